@@ -141,7 +141,8 @@ support = objects(
     guest.Object, [*Path("workloads/common").glob("*.c"), *Path("ssp_isa").glob("*.c")], "guest"
 )
 catalogue = tomllib.loads(Path("workloads/workloads.toml").read_text(encoding="utf-8"))
-for program in sorted({workload["program"] for workload in catalogue.values()}):
+# One that links a library is built when it is first needed, for the design that it runs under.
+for program in sorted({entry["program"] for entry in catalogue.values() if "library" not in entry}):
     own = objects(guest.Object, [Path(f"workloads/{program}.c")], "guest")
     Alias("workloads", guest.Program(str(BUILD / "workloads" / program), own + support))
 

@@ -4,7 +4,8 @@
  * A program holds logical addresses, which stay the same after a restart, and never follows one
  * itself: a runtime may keep the newest bytes somewhere else. Transactions do not exclude each
  * other. As with ATOMIC_BEGIN, the program takes its own locks outside them. It may leave those out
- * if SSPSIM_ISOLATED is defined: transactions are then serializable, but only among themselves. */
+ * if SSPSIM_ISOLATED is defined: transactions are then serializable, but only among themselves.
+ * If SSPSIM_DIRECT is defined, logical addresses are real ones, and it may follow them. */
 #ifndef RUNTIMES_RUNTIME_H
 #define RUNTIMES_RUNTIME_H
 

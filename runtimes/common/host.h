@@ -6,6 +6,7 @@
  *   meaning = "One line for `sspsim list designs`."
  *   uses = ["common/heap.c"]    # further sources, from runtimes/
  *   isolates = true             # it keeps transactions apart; programs get -DSSPSIM_ISOLATED
+ *   objects = "lpmo"            # the kernel that keeps its data; programs get -DSSPSIM_DIRECT
  *   spare_cores = 1             # for its own threads, unless cpu.cores is set
  *
  *   [parameters.threshold]      # the key NAME.threshold

@@ -27,9 +27,11 @@ Machine::Machine(const DesignInfo::Parts& design, const Settings& settings, Stat
       writeBuffers_(settings[kWriteBuffers]),
       pageTables_(settings[kDramSize] / kPageBytes * kPageBytes - kSystemDramBytes),
       controllerDram_(pageTables_ + kPageTableBytes),
+      cxlDramBytes_(cxlDramBytes(settings)),
       memories_(settings, events_, stats),
       dram_(memories_.build(kDram, settings, nullptr)),
       nvram_(memories_.build(kNvram, settings, this)),
+      cxlDram_(memories_.buildCxlDram(settings)),
       caches_(settings, stats, *this),
       hardware_(*this, design, settings, stats, std::move(contents)) {
   caches_.reserveL3(hardware_.design().l3BytesReserved());
@@ -41,18 +43,24 @@ PhysAddr Machine::pageTableEntry(TlbKey key) const {
   return PhysAddr{pageTables_ + (first + raw(pageOf(key)) * kWordBytes) % kPageTableBytes};
 }
 
+Memory& Machine::memoryOf(const Device& device, uint64_t address) const {
+  if (&device != &kDram) return *nvram_;
+  return pageTables_ - 1 - address < cxlDramBytes_ ? *cxlDram_ : *dram_;
+}
+
 Cycle Machine::read(const Device& device, uint64_t address, Cycle time) {
   if (requests_ != nullptr) requests_->add(device, address, false, time);
-  return (&device == &kDram ? dram_ : nvram_)->read(address, time);
+  return memoryOf(device, address).read(address, time);
 }
 
 void Machine::write(const Device& device, uint64_t address, WriteId id) {
   if (requests_ != nullptr) requests_->add(device, address, true, now());
-  (&device == &kDram ? dram_ : nvram_)->write(address, id);
+  memoryOf(device, address).write(address, id);
 }
 
 bool Machine::writeBuffersFull() const {
-  return std::max(dram_->backlog(), nvram_->backlog()) > writeBuffers_;
+  return std::max(dram_->backlog(), nvram_->backlog()) > writeBuffers_ ||
+         (cxlDram_ && cxlDram_->backlog() > writeBuffers_);
 }
 
 void Machine::audit() const {

@@ -38,6 +38,8 @@ class Machine : public Host, private Backing, private WriteListener {
   PhysAddr cachedAs(Line line) const { return physical(hardware_.design().locate(line)); }
   // Where the walker finds a page's last-level entry.
   PhysAddr pageTableEntry(TlbKey key) const;
+  // Gives a CXL device that encrypts a key for this range.
+  void keyRange(NvAddr start, uint64_t bytes) { memories_.keyed[raw(start)] = raw(start) + bytes; }
   // Whether a miss has pushed a dirty line towards a full queue since this was last asked.
   bool takeCongestion() { return std::exchange(congested_, false); }
   bool writeBuffersFull() const;
@@ -66,6 +68,7 @@ class Machine : public Host, private Backing, private WriteListener {
   }
 
  private:
+  Memory& memoryOf(const Device& device, uint64_t address) const;
   Cycle read(const Device& device, uint64_t address, Cycle time);
   void write(const Device& device, uint64_t address, WriteId id);
   void span(CoreId core, const char* what, Cycle start, Cycle end);
@@ -80,10 +83,10 @@ class Machine : public Host, private Backing, private WriteListener {
 
   const bool checking_, heapTablesInDram_;
   const Cycle linkLatency_;
-  const uint64_t writeBuffers_, pageTables_, controllerDram_;
+  const uint64_t writeBuffers_, pageTables_, controllerDram_, cxlDramBytes_;
   EventQueue events_;
   MemorySystem memories_;
-  const std::unique_ptr<Memory> dram_, nvram_;
+  const std::unique_ptr<Memory> dram_, nvram_, cxlDram_;
   Hierarchy caches_;
   Hardware hardware_;
 

@@ -29,8 +29,8 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
   const auto complete = [&](Outcome outcome) {
     outcome.found = found;
     if (recovered) {
-      outcome.stats[kRecoveryCycles] = simulation.notes().opening().cycles;
-      outcome.stats[kRecoveryWrites] = simulation.notes().opening().writes;
+      outcome.stats[kRecoveryCycles] = simulation.recovery().cycles;
+      outcome.stats[kRecoveryWrites] = simulation.recovery().writes;
     }
     return outcome;
   };
@@ -44,6 +44,7 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
     if (cut && !options.saveAs.empty()) {
       LineStore bytes = cut->survivors(settings[kSeed]);
       if (nvram.cachesAreDurable()) drainCaches(simulation.machine(), bytes);
+      simulation.process().kernel.objects.encryptAtRest(bytes);
       saveCrashedImage(options.saveAs, bytes, design, settings);
     }
     return complete(simulation.cutShort());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/software/runtime.h"
+
 namespace sspsim::engine {
 namespace {
 
@@ -70,6 +72,11 @@ LineStore Simulation::logicalHeap() const {
   return store;
 }
 
+Cost Simulation::recovery() const {
+  const Cost opening = process_.kernel.notes.opening();
+  return opening.cycles != 0 ? opening : process_.kernel.objects.recovery();
+}
+
 Outcome Simulation::run(const Progress& progress) {
   Clock::time_point reported = hostStart_ = Clock::now();
   std::optional<int> status;
@@ -136,6 +143,7 @@ void Simulation::openRegion(Cycle time) {
   settle(time);
   stats_ = measured_;  // Regions add up.
   notes().carryOver();
+  process_.kernel.objects.startRegion();
   region_ = Region::kOpen;
   if (Timeline* timeline = machine_.timeline()) timeline->restart(regionStart_);
   if (RequestTrace* requests = machine_.requests()) requests->openRegion(regionStart_);
@@ -184,6 +192,7 @@ void validate(const DesignInfo::Parts& design, const Settings& settings) {
   Scheduler scheduler(settings, machine.events());
   HeapView heap(nullptr, 1, false);
   const Core core(0, settings, stats, machine, scheduler, heap);
+  const ObjectOptions objects(settings, objectSchemeOf(machine.hardware().design()));
 }
 
 }  // namespace sspsim::engine

@@ -52,6 +52,9 @@ class Simulation {
   // For a run whose time does not matter from here on, and which will be cut short.
   void stopTiming() { process_.setTimed(false); }
   Notes& notes() { return process_.kernel.notes; }
+  Process& process() { return process_; }
+  // What rt_open took or, if there was none, what recovering objects did.
+  Cost recovery() const;
   // Called when untimed set-up has put its heap into NVRAM.
   void onFormatted(Done formatted) { formatted_ = std::move(formatted); }
   // The DAX files' names, and an empty one if pm_alloc or pm_root has been used.

@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "engine/crash/search.h"
+#include "engine/objects/keys.h"
 #include "engine/run.h"
 #include "engine/software/runtime.h"
 #include "persist/registry.h"
@@ -24,6 +25,34 @@ const Parameter kGem5Memory{"gem5.memory",
 
 constexpr std::array kKinds{"count", "bytes", "cycles", "time", "frequency", "choice", "flag"};
 constexpr std::array kKeeps{"sum", "peak", "last"};
+constexpr std::array kSchemes{"none", "gpmo", "lpmo"};
+
+// sspsim.cipher, which is imported when an object is first used.
+class PythonCipher : public Cipher {
+ public:
+  std::string derive(std::string_view secret, std::string_view salt, size_t length) override {
+    const py::gil_scoped_acquire lock;
+    return call("derive", py::bytes(secret), py::bytes(salt), length);
+  }
+  std::string xts(std::string_view key, uint64_t page, std::string_view data,
+                  bool encrypt) override {
+    const py::gil_scoped_acquire lock;
+    return call("xts", py::bytes(key), page, py::bytes(data), encrypt);
+  }
+  std::string mac(std::string_view key, std::string_view data) override {
+    const py::gil_scoped_acquire lock;
+    return call("mac", py::bytes(key), py::bytes(data));
+  }
+
+ private:
+  template <typename... Arguments>
+  std::string call(const char* function, const Arguments&... arguments) {
+    if (!module_) module_ = py::module_::import("sspsim.cipher").release();
+    return py::bytes(module_.attr(function)(arguments...));
+  }
+
+  py::handle module_;  // Never released, since this outlives the interpreter.
+};
 
 template <typename Enum, size_t Count>
 Enum named(const std::array<const char*, Count>& names, const std::string& name) {
@@ -167,6 +196,7 @@ double runBare(const std::string& binary, const std::vector<std::string>& argume
 PYBIND11_MODULE(_engine, module) {
   py::register_exception<BadInput>(module, "BadInput");
   py::register_exception<RunFailed>(module, "RunFailed");
+  Cipher::installed() = std::make_unique<PythonCipher>();
   module.def("parameters", listParameters);
   module.def("stats", listStats);
   module.def("designs", listDesigns);
@@ -179,7 +209,11 @@ PYBIND11_MODULE(_engine, module) {
              "memory_trace"_a = false, "allow_write"_a = std::vector<std::string>());
   module.def("replay", replayRequests);
   module.def("load_plugin", loadPlugin);
-  module.def("declare_runtime", declareRuntime);
+  module.def("declare_runtime", [](const std::string& name, const std::string& meaning,
+                                   const std::vector<std::string>& geometry,
+                                   const std::string& objects) {
+    declareRuntime(name, meaning, geometry, named<ObjectScheme>(kSchemes, objects));
+  });
   module.def("declare_fault", declareFault);
   module.def("declare_stat", [](const std::string& name, const std::string& unit,
                                 const std::string& keeps, const std::string& meaning) {

@@ -26,9 +26,12 @@ def about_settings(config: Config) -> None:
 
 def about_image(design: str, found: Sequence[bytes]) -> None:
     """Each runtime keeps a pool of its own, apart from the hardware designs' heap."""
+    sharers = " and ".join(runtimes.with_objects())
     owners = {f"{name}.pool".encode(): name for name in runtimes.declared()} | {b"": _HARDWARE}
     present = [owner for name, owner in owners.items() if name in found]
-    if present and (design if design in runtimes.declared() else _HARDWARE) not in present:
+    present += [sharers] if any(name.endswith(b".pmo") for name in found) else []
+    own = sharers if design in runtimes.with_objects() else design
+    if present and (own if design in runtimes.declared() else _HARDWARE) not in present:
         _warn(
             f"the image holds data of {' and of '.join(present)}, which {design} does not read; "
             "that data is kept, and this run began without it"

@@ -36,6 +36,7 @@ class Runtime:
     sources: tuple[Path, ...]
     library: Library | None
     isolates: bool
+    objects: bool  # the kernel keeps its data, in persistent memory objects
     spare_cores: int
     shares: frozenset[str]  # its parameters of that kind
 
@@ -54,10 +55,15 @@ def declared() -> dict[str, Runtime]:
     return found
 
 
+def with_objects() -> list[str]:
+    """These differ only in their kernel, so a binary for one of them runs under all."""
+    return [name for name, runtime in declared().items() if runtime.objects]
+
+
 def _declare(folder: Path, table: dict[str, Any]) -> Runtime:
     name = folder.name
     sections = ("library", "parameters", "stats", "faults")
-    _allow_only(table, "meaning", "uses", "isolates", "spare_cores", *sections)
+    _allow_only(table, "meaning", "uses", "isolates", "objects", "spare_cores", *sections)
     parameters = {f"{name}.{key}": entry for key, entry in table.get("parameters", {}).items()}
     for key, entry in parameters.items():
         _declare_parameter(key, entry)
@@ -68,13 +74,14 @@ def _declare(folder: Path, table: dict[str, Any]) -> Runtime:
     for key, meaning in table.get("faults", {}).items():
         engine.declare_fault(f"{name}_{key}", name, meaning)
     geometry = [key for key, entry in parameters.items() if entry.get("geometry")]
-    engine.declare_runtime(name, table["meaning"], geometry)
+    engine.declare_runtime(name, table["meaning"], geometry, table.get("objects", "none"))
     sources = (*sorted(folder.glob("*.c")), *(folder.parent / use for use in table.get("uses", [])))
     return Runtime(
         name,
         sources,
         Library(**table["library"]) if "library" in table else None,
         bool(table.get("isolates")),
+        "objects" in table,
         int(table.get("spare_cores", 0)),
         frozenset(key for key, entry in parameters.items() if entry.get("kind") == "share"),
     )

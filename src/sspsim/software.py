@@ -10,7 +10,7 @@ import hashlib
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,11 +23,14 @@ from sspsim.targets import Target
 
 _COMMON = paths.RUNTIMES / "common"
 _PROGRAM_FLAGS = ["-DSSPSIM_SOFTWARE", f"-I{paths.RUNTIMES}"]
-_ISOLATED = "-DSSPSIM_ISOLATED"
+# The flags that make a variant of every object file, and the folders that those go to.
+_ISOLATED, _DIRECT = "-DSSPSIM_ISOLATED", "-DSSPSIM_DIRECT"
+_VARIANTS = {_ISOLATED: "isolated", _DIRECT: "direct"}
 _RUNTIME_FLAGS = ["-DSSPSIM_RUNTIME", f"-I{paths.RUNTIMES}", f"-I{_COMMON}"]
 
 # A symbol of the linker's making says which runtime a binary holds.
 _MARK = "sspsim_linked_with_"
+_USES_OBJECTS = b"sspsim_uses_objects"  # from pmo.h
 _HEADER_FOLDERS = (paths.RUNTIME, paths.RUNTIMES, paths.WORKLOAD_CATALOGUE.parent)
 
 
@@ -36,9 +39,23 @@ def for_design(target: Target, design: str) -> Target:
     runtime = runtimes.declared().get(design)
     if target.options is None:
         _check_own_binary(target, design, runtime)
-    elif runtime is not None:
-        return replace(target, binary=_workload(targets.workloads()[target.name].program, design))
-    return target
+        return target
+    workload = targets.workloads()[target.name]
+    if workload.library is not None:
+        _require_objects(f"{target.name} runs its library inside an object", design)
+        if message := workload_obstacle(target.name):
+            raise BadInput(message)
+    if runtime is None:
+        return target
+    return replace(target, binary=_workload(workload.program, workload.library, design))
+
+
+def workload_obstacle(name: str) -> str | None:
+    """A message if this machine lacks the workload's library."""
+    library = targets.workloads()[name].library
+    if library is None or _archive(library):
+        return None
+    return _lacks(f"the workload {name}", library, f"lib{library}-dev")
 
 
 def obstacle(design: str) -> str | None:
@@ -46,9 +63,13 @@ def obstacle(design: str) -> str | None:
     library = runtimes.declared()[design].library
     if library is None or all(map(_archive, library.names)):
         return None
+    return _lacks(f"the design {design}", library.names[0], library.package)
+
+
+def _lacks(subject: str, library: str, package: str) -> str:
     return (
-        f"the design {design} needs the static library lib{library.names[0]}.a; on Debian and "
-        f"Ubuntu, run: apt-get install {library.package}"
+        f"{subject} needs the static library lib{library}.a; on Debian and Ubuntu, run: "
+        f"apt-get install {package}"
     )
 
 
@@ -68,11 +89,12 @@ def called_library(binary: Path) -> str | None:
 
 def program_flags(design: str) -> list[str]:
     """What a program for this design is compiled with."""
-    return [*_PROGRAM_FLAGS, *_isolation(design)]
+    return [*_PROGRAM_FLAGS, *_variant(design)]
 
 
-def _isolation(design: str) -> list[str]:
-    return [_ISOLATED] if runtimes.declared()[design].isolates else []
+def _variant(design: str) -> list[str]:
+    runtime = runtimes.declared()[design]
+    return [flag for flag, on in ((_ISOLATED, runtime.isolates), (_DIRECT, runtime.objects)) if on]
 
 
 def runtime_inputs(design: str) -> list[str]:
@@ -80,7 +102,7 @@ def runtime_inputs(design: str) -> list[str]:
     runtime = runtimes.declared()[design]
     _require(design)
     calls = _objects([_COMMON / "calls.c"], program_flags(design))
-    own = _inputs(runtime.sources, runtime.library, _isolation(design))
+    own = _inputs(runtime.sources, runtime.library, _variant(design))
     return [*calls, *own, f"-Wl,--defsym={_MARK}{design}=0"]
 
 
@@ -97,6 +119,9 @@ def library_inputs(flags: Sequence[str]) -> list[str]:
 
 def _check_own_binary(target: Target, design: str, runtime: Runtime | None) -> None:
     linked = linked_runtime(target.binary)
+    if linked in runtimes.with_objects() or (not linked and _USES_OBJECTS in _contents(target.binary)):
+        _require_objects(f"{target.name} uses persistent memory objects", design)
+        return
     if linked not in (None, design):
         raise BadInput(
             f"{target.name} is linked with {linked}: run it with --design {linked}, or build it "
@@ -111,6 +136,15 @@ def _check_own_binary(target: Target, design: str, runtime: Runtime | None) -> N
             f"{target.name} is not linked with {design}, which is software: write it against "
             f"runtime.h, and build it with 'sspsim cc --design {design}'"
             + (f", or link it with -l{library.names[0]}" if library else "")
+            + (", or write it against pmo.h" if runtime.objects else "")
+        )
+
+
+def _require_objects(reason: str, design: str) -> None:
+    if design not in (able := runtimes.with_objects()):
+        raise BadInput(
+            f"{reason}, which {design} does not have; use --design {able[-1]}, or "
+            f"--designs {','.join(able)}"
         )
 
 
@@ -142,20 +176,25 @@ def _archive(name: str) -> Path | None:
 def _inputs(
     sources: Sequence[Path], library: Library | None, flags: Sequence[str] = ()
 ) -> list[str]:
-    """A source that defines __wrap_NAME stands in for NAME."""
-    text = "".join(source.read_text(encoding="utf-8") for source in sources)
-    wraps = [f"-Wl,--wrap={name}" for name in sorted(set(re.findall(r"__wrap_(\w+)", text)))]
     archives = [str(_archive(name)) for name in library.names] if library else []
     objects = _objects([*sources, _COMMON / "host.c"], [*_RUNTIME_FLAGS, *flags])
-    return [*objects, *wraps, *archives]
+    return [*objects, *_wraps(sources), *archives]
+
+
+def _wraps(sources: Iterable[Path]) -> list[str]:
+    """A source that defines __wrap_NAME stands in for NAME."""
+    text = "".join(source.read_text(encoding="utf-8") for source in sources)
+    return [f"-Wl,--wrap={name}" for name in sorted(set(re.findall(r"__wrap_(\w+)", text)))]
 
 
 @functools.cache
-def _workload(program: str, design: str) -> Path:
+def _workload(program: str, library: str | None, design: str) -> Path:
     folder = paths.WORKLOAD_CATALOGUE.parent
     runtime = runtime_inputs(design)
     sources = [folder / f"{program}.c", *sorted(folder.glob("common/*.c"))]
     own = _objects([*sources, *sorted(paths.RUNTIME.glob("*.c"))], program_flags(design))
+    if library is not None:
+        own += [*_wraps(folder.glob(f"{program}/*.h")), str(_archive(library))]
     words = [*toolchain.GUEST_LINK_FLAGS, *own, *runtime, "-lm"]
     binary = _cache() / "bin" / design / program
     with _lock():
@@ -165,7 +204,7 @@ def _workload(program: str, design: str) -> Path:
 
 def _objects(sources: Sequence[Path], flags: Sequence[str]) -> list[str]:
     words = [*toolchain.GUEST_COMPILE_FLAGS, "-Wall", "-Wextra", *flags, f"-I{paths.RUNTIME}", "-c"]
-    folder = _cache() / "isolated" if _ISOLATED in flags else _cache()
+    folder = _cache().joinpath(*(_VARIANTS[flag] for flag in flags if flag in _VARIANTS))
 
     def make(source: Path) -> str:
         product = folder / source.relative_to(paths.ROOT).with_suffix(".o")

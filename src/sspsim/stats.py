@@ -46,7 +46,30 @@ def _write_amplification(outcome: Outcome, config: Config) -> float:
     return written / accepted if accepted else 0.0
 
 
+def _share(part: str, whole: str) -> Callable[[Outcome, Config], float]:
+    def compute(outcome: Outcome, _: Config) -> float:
+        counts = outcome["stats"]
+        return counts[part] / counts[whole] if counts.get(whole) else 0.0
+
+    return compute
+
+
 _DERIVED = {
+    "lpmo.accuracy": _Derived(
+        "ratio",
+        "Of the predicted pages, those that the program then reached.",
+        _share("lpmo.predictions_used", "lpmo.predictions"),
+    ),
+    "lpmo.coverage": _Derived(
+        "ratio",
+        "Of the pages that it reached, those that were predicted.",
+        _share("lpmo.predictions_used", "pmo.faults"),
+    ),
+    "lpmo.timeliness": _Derived(
+        "ratio",
+        "Of the predicted pages that it reached, those that were ready.",
+        _share("lpmo.predictions_timely", "lpmo.predictions_used"),
+    ),
     "nvram.write_amplification": _Derived(
         "ratio", "Bytes written to the media for each byte accepted.", _write_amplification
     ),

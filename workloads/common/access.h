@@ -1,6 +1,7 @@
 /* The only way in which a workload reaches the persistent heap. For a hardware design these are
  * loads and stores. With SSPSIM_SOFTWARE they are calls to a runtime, and a pointer into the heap
- * is a logical address that nothing else may follow. */
+ * is a logical address that nothing else may follow. With SSPSIM_DIRECT too, the heap is an object,
+ * and only a transaction's ends and the allocator are calls. */
 #ifndef WORKLOADS_ACCESS_H
 #define WORKLOADS_ACCESS_H
 
@@ -23,6 +24,16 @@
 
 #define TX_BEGIN() rt_begin()
 #define TX_END() rt_commit()
+#ifdef SSPSIM_DIRECT
+#define READS_IN_PLACE 1
+#define WRITES_IN_PLACE 1
+#define READ(place) (place)
+#define WRITE(place, value) ((void)((place) = (value)))
+#define READ_BYTES(to, from, size) memcpy(to, from, size)
+#define WRITE_BYTES(to, from, size) memcpy(to, from, size)
+#else
+#define READS_IN_PLACE 0
+#define WRITES_IN_PLACE 0
 /* The comma drops the qualifiers of the place's type. */
 #define READ(place)                          \
   __extension__({                            \
@@ -35,19 +46,23 @@
     __typeof__(place) written_ = (value);           \
     rt_write(&(place), &written_, sizeof written_); \
   } while (0)
+#define READ_BYTES(to, from, size) rt_read(to, from, size)
+#define WRITE_BYTES(to, from, size) rt_write(to, from, size)
+#endif
 #define WRITE_ALONE(place, value) \
   do {                            \
     TX_BEGIN();                   \
     WRITE(place, value);          \
     TX_END();                     \
   } while (0)
-#define READ_BYTES(to, from, size) rt_read(to, from, size)
-#define WRITE_BYTES(to, from, size) rt_write(to, from, size)
 #define HEAP(function) pool_##function
 
 #else
 #define TX_BEGIN() ATOMIC_BEGIN()
 #define TX_END() ATOMIC_END()
+/* Whether a plain pointer into the heap will do in place of these macros. */
+#define READS_IN_PLACE 1
+#define WRITES_IN_PLACE 0
 #define READ(place) (place)
 #define WRITE(place, value) ATOMIC_STORE(&(place), value)
 /* A transaction of one write. WRITE itself is only for use inside one. */

@@ -68,7 +68,8 @@ static const char* root;
 static uint64_t root_lines;
 
 static void touch(uint64_t line) {
-  (void)READ(*(line < root_lines ? root + line * LINE : warm_begin + (line - root_lines) * LINE));
+  const char* at = line < root_lines ? root + line * LINE : warm_begin + (line - root_lines) * LINE;
+  (void)(READS_IN_PLACE ? *(const volatile char*)at : READ(*at));
 }
 #else
 static void touch(uint64_t line) { (void)*(const volatile char*)(warm_begin + line * LINE); }

@@ -3,17 +3,10 @@
 #ifndef WORKLOADS_TABLE_H
 #define WORKLOADS_TABLE_H
 
-#include <inttypes.h>
-
-#include "../common/access.h"
 #include "../common/census.h"
-#include "../common/random.h"
+#include "values.h"
 
-#define MAX_RECORD 4096
-#define MAX_WORDS (MAX_RECORD / sizeof(uint64_t))
 #define MAX_BATCH (MAX_RECORD / LINE)
-#define VALUES 1024
-#define FEWEST_BUCKETS 256 /* A scan must not go all the way round. */
 
 struct record {
   uint64_t key;
@@ -26,20 +19,14 @@ static struct root {
   _Alignas(LINE) struct record* buckets[];
 }* root;
 
-static uint64_t bucket_count, record_bytes = LINE;
-static uint64_t value_words, field_words; /* An update replaces the field: the value's start. */
+#define BEGIN_READS() TX_BEGIN()
+#define BEGIN_WRITES() TX_BEGIN()
+#define END_REQUEST() TX_END()
 
-/* Value v is the words from v on, so making one costs nothing. A word's low bits give its index. */
-static uint64_t text[VALUES + MAX_WORDS];
-
-static inline uint32_t value_in(const uint64_t* words) { return words[0] % VALUES; }
-static inline uint32_t first_value(uint64_t key) { return scramble(key) % VALUES; }
-static inline uint64_t bucket_of(uint64_t key) { return key & (bucket_count - 1); }
+static inline uint64_t record_count(void) { return READ(root->count); }
 
 static inline void open_table(void) {
-  for (uint64_t i = 0; i < VALUES + MAX_WORDS; i++) text[i] = scramble(i) * VALUES + i % VALUES;
-  bucket_count = FEWEST_BUCKETS;
-  while (bucket_count < options.size) bucket_count *= 2;
+  prepare_values();
   root = open_heap(sizeof *root + bucket_count * sizeof *root->buckets);
 }
 
@@ -53,10 +40,11 @@ static inline struct record* find(uint64_t key) {
 /* Copies a value out, and returns which one its field holds. */
 static inline uint32_t get(const struct record* record, uint64_t* words) {
   READ_BYTES(words, record->words, value_words * sizeof *words);
-  const uint32_t value = value_in(words);
-  CHECK(words[field_words - 1] == text[value + field_words - 1], "a read saw a torn value");
-  return value;
+  return whole_value_in(words);
 }
+
+/* A scan's next record, which is that key's. */
+static inline void get_next(uint64_t key, uint64_t* words) { get(find(key), words); }
 
 static inline void put(struct record* record, uint32_t value) {
   WRITE_BYTES(record->words, &text[value], field_words * sizeof *text);
@@ -82,12 +70,7 @@ static inline void append(uint64_t first, uint64_t end) {
 static inline uint32_t check_value(const struct record* record, uint64_t key) {
   uint64_t words[MAX_WORDS];
   READ_BYTES(words, record->words, value_words * sizeof *words);
-  const uint32_t value = value_in(words);
-  CHECK(!memcmp(words, &text[value], field_words * sizeof *words) &&
-            !memcmp(&words[field_words], &text[first_value(key) + field_words],
-                    (value_words - field_words) * sizeof *words),
-        "key %" PRIu64 " has a damaged value", key);
-  return value;
+  return checked_value_in(words, key);
 }
 
 /* Checks the table, and returns each key's value plus one, with room for `spare` more keys. */

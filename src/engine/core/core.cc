@@ -206,6 +206,25 @@ void Core::store(uint16_t index, const Access& access, uint64_t value) {
   if (op == Op::kLockedStore) loadsFrom_ = drained;
 }
 
+void Core::storeLine(GuestAddr line, const LineData& data, bool streaming) {
+  const Uop& uop = *reach(Block::kNoUop, kUnknownStore);
+  issued_ = port_.translate(line, pipeline_.issue(uop, pipeline_.storeQueue.nextFree()));
+  const Cycle retired = retire(uop, issued_ + 1, kStoreStalls);
+  Cycle drained = 0;
+  for (unsigned word = 0; word < kLineWords; ++word) {
+    const Access access{line + uint64_t{word} * kWordBytes, {}, kWordBytes};
+    drained = streaming && word == 0 ? port_.storeStreaming(access, data[word], issued_, retired)
+                                     : port_.store(access, data[word], issued_, retired);
+  }
+  pipeline_.storeQueue.push(drained);
+}
+
+void Core::compute(Cycle cycles) {
+  pipeline_.stallUntil(now() + cycles);
+  if (machine_.takeCongestion()) pipeline_.stallUntil(port_.relieve(now()));
+  scheduler_.poll(now());
+}
+
 void Core::flush(uint16_t index, GuestAddr address) {
   const Uop& uop = *reach(index, kUnknownStore);
   const Cycle time =

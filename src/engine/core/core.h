@@ -22,6 +22,9 @@ class Core {
   void load(uint16_t uop, const Access& access);
   void store(uint16_t uop, const Access& access, uint64_t value);
   void flush(uint16_t uop, GuestAddr address);
+  // For the kernel's loops, which have no blocks: a whole line's store, and a turn's computing.
+  void storeLine(GuestAddr line, const LineData& data, bool streaming);
+  void compute(Cycle cycles);
   void readDoorbell(uint16_t uop);
   void ring(uint16_t uop, ssp_doorbell bell, uint64_t value);
   // Times the block up to that micro-op, or all of it, and returns when that has retired.

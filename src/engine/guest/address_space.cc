@@ -11,7 +11,8 @@ AddressSpace::AddressSpace(uint64_t dramBytes, uint64_t codeBytes, uint64_t heap
       doorbell_(kPageBytes),
       heap_(heapBytes),
       codeBytes_(codeBytes),
-      nextFrame_(codeBytes / kPageBytes) {}
+      nextFrame_(codeBytes / kPageBytes),
+      framesEnd_(dramBytes / kPageBytes) {}
 
 void AddressSpace::splitAt(uint64_t address) {
   auto area = areas_.lower_bound(address);
@@ -49,6 +50,11 @@ void AddressSpace::mapAnonymous(uint64_t start, uint64_t bytes, unsigned protect
 void AddressSpace::mapOnto(uint64_t start, uint64_t bytes, unsigned protection, GuestAddr target) {
   unmap(start, bytes);
   areas_[start] = {start + bytes, protection, target};
+}
+
+void AddressSpace::mapPaged(uint64_t start, uint64_t bytes, Pager& pager) {
+  unmap(start, bytes);
+  areas_[start] = {start + bytes, PROT_READ | PROT_WRITE, std::nullopt, false, &pager};
 }
 
 void AddressSpace::unmap(uint64_t start, uint64_t bytes) {
@@ -105,12 +111,21 @@ void AddressSpace::forbidWrites(uint64_t start, uint64_t bytes) {
                 [](auto& area) { area.second.neverWritable = true; });
 }
 
-bool AddressSpace::forbidsWrites(uint64_t start, uint64_t bytes) const {
+template <typename Test>
+bool AddressSpace::anyArea(uint64_t start, uint64_t bytes, Test test) const {
   for (auto area = std::make_reverse_iterator(areas_.lower_bound(start + bytes));
        area != areas_.rend() && area->second.end > start; ++area) {
-    if (area->second.neverWritable) return true;
+    if (test(area->second)) return true;
   }
   return false;
+}
+
+bool AddressSpace::forbidsWrites(uint64_t start, uint64_t bytes) const {
+  return anyArea(start, bytes, [](const Area& area) { return area.neverWritable; });
+}
+
+bool AddressSpace::anyPaged(uint64_t start, uint64_t bytes) const {
+  return anyArea(start, bytes, [](const Area& area) { return area.pager != nullptr; });
 }
 
 std::optional<uint64_t> AddressSpace::findGap(uint64_t bytes, uint64_t limit) const {
@@ -129,7 +144,7 @@ bool AddressSpace::isFree(uint64_t start, uint64_t bytes) const {
 
 uint64_t AddressSpace::newFrame() {
   if (spare_.empty()) {
-    if (nextFrame_ == dram_.bytes() / kPageBytes) {
+    if (nextFrame_ >= framesEnd_) {
       throw GuestError("the guest has used up the simulated DRAM: raise dram.size");
     }
     return nextFrame_++;
@@ -139,8 +154,7 @@ uint64_t AddressSpace::newFrame() {
   return frame;
 }
 
-std::optional<AddressSpace::Translation> AddressSpace::translate(uint64_t address,
-                                                                 unsigned needed) {
+std::optional<Translation> AddressSpace::translate(uint64_t address, unsigned needed) {
   auto found = areas_.upper_bound(address);
   if (found == areas_.begin()) return std::nullopt;
   const auto& [start, area] = *--found;
@@ -148,7 +162,13 @@ std::optional<AddressSpace::Translation> AddressSpace::translate(uint64_t addres
 
   const uint64_t page = address / kPageBytes * kPageBytes;
   GuestAddr target{};
-  if (area.target) {
+  unsigned protection = area.protection;
+  if (area.pager != nullptr) {
+    const std::optional<Translation> paged = area.pager->translate(address, needed);
+    if (!paged) return std::nullopt;
+    target = paged->address;
+    protection = paged->protection;
+  } else if (area.target) {
     target = *area.target + (page - start);
   } else {
     auto frame = frames_.find(page);
@@ -156,7 +176,7 @@ std::optional<AddressSpace::Translation> AddressSpace::translate(uint64_t addres
     target = GuestAddr{frame->second * kPageBytes};
   }
   virtuals_[target] = page;
-  return Translation{target + (address - page), area.protection};
+  return Translation{target + (address - page), protection};
 }
 
 std::optional<GuestAddr> AddressSpace::backed(uint64_t address) const {

@@ -10,20 +10,31 @@
 
 namespace sspsim::engine {
 
+struct Translation {
+  GuestAddr address;
+  unsigned protection;
+};
+
+// Keeps the page table of a range whose pages come and go.
+class Pager {
+ public:
+  virtual ~Pager() = default;
+  // The start of the frame behind an address. Empty if the access must fault.
+  virtual std::optional<Translation> translate(uint64_t address, unsigned needed) = 0;
+};
+
 // The guest's page table, and the bytes that Unicorn executes on. Any page can be mapped anywhere,
 // more than once, with its own protection. Addresses and lengths are whole pages.
 class AddressSpace {
  public:
-  struct Translation {
-    GuestAddr address;
-    unsigned protection;
-  };
-
   // The first `codeBytes` of DRAM are for mapOnto; anonymous pages come from the rest.
   AddressSpace(uint64_t dramBytes, uint64_t codeBytes, uint64_t heapBytes);
 
   void mapAnonymous(uint64_t start, uint64_t bytes, unsigned protection);
   void mapOnto(uint64_t start, uint64_t bytes, unsigned protection, GuestAddr target);
+  // The pager must outlive the mapping, and mark its own frames stale.
+  void mapPaged(uint64_t start, uint64_t bytes, Pager& pager);
+  bool anyPaged(uint64_t start, uint64_t bytes) const;
   // Maps anonymous pages in place of what is at `to`, and unmaps them here.
   void move(uint64_t from, uint64_t to, uint64_t bytes, unsigned protection);
   void unmap(uint64_t start, uint64_t bytes);
@@ -63,9 +74,14 @@ class AddressSpace {
   uint64_t endOfUse() const;
   // What has lost a mapping or a permission since this was last asked, and may be in a TLB.
   std::vector<GuestAddr> takeStale() { return std::exchange(stale_, {}); }
+  void markStale(GuestAddr frame) { stale_.push_back(frame); }
   // The DRAM frames that have lost their page. They keep their bytes while a TLB may reach them.
   std::vector<GuestAddr> takeReleased() { return std::exchange(released_, {}); }
   void recycle(const std::vector<GuestAddr>& frames);
+  // A zeroed DRAM frame, which is the caller's until it is recycled.
+  GuestAddr takeFrame() { return GuestAddr{newFrame() * kPageBytes}; }
+  // No frame is given out from this address on.
+  void limitFrames(uint64_t end) { framesEnd_ = end / kPageBytes; }
 
   uint64_t dramBytes() const { return dram_.bytes(); }
   uint64_t codeBytes() const { return codeBytes_; }
@@ -77,7 +93,11 @@ class AddressSpace {
     unsigned protection;
     std::optional<GuestAddr> target;
     bool neverWritable = false;
+    Pager* pager = nullptr;
   };
+
+  template <typename Test>
+  bool anyArea(uint64_t start, uint64_t bytes, Test test) const;
 
   void splitAt(uint64_t address);
   void noteStale(uint64_t start, const Area& area);
@@ -88,7 +108,7 @@ class AddressSpace {
   std::map<uint64_t, Area> areas_;
   std::map<uint64_t, uint64_t> frames_;    // Of anonymous pages, by virtual address.
   FlatMap<GuestAddr, uint64_t> virtuals_;  // By page.
-  uint64_t nextFrame_;
+  uint64_t nextFrame_, framesEnd_;
   std::vector<uint64_t> spare_;
   std::vector<GuestAddr> stale_, released_;
   FlatMap<Page, bool> loaded_;

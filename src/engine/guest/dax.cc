@@ -30,8 +30,6 @@ constexpr uint64_t kTablePages = Dax::kMostFiles * sizeof(Record) / kPageBytes;
 // What pm_alloc keeps, at least.
 constexpr uint64_t kLeastOwnPages = 64 * kMiB / kPageBytes;
 
-GuestAddr pageAt(uint64_t page) { return GuestAddr{kPersistentBase + page * kPageBytes}; }
-
 uint64_t pagesOf(const Dax::File& file) {
   uint64_t pages = 0;
   for (const Dax::Extent& extent : file.extents) pages += extent.pages;
@@ -49,18 +47,12 @@ Dax::Dax(Process& process, Paging& paging)
       firstPage_(std::max(kLeastOwnPages, process.program.space.heapBytes() / kPageBytes / 4)),
       files_(kMostFiles) {}
 
-template <typename Visit>
-void Dax::forEachPiece(const File& file, uint64_t offset, uint64_t bytes, Visit visit) {
-  uint64_t done = 0;
-  for (const Extent& extent : std::vector(file.extents)) {
-    const uint64_t length = uint64_t{extent.pages} * kPageBytes;
-    if (done < bytes && offset < length) {
-      const uint64_t part = std::min(bytes - done, length - offset);
-      visit(pageAt(extent.first) + offset, part, done);
-      done += part;
-    }
-    offset -= std::min(offset, length);
+GuestAddr Dax::frameAt(const File& file, uint64_t offset) {
+  auto extent = file.extents.begin();
+  for (; offset / kPageBytes >= extent->pages; ++extent) {
+    offset -= uint64_t{extent->pages} * kPageBytes;
   }
+  return pageAt(extent->first) + offset;
 }
 
 GuestAddr Dax::recordOf(size_t slot) const { return pageAt(firstPage_) + slot * sizeof(Record); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -49,6 +50,23 @@ class Dax {
   void reserve(Thread& thread, File& file, uint64_t end);
   void map(const File& file, uint64_t offset, uint64_t start, uint64_t bytes, unsigned protection);
 
+  // Calls visit(address, bytes, done) for each contiguous piece of a file's range.
+  template <typename Visit>
+  static void forEachPiece(const File& file, uint64_t offset, uint64_t bytes, Visit visit) {
+    uint64_t done = 0;
+    for (const Extent& extent : std::vector(file.extents)) {
+      const uint64_t length = uint64_t{extent.pages} * kPageBytes;
+      if (done < bytes && offset < length) {
+        const uint64_t part = std::min(bytes - done, length - offset);
+        visit(pageAt(extent.first) + offset, part, done);
+        done += part;
+      }
+      offset -= std::min(offset, length);
+    }
+  }
+  // Where a byte is, within the frames that the file has.
+  static GuestAddr frameAt(const File& file, uint64_t offset);
+
   uint64_t totalPages() const;
   uint64_t freePages() const;
 
@@ -62,9 +80,7 @@ class Dax {
     KernelLock::Held held_;
   };
 
-  // Calls visit(address, bytes, done) for each contiguous piece of a file's range.
-  template <typename Visit>
-  static void forEachPiece(const File& file, uint64_t offset, uint64_t bytes, Visit visit);
+  static GuestAddr pageAt(uint64_t page) { return GuestAddr{kPersistentBase + page * kPageBytes}; }
   GuestAddr recordOf(size_t slot) const;
   void load(size_t slot);
   void format(Thread& thread);

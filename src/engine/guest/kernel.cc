@@ -39,6 +39,7 @@ Kernel::Kernel(Process& process, const Settings& settings, Stats& stats, const S
       files(streams, dax, swap, settings[kSeed]),
       signals(process, settings),
       notes(process, settings, stats),
+      objects(process, settings),
       process_(process),
       frequency_(settings[kFrequency]),
       dramBytes_(settings[kDramSize]),
@@ -66,6 +67,7 @@ void Kernel::call(Thread& thread) {
           &Kernel::timeCall, &Kernel::systemCall, &Kernel::objectCall}) {
       if (!result) result = (this->*group)(call);
     }
+    if (!result) result = objects.call(thread, call.number, call.argument);
   } catch (const SyscallError& error) {
     result = -error.number;
   }

@@ -8,6 +8,7 @@
 #include "engine/guest/files.h"
 #include "engine/guest/object_views.h"
 #include "engine/guest/signals.h"
+#include "engine/objects/objects.h"
 #include "engine/software/notes.h"
 #include "persist/parameters.h"
 #include "persist/types.h"
@@ -24,6 +25,7 @@ class Kernel {
 
   // Carries out the call in the thread's registers.
   void call(Thread& thread);
+  Cycle wakeLatency() const { return wakeLatency_; }
 
   Paging paging;
   Dax dax;
@@ -31,6 +33,7 @@ class Kernel {
   Files files;
   Signals signals;
   Notes notes;
+  Objects objects;
 
  private:
   struct Call {

@@ -28,6 +28,9 @@ unsigned protectionOf(uint64_t flags) {
 Kernel::Result Kernel::memoryCall(const Call& call) {
   AddressSpace& space = process_.program.space;
   const auto& [start, bytes, mode, d, e, f] = call.argument;
+  const bool replaces = call.number == SYS_munmap || call.number == SYS_mprotect ||
+                        (call.number == SYS_mmap && (d & MAP_FIXED) != 0);
+  if (replaces && space.anyPaged(start, pagesOf(start, bytes))) return -EINVAL;
   int64_t result = 0;
   switch (call.number) {
     case SYS_mmap:

@@ -66,7 +66,7 @@ void Paging::shootDown(Thread& thread) {
 
 void Paging::interruptOthers(Thread& thread) {
   const auto runs = [&](const auto& other) {
-    return other.get() != &thread && other->state == Thread::State::kRunning;
+    return other.get() != &thread && other->state == Thread::State::kRunning && !other->kernelBody;
   };
   const auto& threads = process_.threads();
   if (std::none_of(threads.begin(), threads.end(), runs)) return;
@@ -117,6 +117,28 @@ void Paging::write(Thread& thread, GuestAddr to, const void* from, uint64_t byte
     }
     std::memcpy(space.bytes(at), &value, part);
     done += part;
+  }
+}
+
+void Paging::readPage(Thread& thread, GuestAddr from, Cycle work) {
+  for (uint64_t offset = 0; offset < kPageBytes && process_.timed; offset += kLineBytes) {
+    thread.core->load(Block::kNoUop, {from + offset, {}, kWordBytes});
+    thread.core->compute(work);
+  }
+}
+
+void Paging::copyPage(Thread& thread, std::optional<GuestAddr> from, Cycle work, GuestAddr to,
+                      const LineStore::PageData& bytes, Stores stores) {
+  AddressSpace& space = process_.program.space;
+  if (inHeap(to)) space.touch(to);
+  for (uint64_t offset = 0; offset < kPageBytes; offset += kLineBytes) {
+    const LineData line = bytes[offset / kLineBytes];
+    if (process_.timed) {
+      if (from) thread.core->load(Block::kNoUop, {*from + offset, {}, kWordBytes});
+      thread.core->compute(work);
+      thread.core->storeLine(to + offset, line, stores == Stores::kStreaming);
+    }
+    std::memcpy(space.bytes(to + offset), line.data(), kLineBytes);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "engine/addresses.h"
+#include "persist/line_store.h"
 #include "persist/parameters.h"
 #include "persist/stats.h"
 
@@ -15,6 +16,8 @@ class Thread;
 // thread. Whatever takes a thread lets other threads run before it returns.
 class Paging {
  public:
+  enum class Stores : uint8_t { kCached, kStreaming };
+
   Paging(Process& process, const Settings& settings, Stats& stats);
 
   // What is behind a virtual address; empty unless that is persistent memory.
@@ -38,6 +41,13 @@ class Paging {
     flush(thread, to, bytes);
     fence(thread);
   }
+
+  // Passes over a frame of DRAM or NVRAM, with a micro-op for each line's load and each line's
+  // store. `work` is the computing on a line, which overlaps the accesses.
+  void readPage(Thread& thread, GuestAddr from, Cycle work);
+  // `bytes` is what the work makes of the source, if there is one.
+  void copyPage(Thread& thread, std::optional<GuestAddr> from, Cycle work, GuestAddr to,
+                const LineStore::PageData& bytes, Stores stores);
 
  private:
   bool durable(GuestAddr line) const;

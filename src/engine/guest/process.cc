@@ -26,6 +26,15 @@ constexpr size_t kMostThreads = 256;
 constexpr Cycle kTurnCycles = 500;
 constexpr unsigned kMostTurns = 100000;
 
+bool isGuests(const Thread& thread) {
+  return thread.state != Thread::State::kExited && !thread.kernelBody;
+}
+
+size_t guestThreads(const std::vector<std::unique_ptr<Thread>>& threads) {
+  return std::count_if(threads.begin(), threads.end(),
+                       [](const auto& thread) { return isGuests(*thread); });
+}
+
 }  // namespace
 
 Process::Process(Program& program, Machine& machine, HeapView& heap, const Settings& settings,
@@ -56,10 +65,22 @@ Process::Process(Program& program, Machine& machine, HeapView& heap, const Setti
 }
 
 std::optional<int> Process::resume() {
-  const bool paused = scheduler_.resume();
+  bool paused = false;
+  do {
+    if (hostWork_ != nullptr) (*std::exchange(hostWork_, nullptr))();
+    inFiber_ = true;
+    paused = scheduler_.resume();
+    inFiber_ = false;
+  } while (hostWork_ != nullptr);
   if (failure_) std::rethrow_exception(failure_);
   if (!paused) throw RunFailed(describeDeadlock());
   return status_;
+}
+
+void Process::onHostStack(const Done& work) {
+  if (!inFiber_) return work();
+  hostWork_ = &work;
+  scheduler_.pause();
 }
 
 void Process::stop() {
@@ -69,12 +90,23 @@ void Process::stop() {
 Thread& Process::spawn(uint64_t pc) {
   const auto exited = [](const auto& thread) { return thread->state == Thread::State::kExited; };
   threads_.erase(std::remove_if(threads_.begin(), threads_.end(), exited), threads_.end());
-  if (threads_.size() == kMostThreads) {
+  if (guestThreads(threads_) == kMostThreads) {
     throw GuestError("more than " + std::to_string(kMostThreads) + " threads at once");
   }
   if (bare && !threads_.empty()) throw GuestError("a bare run has only one thread");
   threads_.push_back(std::make_unique<Thread>(*this, nextId_++, pc));
   return *threads_.back();
+}
+
+Thread& Process::spawnInKernel(std::function<void(Thread&)> body) {
+  Thread& thread = *threads_.emplace_back(std::make_unique<Thread>(*this, 0, 0));
+  thread.kernelBody = std::move(body);
+  thread.inKernel = true;
+  return thread;
+}
+
+bool Process::hasFreeCore() const {
+  return std::find(occupants_.begin(), occupants_.end(), nullptr) != occupants_.end();
 }
 
 void Process::start(Thread& thread, Cycle time) {
@@ -174,16 +206,14 @@ void Process::requireNoSection(const Thread& thread) const {
 
 void Process::exitThread(Thread& thread, int status) {
   requireNoSection(thread);
-  const auto live = std::count_if(threads_.begin(), threads_.end(), [](const auto& other) {
-    return other->state != Thread::State::kExited;
-  });
-  if (live == 1) exit(thread, status);
+  if (guestThreads(threads_) == 1) exit(thread, status);
   thread.state = Thread::State::kExited;
   giveUpCore(thread, thread.task.time);
   while (true) scheduler_.block();
 }
 
 void Process::exit(Thread& thread, int status) {
+  if (status == 0) kernel.objects.detachAll(thread);
   for (const auto& other : threads_) {
     requireNoSection(*other);
     other->rtm.doom(Rtm::Abort::kInterrupt);
@@ -232,7 +262,7 @@ std::string Process::describeDeadlock() const {
   std::string report = "deadlock: ";
   const char* separator = "";
   for (const auto& thread : threads_) {
-    if (thread->state == Thread::State::kExited) continue;
+    if (!isGuests(*thread)) continue;
     report += std::exchange(separator, "; ");
     if (thread->state == Thread::State::kSleeping) {
       report += thread->futex != 0 ? "waiting on the futex at " + hex(thread->futex) : "asleep";

@@ -28,6 +28,10 @@ class Process {
 
   // For the running thread.
   Thread& spawn(uint64_t pc);
+  // A thread that runs no guest code, and does not keep the guest alive.
+  Thread& spawnInKernel(std::function<void(Thread&)> body);
+  // Calls it outside the thread's fiber, and lets nothing else run meanwhile.
+  void onHostStack(const Done& work);
   void start(Thread& thread, Cycle time);
   // Returns when woken, or at `until`.
   void sleep(Thread& thread, Cycle until);
@@ -41,6 +45,7 @@ class Process {
            (parking_ == Parking::When::kAfterRtm ? usesRtm : parking_ == Parking::When::kAlways);
   }
   bool coreIsWanted() const { return !wantCore_.empty(); }
+  bool hasFreeCore() const;
   // Before a section, which keeps its core: one that wants a core may hold a lock that it needs.
   void leaveRoomOutsideSections(Thread& thread);
   [[noreturn]] void exitThread(Thread& thread, int status);
@@ -111,6 +116,8 @@ class Process {
   std::optional<int> status_;
   Cycle endTime_ = 0;
   std::exception_ptr failure_;
+  bool inFiber_ = false;
+  const Done* hostWork_ = nullptr;
 };
 
 }  // namespace sspsim::engine

@@ -1,8 +1,7 @@
 // A short way for loads and stores to leave Unicorn. Before each memory hook, Unicorn 2.1.4
 // searches its translated code for the guest's PC and its regions for the address, which costs more
 // than all of the timing model. So the build wraps the functions that translated code calls for an
-// access
-// (`ld --wrap`). An access that is at all unusual is still passed on to Unicorn, and its hooks.
+// access (`ld --wrap`). An access that is at all unusual is still passed on to Unicorn, and its hooks.
 #pragma once
 
 #include <array>
@@ -36,8 +35,8 @@ class PageCache {
   const Entry* find(uint64_t address, unsigned size, unsigned needed) {
     if (address % kPageBytes + size > kPageBytes) return nullptr;
     Entry& entry = entries_[address / kPageBytes % entries_.size()];
-    if (entry.page != address / kPageBytes && !fill(entry, address, needed)) return nullptr;
-    return (entry.protection & needed) != 0 ? &entry : nullptr;
+    const bool serves = entry.page == address / kPageBytes && (entry.protection & needed) != 0;
+    return serves || fill(entry, address, needed) ? &entry : nullptr;
   }
   void clear() {
     for (Entry* entry : filled_) *entry = {};

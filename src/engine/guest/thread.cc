@@ -153,6 +153,7 @@ void Thread::flushStaleTlb() {
 void Thread::main() {
   shortcutThread = nullptr;
   core->restartAt(task.time);
+  if (kernelBody) kernelBody(*this);
   const uc_err error = cpu.run(startPc_);
   if (error == UC_ERR_FETCH_PROT)
     throw GuestError("code that is made at run time is not supported");
@@ -160,6 +161,7 @@ void Thread::main() {
 }
 
 std::string Thread::where() const {
+  if (kernelBody) return "a thread of the kernel's";
   if (block_ == nullptr) return "the start of thread " + std::to_string(id);
   const uint64_t pc = currentPc();
   return process_.program.elf.describe(pc) +
@@ -222,7 +224,7 @@ void Thread::lookForSpin(uint64_t pc) {
   }
 }
 
-AddressSpace::Translation Thread::translate(uint64_t address, unsigned needed) {
+Translation Thread::translate(uint64_t address, unsigned needed) {
   if (const auto found = process_.program.space.translate(address, needed)) return *found;
   throw PageFault(address, needed);
 }

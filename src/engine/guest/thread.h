@@ -71,6 +71,8 @@ class Thread {
   Rtm rtm;
   Parking parking;
   SignalState signals;
+  // If it is set, the thread runs this in place of the guest's code. It must not return.
+  std::function<void(Thread&)> kernelBody;
 
   enum class State : uint8_t { kRunning, kWantsCore, kSleeping, kExited };
   State state = State::kWantsCore;
@@ -96,12 +98,13 @@ class Thread {
     Thread& thread;
   };
 
-  enum class Diversion : uint8_t { kNone, kJump, kSignal, kStop };
+  enum class Diversion : uint8_t { kNone, kJump, kFault, kStop };
 
   // Decides what the exception that is being handled leads to: an abort, a signal or the end.
   void keepFailure();
   [[noreturn]] void divert();
   void prepareJump();
+  void handle(const PageFault& fault);
   void installHooks();
   void installBareHooks();
   void hookTrapsNear(uint64_t address);
@@ -120,7 +123,9 @@ class Thread {
   void onException(uint32_t number);
   bool onInvalid();
 
-  AddressSpace::Translation translate(uint64_t address, unsigned needed);
+  Translation translate(uint64_t address, unsigned needed);
+  // For the kernel's copies, which bring an object's pages in. Throws SyscallError.
+  Translation reach(uint64_t address, unsigned needed);
   Access accessAt(GuestAddr address, unsigned size, unsigned needed);
   void store(uint16_t uop, const Access& access, uint64_t value);
   uint64_t currentPc() const;

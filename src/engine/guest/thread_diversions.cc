@@ -1,4 +1,4 @@
-// How a thread leaves the instruction that it is in: for an abort, a signal, or for good.
+// How a thread leaves the instruction that it is in: for an abort, a page fault, or for good.
 #include "engine/guest/process.h"
 
 namespace sspsim::engine {
@@ -10,9 +10,10 @@ void Thread::keepFailure() {
     tlbStale_ = true;  // Unicorn has been told that the page is nowhere.
     // As on Intel's processors, a transaction's fault never reaches the kernel.
     if (rtm.open()) return rtm.doom(Rtm::Abort::kFault);
-    if (process_.kernel.signals.handlesFaults(*this)) {
+    const Kernel& kernel = process_.kernel;
+    if (kernel.objects.holds(fault.address) || kernel.signals.handlesFaults(*this)) {
       fault_ = fault;
-      diversion_ = Diversion::kSignal;
+      diversion_ = Diversion::kFault;
       return;
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): it is thrown again below.
@@ -40,9 +41,22 @@ void Thread::prepareJump() {
     rtm.finishAbort();
     if (core->now() >= sliceEnd) process_.yield(*this);
   } else if (fault_) {
-    process_.kernel.signals.deliver(*this, *std::exchange(fault_, std::nullopt));
+    handle(*std::exchange(fault_, std::nullopt));
   }
   flushStaleTlb();
+}
+
+void Thread::handle(const PageFault& fault) {
+  Kernel& kernel = process_.kernel;
+  if (kernel.objects.holds(fault.address)) {
+    const auto refusal = kernel.objects.fault(*this, fault.address, fault.needed);
+    if (!refusal) {
+      cpu.set(UC_X86_REG_RFLAGS, cpu.get(UC_X86_REG_RFLAGS));  // Unicorn keeps them lazily.
+      return continueAt(cpu.get(UC_X86_REG_RIP));
+    }
+    if (!kernel.signals.handlesFaults(*this)) throw GuestError(fault.what() + (": " + *refusal));
+  }
+  kernel.signals.deliver(*this, fault);
 }
 
 void Thread::divert() {

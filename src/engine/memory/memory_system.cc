@@ -26,6 +26,24 @@ const Parameter kCxlLineTime{"cxl.line_time",
                              {100, 1 * kUs},
                              "The link's bandwidth: how long one line occupies its direction; "
                              "2.5 ns is 25.6 GB/s each way."};
+const Parameter kCxlDram{"cxl.dram_size",
+                         Kind::kBytes,
+                         0,
+                         {0, 256 * kGiB},
+                         "How much of dram.size lies on the CXL device, for lpmo's shadow pages "
+                         "alone."};
+const Parameter kCxlEncryption{"cxl.encryption",
+                               Kind::kFlag,
+                               0,
+                               {0, 1},
+                               "NVRAM behind the link encrypts objects by address range, in place "
+                               "of the kernel."};
+const Parameter kCxlCipherLatency{"cxl.cipher_latency",
+                                  Kind::kTime,
+                                  14 * kNs,
+                                  {0, 1000 * kUs},
+                                  "What that adds to each access in such a range. An assumption: "
+                                  "AES-256's 14 rounds, pipelined at 1 GHz."};
 const Stat kCxlWaits{"cxl.wait_cycles", "cycles", "Time that lines waited for the link, summed."};
 
 bool behindCxl(const Device& device, const Settings& settings) {
@@ -33,6 +51,14 @@ bool behindCxl(const Device& device, const Settings& settings) {
 }
 
 }  // namespace
+
+bool cxlEncrypts(const Settings& settings) {
+  return settings[kCxlEncryption] != 0 && behindCxl(kNvram, settings);
+}
+
+uint64_t cxlDramBytes(const Settings& settings) {
+  return settings[kCxlMemory] != 0 ? settings[kCxlDram] / kPageBytes * kPageBytes : 0;
+}
 
 MemorySystem::MemorySystem(const Settings& settings, EventQueue& events, Stats& stats)
     : events_(events),
@@ -50,9 +76,29 @@ std::unique_ptr<Memory> MemorySystem::build(const Device& device, const Settings
                                   make);
 }
 
+std::unique_ptr<Memory> MemorySystem::buildCxlDram(const Settings& settings) {
+  if (cxlDramBytes(settings) == 0) return nullptr;
+  if (cxlDramBytes(settings) > settings[kDramSize] / 2) {
+    throw BadInput("cxl.dram_size is over half of dram.size, which includes it: raise dram.size");
+  }
+  const auto device = [&](WriteListener* told) {
+    return std::make_unique<Controller>(kDram, settings, events_, buses_[2], stats_, told);
+  };
+  const auto link = [&](WriteListener* told) {
+    return std::make_unique<Remote>(cxl_, events_, told, device);
+  };
+  const auto chip = std::make_shared<Link>(settings.cycles(kDram.controllerLatency), 0, nullptr);
+  return std::make_unique<Remote>(chip, events_, nullptr, link);
+}
+
 std::unique_ptr<Memory> MemorySystem::beyondChip(const Device& device, const Settings& settings,
                                                  WriteListener* listener) {
-  const auto make = [&](WriteListener* told) { return controller(device, settings, told); };
+  const auto make = [&](WriteListener* told) -> std::unique_ptr<Memory> {
+    std::unique_ptr<Memory> memory = controller(device, settings, told);
+    if (&device != &kNvram || !cxlEncrypts(settings)) return memory;
+    return std::make_unique<RangeCipher>(keyed, settings.cycles(kCxlCipherLatency), events_,
+                                         std::move(memory));
+  };
   if (!behindCxl(device, settings)) return make(listener);
   return std::make_unique<Remote>(cxl_, events_, listener, make);
 }

@@ -4,8 +4,14 @@
 #include <memory>
 
 #include "engine/memory/link.h"
+#include "engine/memory/range_cipher.h"
 
 namespace sspsim::engine {
+
+// Whether NVRAM is a CXL device that encrypts the ranges that it has keys for.
+bool cxlEncrypts(const Settings& settings);
+// How much of DRAM, at the top of the guest's frames, lies behind the link while the rest does not.
+uint64_t cxlDramBytes(const Settings& settings);
 
 // Builds the memories that the settings describe, and holds the buses and the link that they share.
 class MemorySystem {
@@ -15,6 +21,11 @@ class MemorySystem {
   // kDram or kNvram, with whatever lies between it and the last cache. Throws BadInput.
   std::unique_ptr<Memory> build(const Device& device, const Settings& settings,
                                 WriteListener* listener);
+  // That part of DRAM, or null.
+  std::unique_ptr<Memory> buildCxlDram(const Settings& settings);
+
+  // The NVRAM addresses that the device has keys for.
+  RangeCipher::Ranges keyed;
 
  private:
   std::unique_ptr<Memory> controller(const Device& device, const Settings& settings,
@@ -24,7 +35,7 @@ class MemorySystem {
 
   EventQueue& events_;
   Stats& stats_;
-  std::array<Bus, 2> buses_;
+  std::array<Bus, 3> buses_;
   std::shared_ptr<Link> cxl_;
 };
 

@@ -20,9 +20,12 @@ Historian::Historian(Simulation& simulation, History& history, uint64_t mostPoin
       history_(history),
       mostPoints_(mostPoints),
       cachesDrain_(simulation.machine().hardware().nvram().cachesAreDurable()),
+      followsObjects_(simulation.process().kernel.objects.options.scheme != ObjectScheme::kNone),
       recovering_(history.recovered.has_value()) {
   simulation.heap().observe(this);
   simulation.notes().observe(this);
+  simulation.process().kernel.objects.witness = this;
+  for (const auto& [name, promise] : history.promise.objects) objects_[name] = promise.sure;
   const auto start = [this] {
     history_.nvram = simulation_.machine().hardware().nvram().array().copy();
   };
@@ -122,6 +125,39 @@ void Historian::asked(Thread& thread, host_request& request) {
   open_[thread.id].push_back(std::move(operation));
 }
 
+void Historian::begin(ObjectChange change) {
+  bytes_ += change.contents.pages.size() * kPageBytes;
+  changing_[change.name] = history_.changes.size();
+  add(History::Kind::kChanging, 0, 0, history_.changes.size());
+  history_.changes.push_back(std::move(change));
+}
+
+void Historian::creating(const std::string& name, const std::string& key, uint64_t size) {
+  begin({ObjectChange::Kind::kCreate, name, {key, size, {}}});
+}
+
+void Historian::destroying(const std::string& name) {
+  begin({ObjectChange::Kind::kDestroy, name, {}});
+}
+
+void Historian::syncing(const std::string& name, const Attachment::Snapshot& pages) {
+  const std::optional<ObjectContents>& before = objects_[name];
+  if (!before) throw BadInput("crash search cannot follow " + name + ", which pcreate did not make");
+  ObjectChange change{ObjectChange::Kind::kSync, name, {}};
+  for (const auto& [page, bytes] : pages) {
+    if (*bytes != before->at(page)) change.contents.pages[page] = std::make_shared<PageData>(*bytes);
+  }
+  if (!change.contents.pages.empty()) begin(std::move(change));
+}
+
+void Historian::done(const std::string& name) {
+  const auto change = changing_.extract(name);
+  if (change.empty()) return;
+  history_.changes[change.mapped()].applyTo(objects_[name]);
+  add(History::Kind::kChanged, 0, 0, change.mapped());
+  point(History::Kind::kAcknowledgementPoint);
+}
+
 Walker::Walker(const History& history, const Settings& settings)
     : history_(history),
       domain_(static_cast<Domain>(settings[kDomain])),
@@ -158,9 +194,18 @@ void Walker::apply(const History::Event& event) {
       break;
     case History::Kind::kOpened:
       if (history_.recovered && point_ == history_.recoveryPoints) {
-        promise_ = {*history_.recovered, {}};
+        promise_.contents = *history_.recovered;
+        promise_.inDoubt.clear();
       }
       break;
+    case History::Kind::kChanging:
+    case History::Kind::kChanged: {
+      const ObjectChange& change = history_.changes[event.value];
+      ObjectPromise& object = promise_.objects[change.name];
+      object.inDoubt = event.kind == History::Kind::kChanging ? &change : nullptr;
+      if (object.inDoubt == nullptr) change.applyTo(object.sure);
+      break;
+    }
     default:
       ++point_;
       return;

@@ -10,6 +10,7 @@
 #include "engine/simulation.h"
 #include "engine/software/contents.h"
 #include "engine/software/isolation.h"
+#include "engine/software/object_model.h"
 #include "persist/power_cut.h"
 
 namespace sspsim::engine {
@@ -18,6 +19,7 @@ namespace sspsim::engine {
 struct Promise {
   Contents contents;
   std::vector<std::pair<uint64_t, Transaction>> inDoubt;  // With its thread, in order of rt_commit.
+  ObjectPromises objects;
 };
 
 struct History {
@@ -29,6 +31,8 @@ struct History {
     kCommitting,  // subject: a thread. value: an index into `transactions`.
     kAcknowledged,
     kOpened,
+    kChanging,  // value: an index into `changes`.
+    kChanged,
     // Where the power may be cut. value: the cycle.
     kFencePoint,
     kStorePoint,
@@ -47,11 +51,12 @@ struct History {
   std::optional<Contents> recovered;
   std::deque<Event> events;
   std::deque<Transaction> transactions;
+  std::deque<ObjectChange> changes;
   uint64_t points = 0, recoveryPoints = 0;
 };
 
 // Writes a history. It throws PowerLost once it has `mostPoints` after recovery.
-class Historian : public HeapObserver, public Witness {
+class Historian : public HeapObserver, public Witness, public ObjectWitness {
  public:
   Historian(Simulation& simulation, History& history, uint64_t mostPoints);
 
@@ -62,27 +67,36 @@ class Historian : public HeapObserver, public Witness {
   void fenced(CoreId core) override;
   void ringing(CoreId /*core*/, ssp_doorbell /*bell*/, uint64_t /*value*/) override {}
   void rung(CoreId /*core*/, ssp_doorbell /*bell*/) override {}
-  host_role role() const override { return HOST_RECORD; }
+  // Objects are followed by their bytes, so their runtime need tell nothing.
+  host_role role() const override { return followsObjects_ ? HOST_RUN : HOST_RECORD; }
   void noted(Thread& thread, host_note note) override;
   void speculating(Thread& thread) override { kept_[thread.id] = open_[thread.id].size(); }
   void rolledBack(Thread& thread) override { open_[thread.id].resize(kept_[thread.id]); }
   void asked(Thread& thread, host_request& request) override;
+  void creating(const std::string& name, const std::string& key, uint64_t size) override;
+  void destroying(const std::string& name) override;
+  void syncing(const std::string& name, const Attachment::Snapshot& pages) override;
+  void done(const std::string& name) override;
+  void attached() override { recovering_ = false; }
 
  private:
   void add(History::Kind kind, CoreId core, uint64_t subject, uint64_t value = 0);
   void point(History::Kind kind);
   void read(Thread& thread, const host_request& request);
+  void begin(ObjectChange change);
 
   Simulation& simulation_;
   History& history_;
   const uint64_t mostPoints_;
-  const bool cachesDrain_;
+  const bool cachesDrain_, followsObjects_;
   bool recovering_;
   uint64_t bytes_ = 0, flushingCores_ = 0;
   ReadAudit audit_;
   std::set<uint64_t> running_;            // Threads from rt_begin until rt_commit returns.
   std::map<uint64_t, Transaction> open_;  // By thread.
   std::map<uint64_t, size_t> kept_;       // How much of that came before its hardware transaction.
+  std::map<std::string, std::optional<ObjectContents>> objects_;  // After the acknowledged changes.
+  std::map<std::string, size_t> changing_;
 };
 
 // Walks a history. A store is sure to survive once a core has flushed its line and then fenced.

@@ -214,6 +214,15 @@ Finding inspect(const Restart& restart, LineStore nvram, const Promise& promise,
     simulation.notes().observe(&inspector);
     simulation.notes().plant(restart.fault);
     if (!timed) simulation.stopTiming();
+    Process& process = simulation.process();
+    if (process.kernel.objects.options.scheme != ObjectScheme::kNone) {
+      process.threads().front()->kernelBody = [&](Thread& thread) {
+        finding.objects = promise.objects;
+        finding.wrong = inspectObjects(process, thread, finding.objects);
+        finding.recovery = simulation.recovery();
+        throw Concluded();
+      };
+    }
     const auto watch = [&](bool, uint64_t instructions, uint64_t) {
       restart.poll();
       if (instructions > restart.mostInstructions) throw RunFailed("it does not end");

@@ -177,6 +177,7 @@ uint64_t Notes::noteOfStat(const std::string& name) {
 void Notes::attribute(uint64_t start, uint64_t bytes, uint64_t cause, bool once) {
   if (cause >= kCauses.size()) throw GuestError("the runtime names an unknown cause of writes");
   if (causes_ == nullptr || (once && !process_.timed)) return;
+  if (process_.kernel.objects.holds(start)) return;  // The kernel gives those their causes.
   for (uint64_t done = 0; done < bytes;) {
     const uint64_t part = std::min(bytes - done, kPageBytes - (start + done) % kPageBytes);
     const std::optional<GuestAddr> at = process_.kernel.paging.frameAt(start + done);

@@ -17,6 +17,12 @@ class Process;
 class Thread;
 enum class Keeps : uint8_t;
 
+// What a recovery took.
+struct Cost {
+  Cycle cycles = 0;
+  uint64_t writes = 0;
+};
+
 // Crash search's part in a run of a software design.
 class Witness {
  public:
@@ -33,11 +39,6 @@ class Witness {
 // The engine's side of runtimes/common/host.h.
 class Notes {
  public:
-  struct Cost {
-    Cycle cycles = 0;
-    uint64_t writes = 0;
-  };
-
   Notes(Process& process, Settings settings, Stats& stats);
 
   static bool isNote(GuestAddr address) {
@@ -45,6 +46,8 @@ class Notes {
   }
   // `time` is when the instructions before the store retired.
   void hear(Thread& thread, GuestAddr address, unsigned size, uint64_t value, Cycle time);
+  // The same, for a note that the kernel makes.
+  void take(Thread& thread, uint64_t note, uint64_t value, Cycle time);
   // Notes made inside a hardware transaction count only when it commits.
   void speculate(Thread& thread);
   void resolve(Thread& thread, bool committed);
@@ -52,9 +55,12 @@ class Notes {
   void carryOver();
 
   void plant(std::string fault) { fault_ = std::move(fault); }
+  const std::string& planted() const { return fault_; }
   void observe(Witness* witness) { witness_ = witness; }
   // What the latest rt_open took, if it was timed.
   Cost opening() const { return opening_; }
+  // NVRAM writes so far.
+  uint64_t writes() const;
 
  private:
   struct Reported {
@@ -70,14 +76,12 @@ class Notes {
     Cycle time;
   };
 
-  void take(Thread& thread, uint64_t note, uint64_t value, Cycle time);
   void answer(Thread& thread, host_request& request);
   uint64_t parameter(const std::string& name) const;
   uint64_t noteOfStat(const std::string& name);
   void attribute(uint64_t start, uint64_t bytes, uint64_t cause, bool once);
   void count(Reported& reported, uint64_t value);
   void finish(Thread& thread, bool committed, Cycle time);
-  uint64_t writes() const;
 
   Process& process_;
   const Settings settings_;

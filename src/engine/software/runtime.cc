@@ -1,5 +1,6 @@
 #include "engine/software/runtime.h"
 
+#include <algorithm>
 #include <deque>
 
 #include "persist/faults.h"
@@ -17,7 +18,7 @@ const Parameter kPoolSize{"runtime.pool_size",
 // Caches in front of NVRAM, and nothing else.
 class Plain : public Design {
  public:
-  using Design::Design;
+  Plain(const Context& context, ObjectScheme objects) : Design(context), objects(objects) {}
 
   Admission firstStore(CoreId /*core*/, Line /*line*/) override {
     throw GuestError("ATOMIC_BEGIN, ATOMIC_STORE and pm_alloc need a hardware design, such as ssp");
@@ -30,7 +31,16 @@ class Plain : public Design {
   }
 
   const std::unique_ptr<Causes> causes = std::make_unique<Causes>();
+  const ObjectScheme objects;
 };
+
+template <ObjectScheme kObjects>
+std::unique_ptr<Design> makePlain(const Context& context) {
+  return std::make_unique<Plain>(context, kObjects);
+}
+// By ObjectScheme.
+constexpr std::array<DesignInfo::Create, 3> kMakers{
+    makePlain<ObjectScheme::kNone>, makePlain<ObjectScheme::kGpmo>, makePlain<ObjectScheme::kLpmo>};
 
 // The guest recovers by itself.
 class GuestRecovery : public Recovery {
@@ -76,11 +86,18 @@ Causes* causesOf(const Design& design) {
   return plain != nullptr ? plain->causes.get() : nullptr;
 }
 
-bool isSoftware(const DesignInfo& design) { return design.parts.create == makeDesign<Plain>; }
+bool isSoftware(const DesignInfo& design) {
+  return std::find(kMakers.begin(), kMakers.end(), design.parts.create) != kMakers.end();
+}
+
+ObjectScheme objectSchemeOf(const Design& design) {
+  const auto* plain = dynamic_cast<const Plain*>(&design);
+  return plain != nullptr ? plain->objects : ObjectScheme::kNone;
+}
 
 void declareRuntime(const std::string& name, const std::string& meaning,
-                    const std::vector<std::string>& geometry) {
-  DesignInfo::Parts parts{makeDesign<Plain>, makeRecovery<GuestRecovery>, {}, false};
+                    const std::vector<std::string>& geometry, ObjectScheme objects) {
+  DesignInfo::Parts parts{kMakers.at(raw(objects)), makeRecovery<GuestRecovery>, {}, false};
   for (const std::string& key : geometry) parts.geometry.push_back(Parameter::all().at(key));
   keep<DesignInfo>(name, meaning, parts);
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/objects/options.h"
 #include "persist/design.h"
 
 namespace sspsim::engine {
@@ -24,13 +25,14 @@ class Causes {
 // Null under a hardware design.
 Causes* causesOf(const Design& design);
 bool isSoftware(const DesignInfo& design);
+ObjectScheme objectSchemeOf(const Design& design);
 
 // What a runtime's stat makes of the values that the guest reports.
 enum class Keeps : uint8_t { kSum, kPeak, kLast };
 
 // These last as long as the process, and throw BadInput if a name is taken.
 void declareRuntime(const std::string& name, const std::string& meaning,
-                    const std::vector<std::string>& geometry);
+                    const std::vector<std::string>& geometry, ObjectScheme objects);
 void declareParameter(const std::string& name, Kind kind, uint64_t initial, Parameter::Range range,
                       const std::vector<std::string>& choices, const std::string& meaning);
 void declareStat(const std::string& name, const std::string& unit, Keeps keeps,

@@ -156,6 +156,7 @@ class Search {
     History start;
     start.nvram = walker.bytesOf(state);
     start.promise = walker.promise();
+    start.promise.objects = std::move(finding.objects);
     start.recovered = std::move(finding.contents);
     return record(cuts, std::move(start));
   }

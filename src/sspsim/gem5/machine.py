@@ -11,7 +11,7 @@ from sspsim.native import BadInput
 _LINE = 64
 _MOST_WIDTH = 12  # a constant of gem5's O3
 _QUIET_TIME = 50_000_000  # picoseconds in which something must move, beyond the latencies
-_ENGINE_SECTIONS = ("htm.", "os.", "sim.", "swap.", "trace.")
+_ENGINE_SECTIONS = ("htm.", "os.", "pmo.", "sim.", "swap.", "trace.")
 # Only the engine models these, and a run without them would be a run of another machine.
 _ENGINE_ONLY = (
     "nvram.device",

@@ -1,0 +1,39 @@
+// The parameters and stats of persistent memory objects.
+#pragma once
+
+#include "persist/parameters.h"
+#include "persist/stats.h"
+#include "persist/types.h"
+
+namespace sspsim::engine {
+
+// Which kernel a design has. Most have none.
+enum class ObjectScheme : uint8_t { kNone, kGpmo, kLpmo };
+
+struct ObjectOptions {
+  // In the order of the choices of lpmo.shadows.
+  enum class Shadows : uint8_t { kDram, kCxlDram, kNvram };
+
+  // Throws BadInput if the keys do not fit together.
+  ObjectOptions(const Settings& settings, ObjectScheme scheme);
+
+  // Whether the program's own stores go to NVRAM.
+  bool inPlace() const { return shadows == Shadows::kNvram; }
+
+  const ObjectScheme scheme;
+  const Shadows shadows;
+  const bool integrity, deviceEncrypts;
+  const uint64_t depth, seed;
+  const Cycle cipherCycles, hashCycles;  // For a line.
+  const Cycle scanCycles, faultLatency, attachLatency, queueLatency;
+};
+
+struct ObjectStats {
+  const Stat attaches, psyncs, pagesSynced, faults, pagesLoaded;
+  const Stat faultCycles, psyncDataCycles, psyncOtherCycles, attachCycles, attachStallCycles,
+      detachCycles, backgroundCycles;
+  const Stat predictions, predictionsUsed, predictionsTimely;
+};
+extern const ObjectStats kObjectStats;
+
+}  // namespace sspsim::engine

@@ -1,0 +1,126 @@
+/* YCSB's records in LMDB. Keys are hashed, as YCSB's are, so an insertion lands anywhere in the
+ * tree and a scan reads a key's neighbours there. Each request is one of LMDB's transactions, and
+ * only a psync makes it durable. */
+#ifndef WORKLOADS_LMDB_TABLE_H
+#define WORKLOADS_LMDB_TABLE_H
+
+#include <lmdb.h>
+
+#include "../ycsb/values.h"
+#include "files.h"
+
+#define SPARE_BYTES (8u << 20) /* For insertions, and the copies that writers make. */
+
+/* A thread's place in the tree. */
+static __thread struct record {
+  MDB_txn* transaction;
+  MDB_cursor* cursor;
+  uint64_t key;
+  MDB_val value;
+} place;
+
+static MDB_env* environment;
+static MDB_dbi tree;
+
+static inline void require_lmdb(int error) {
+  if (error == MDB_MAP_FULL) fail("LMDB's map is full: lower --tx, or raise --size");
+  if (error) fail("LMDB: %s", mdb_strerror(error));
+}
+
+static inline void begin_request(unsigned flags) {
+  TX_BEGIN();
+  require_lmdb(mdb_txn_begin(environment, NULL, flags, &place.transaction));
+  require_lmdb(mdb_cursor_open(place.transaction, tree, &place.cursor));
+}
+
+static inline void end_request(void) {
+  mdb_cursor_close(place.cursor);
+  require_lmdb(mdb_txn_commit(place.transaction));
+  TX_END();
+}
+
+#define BEGIN_READS() begin_request(MDB_RDONLY)
+#define BEGIN_WRITES() begin_request(0)
+#define END_REQUEST() end_request()
+
+static inline uint64_t record_count(void) {
+  MDB_stat status;
+  require_lmdb(mdb_env_stat(environment, &status));
+  return status.ms_entries;
+}
+
+static inline void open_table(void) {
+  prepare_values();
+  const size_t bytes = (4 * options.size * record_bytes + SPARE_BYTES) / 4096 * 4096;
+  data_file = open_heap(bytes);
+  require_lmdb(mdb_env_create(&environment));
+  require_lmdb(mdb_env_set_mapsize(environment, bytes));
+  TX_BEGIN();
+  require_lmdb(mdb_env_open(environment, DATA_PATH, MDB_NOSUBDIR | MDB_WRITEMAP | MDB_NOSYNC, 0));
+  require_lmdb(mdb_txn_begin(environment, NULL, MDB_RDONLY, &place.transaction));
+  require_lmdb(mdb_dbi_open(place.transaction, NULL, 0, &tree));
+  require_lmdb(mdb_txn_commit(place.transaction));
+  TX_END();
+}
+
+static inline MDB_val tree_key(void) { return (MDB_val){sizeof place.key, &place.key}; }
+
+static inline struct record* find(uint64_t key) {
+  place.key = scramble(key);
+  MDB_val wanted = tree_key();
+  const int error = mdb_cursor_get(place.cursor, &wanted, &place.value, MDB_SET);
+  CHECK(error != MDB_NOTFOUND, "key %" PRIu64 " should be present", key);
+  require_lmdb(error);
+  return &place;
+}
+
+static inline uint32_t get(const struct record* record, uint64_t* words) {
+  CHECK(record->value.mv_size == value_words * sizeof *words, "a value has the wrong size");
+  memcpy(words, record->value.mv_data, value_words * sizeof *words);
+  return whole_value_in(words);
+}
+
+/* A scan that reaches the end of the tree goes on at its start. */
+static inline void get_next(uint64_t key, uint64_t* words) {
+  MDB_val found;
+  (void)key;
+  if (mdb_cursor_get(place.cursor, &found, &place.value, MDB_NEXT))
+    require_lmdb(mdb_cursor_get(place.cursor, &found, &place.value, MDB_FIRST));
+  get(&place, words);
+}
+
+static inline void store(const uint64_t* words, unsigned flags) {
+  MDB_val key = tree_key(), value = {value_words * sizeof *words, (void*)words};
+  require_lmdb(mdb_cursor_put(place.cursor, &key, &value, flags));
+}
+
+static inline void put(struct record* record, uint32_t value) {
+  uint64_t words[MAX_WORDS];
+  if (field_words < value_words) get(record, words);
+  memcpy(words, &text[value], field_words * sizeof *text);
+  store(words, MDB_CURRENT);
+}
+
+static inline void append(uint64_t first, uint64_t end) {
+  for (uint64_t key = first; key < end; key++) {
+    place.key = scramble(key);
+    store(&text[first_value(key)], MDB_NOOVERWRITE);
+  }
+}
+
+/* Checks the table, and returns each key's value plus one, with room for `spare` more keys. */
+static inline uint16_t* read_table(uint64_t spare) {
+  const uint64_t count = record_count();
+  CHECK(count <= UINT32_MAX, "the count of records is out of range");
+  uint16_t* values = volatile_array(count + spare, sizeof *values);
+  uint64_t words[MAX_WORDS];
+  BEGIN_READS();
+  for (uint64_t key = 0; key < count; key++) {
+    get(find(key), words);
+    values[key] = (uint16_t)(checked_value_in(words, key) + 1);
+  }
+  END_REQUEST();
+  return values;
+}
+
+#endif
