@@ -20,7 +20,8 @@ def scaling(workload: str, design: str, threads: int, tx: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(targets.workloads()))
+    bundled = [name for name, workload in targets.workloads().items() if not workload.library]
+    parser.add_argument("workloads", nargs="*", default=bundled)
     parser.add_argument("--threads", type=int, default=4)
     parser.add_argument("--tx", type=int, default=20_000, help="transactions in each run")
     options = parser.parse_args()

@@ -13,8 +13,8 @@ enum pmo_call {
   PMO_DESTROY,       /* name, key */
   PMO_SYNC,          /* object, whether it counts as a transaction */
   PMO_DETACH,        /* object */
-  PMO_REATTACH,      /* object. A detach and an attach, between which other threads' accesses wait. */
-  PMO_SIZE           /* object */
+  PMO_REATTACH, /* object. A detach and an attach, between which other threads' accesses wait. */
+  PMO_SIZE      /* object */
 };
 
 #endif

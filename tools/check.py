@@ -15,7 +15,11 @@ from bootstrap import BUILD, CORES, ROOT, VENV
 _C_FOLDERS = ("src", "ssp_isa", "workloads", "runtimes", "tests", "tools", "examples", "benchmarks")
 # What SCons does not build is a guest or a plug-in.
 _GUEST_FLAGS = ["-Issp_isa", "-Isrc", "-Iruntimes", "-pthread", "-Wall", "-Wextra"]
-_NEEDS_PMDK = Path("examples/bank_pmemobj.c")
+# Each optional package, a file that needs it, and how all those that do include it.
+_OPTIONAL = {
+    "libpmemobj-dev": ("examples/bank_pmemobj.c", "<libpmem"),
+    "liblmdb-dev": ("workloads/lmdb.c", "<lmdb.h>"),
+}
 
 
 def _tool(name: str, *arguments: str | Path) -> bool:
@@ -49,15 +53,12 @@ def _clang_tidy() -> bool:
 
     # src/gem5 needs gem5's headers.
     files = [file for file in _c_files(".c", ".cc") if not file.is_relative_to("src/gem5")]
-    probe = subprocess.run(
-        [VENV / "bin/clang-tidy", "--quiet", _NEEDS_PMDK, "--", *_GUEST_FLAGS],
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if "'libpmemobj.h' file not found" in probe.stdout:
-        print("libpmemobj-dev is not installed, so the files that need it are skipped")
-        files = [file for file in files if "<libpmem" not in file.read_text(encoding="utf-8")]
+    for package, (example, include) in _OPTIONAL.items():
+        command = [VENV / "bin/clang-tidy", "--quiet", example, "--", *_GUEST_FLAGS]
+        probe = subprocess.run(command, capture_output=True, text=True, check=False)
+        if ".h' file not found" in probe.stdout:
+            print(f"{package} is not installed, so the files that need it are skipped")
+            files = [file for file in files if include not in file.read_text(encoding="utf-8")]
     with ThreadPoolExecutor(CORES) as pool:
         return all(list(pool.map(tidy, files)))
 

@@ -23,7 +23,8 @@ static void convolve(uint64_t step, uint64_t row) {
   float weights[MOST_OPERANDS][MOST_OPERANDS], edges[MOST_OPERANDS][2 * LINE_CELLS];
   const float* image[MOST_OPERANDS];
   for (unsigned y = 0; y < width; y++) {
-    for (unsigned x = 0; x < width; x++) weights[y][x] = (float)(int)((step + 3 * y + x) % 8) - 3.5F;
+    for (unsigned x = 0; x < width; x++)
+      weights[y][x] = (float)(int)((step + 3 * y + x) % 8) - 3.5F;
     image[y] = operand(y, IMAGE, (row + y) % side, 0, side);
     memcpy(edges[y], image[y] + side - LINE_CELLS, LINE);
     memcpy(edges[y] + LINE_CELLS, image[y], LINE);

@@ -9,6 +9,7 @@
 #include "common/spin.h"
 
 #define LONGEST_APPEND (16u << 10)
+#define LOG_BYTES (256u << 10)
 #define PAGE 4096
 #define TEXT_STARTS 512
 
@@ -29,24 +30,37 @@ struct guard {
   struct state state; /* What the file should have. */
 };
 
-static uint64_t per_cycle[KINDS], cycle_length, file_kib = 16;
+static uint64_t per_cycle[KINDS], cycle_length, file_kib = 16, room_kib;
 static uint64_t* text;
 static struct guard* guards;
 static __thread char* buffer;
 
-static uint64_t capacity(void) { return (2 * file_kib << 10) + 4 * LONGEST_APPEND - LINE; }
-static uint64_t file_size(void) { return (LINE + capacity() + PAGE - 1) / PAGE * PAGE; }
 static uint64_t log_number(void) { return options.size; }
+static uint64_t whole_pages(uint64_t bytes) { return (bytes + PAGE - 1) / PAGE * PAGE; }
+
+/* Each file has a length of its own, from half the mean to one and a half times it. */
+static uint64_t usual_length(uint64_t number) {
+  return (file_kib << 9) + scramble(number) % ((file_kib << 10) / LINE + 1) * LINE;
+}
+static uint64_t file_size(uint64_t number) {
+  const uint64_t room = number == log_number() ? LOG_BYTES : room_kib << 10;
+  return whole_pages(LINE + usual_length(number) + room);
+}
+static uint64_t capacity(uint64_t number) { return file_size(number) - LINE; }
+static uint64_t largest_file(void) {
+  return whole_pages(LINE + (3 * file_kib << 9) + (room_kib << 10));
+}
+static uint64_t most_bytes(void) { return largest_file() + LOG_BYTES; }
 
 #ifdef SSPSIM_DIRECT
 #include "files/objects.h"
 #else
 static char* files;
 
-static void open_files(void) { files = open_heap((options.size + 1) * file_size()); }
+static void open_files(void) { files = open_heap(options.size * largest_file() + most_bytes()); }
 static void create_file(uint64_t number) { (void)number; }
 static struct file* open_file(uint64_t number, bool writes) {
-  return (void)writes, (struct file*)(files + number * file_size());
+  return (void)writes, (struct file*)(files + number * largest_file());
 }
 static void close_file(uint64_t number, struct file* file) { (void)number, (void)file; }
 #define BEGIN_ACCESS() TX_BEGIN()
@@ -57,19 +71,13 @@ static const char* contents(uint64_t number, uint64_t version) {
   return (const char*)&text[(scramble(number) + version) % TEXT_STARTS];
 }
 
-static uint64_t draw_lines(struct random* random, uint64_t least, uint64_t most) {
-  return least + LINE * (uint64_t)random_below(random, (most - least) / LINE + 1);
-}
-static uint64_t draw_length(struct random* random) {
-  return draw_lines(random, file_kib << 9, 3 * file_kib << 9);
-}
-
 /* An append that would overflow the file starts it afresh. */
 static struct state write_file(uint64_t number, bool afresh, uint64_t bytes) {
+  if (bytes > capacity(number)) bytes = capacity(number);
   struct file* file = open_file(number, true);
   BEGIN_ACCESS();
   const struct state old = READ(file->state);
-  const bool renews = afresh || old.length + bytes > capacity();
+  const bool renews = afresh || old.length + bytes > capacity(number);
   const uint64_t offset = renews ? 0 : old.length;
   const struct state state = {old.version + renews, offset + bytes};
   WRITE_BYTES(file->bytes + offset, contents(number, state.version) + offset, bytes);
@@ -81,11 +89,11 @@ static struct state write_file(uint64_t number, bool afresh, uint64_t bytes) {
 
 /* Into the thread's buffer. */
 static struct state read_file(uint64_t number) {
-  if (!buffer) buffer = volatile_array(capacity(), 1);
+  if (!buffer) buffer = volatile_array(most_bytes(), 1);
   struct file* file = open_file(number, false);
   BEGIN_ACCESS();
   const struct state state = READ(file->state);
-  CHECK(state.length <= capacity(), "file %" PRIu64 " is too long", number);
+  CHECK(state.length <= capacity(number), "file %" PRIu64 " is too long", number);
   READ_BYTES(buffer, file->bytes, state.length);
   END_ACCESS(file, false);
   close_file(number, file);
@@ -119,8 +127,9 @@ static void transaction(uint64_t index) {
     shared_release(&guard->lock);
     return;
   }
-  const uint64_t bytes =
-      kind == REWRITE ? draw_length(&random) : draw_lines(&random, LINE, LONGEST_APPEND);
+  const uint64_t bytes = kind == REWRITE
+                             ? usual_length(number)
+                             : LINE * (1 + random_below(&random, LONGEST_APPEND / LINE));
   exclusive_acquire(&guard->lock);
   guard->state = write_file(number, kind <= RENEW, bytes);
   exclusive_release(&guard->lock);
@@ -128,9 +137,8 @@ static void transaction(uint64_t index) {
 
 static void build(void) {
   for (uint64_t number = 0; number <= log_number(); number++) {
-    struct random random = random_stream(0, number);
     create_file(number);
-    if (read_file(number).version == 0) write_file(number, true, draw_length(&random));
+    if (read_file(number).version == 0) write_file(number, true, usual_length(number));
   }
   mark_heap_built();
 }
@@ -140,6 +148,7 @@ static void read_options(int argc, char** argv) {
   for (enum kind kind = REWRITE; kind < KINDS; kind++)
     accept_flag((struct flag){kinds[kind], &per_cycle[kind], .most = 1000});
   accept_flag((struct flag){"file-kib", &file_kib, 1, 4096, .shapes_heap = true});
+  accept_flag((struct flag){"room-kib", &room_kib, 0, 4096, .shapes_heap = true});
   parse_options("files", argc, argv);
   for (enum kind kind = REWRITE; kind < KINDS; kind++) cycle_length += per_cycle[kind];
   if (cycle_length == 0) refuse("give at least one of --reads, --rewrites and the other kinds");
@@ -149,7 +158,7 @@ int main(int argc, char** argv) {
   read_options(argc, argv);
   SETUP_BEGIN();
   open_files();
-  const uint64_t words = TEXT_STARTS + capacity() / sizeof *text;
+  const uint64_t words = TEXT_STARTS + most_bytes() / sizeof *text;
   text = volatile_array(words, sizeof *text);
   for (uint64_t i = 0; i < words; i++) text[i] = scramble(i);
   guards = aligned_alloc(LINE, (options.size + 1) * sizeof *guards);

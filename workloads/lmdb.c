@@ -2,6 +2,6 @@
 #include <lmdb.h>
 
 #include "lmdb/table.h"
-#include "ycsb/requests.h"
 
-int main(int argc, char** argv) { return run_ycsb("lmdb", argc, argv); }
+#define PROGRAM "lmdb"
+#include "ycsb/requests.h"

@@ -209,11 +209,11 @@ PYBIND11_MODULE(_engine, module) {
              "memory_trace"_a = false, "allow_write"_a = std::vector<std::string>());
   module.def("replay", replayRequests);
   module.def("load_plugin", loadPlugin);
-  module.def("declare_runtime", [](const std::string& name, const std::string& meaning,
-                                   const std::vector<std::string>& geometry,
-                                   const std::string& objects) {
-    declareRuntime(name, meaning, geometry, named<ObjectScheme>(kSchemes, objects));
-  });
+  module.def("declare_runtime",
+             [](const std::string& name, const std::string& meaning,
+                const std::vector<std::string>& geometry, const std::string& objects) {
+               declareRuntime(name, meaning, geometry, named<ObjectScheme>(kSchemes, objects));
+             });
   module.def("declare_fault", declareFault);
   module.def("declare_stat", [](const std::string& name, const std::string& unit,
                                 const std::string& keeps, const std::string& meaning) {

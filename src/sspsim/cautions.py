@@ -32,7 +32,7 @@ def about_image(design: str, found: Sequence[bytes]) -> None:
     present += [sharers] if any(name.endswith(b".pmo") for name in found) else []
     own = sharers if design in runtimes.with_objects() else design
     if present and (own if design in runtimes.declared() else _HARDWARE) not in present:
-        _warn(
+        warn(
             f"the image holds data of {' and of '.join(present)}, which {design} does not read; "
             "that data is kept, and this run began without it"
         )
@@ -45,8 +45,8 @@ def about_library(program: str, design: str) -> None:
     )
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     print(f"sspsim: warning: {message}", file=sys.stderr)
 
 
-_warn_once = functools.cache(_warn)
+_warn_once = functools.cache(warn)

@@ -119,7 +119,9 @@ def library_inputs(flags: Sequence[str]) -> list[str]:
 
 def _check_own_binary(target: Target, design: str, runtime: Runtime | None) -> None:
     linked = linked_runtime(target.binary)
-    if linked in runtimes.with_objects() or (not linked and _USES_OBJECTS in _contents(target.binary)):
+    if linked in runtimes.with_objects() or (
+        not linked and _USES_OBJECTS in _contents(target.binary)
+    ):
         _require_objects(f"{target.name} uses persistent memory objects", design)
         return
     if linked not in (None, design):

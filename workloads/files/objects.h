@@ -25,7 +25,7 @@ static void open_files(void) {
 
 static void create_file(uint64_t number) {
   require_call(
-      !pcreate(names[number], file_size(), PMO_READ | PMO_WRITE, rt_key()) || errno == EEXIST,
+      !pcreate(names[number], file_size(number), PMO_READ | PMO_WRITE, rt_key()) || errno == EEXIST,
       "pcreate");
 }
 

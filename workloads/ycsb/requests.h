@@ -1,5 +1,5 @@
 /* The core workloads of the Yahoo! Cloud Serving Benchmark, from Cooper et al.'s description.
- * They run on whichever table has been included before this. */
+ * This is the whole of the program called PROGRAM, on whichever table is included before it. */
 #ifndef WORKLOADS_REQUESTS_H
 #define WORKLOADS_REQUESTS_H
 
@@ -169,7 +169,7 @@ static void compare_and_report(void) {
   report(model_count, digest);
 }
 
-static void read_options(const char* program, int argc, char** argv) {
+static void read_options(int argc, char** argv) {
   static const char* const kinds[] = {"updates", "modifies", "inserts", "scans"};
   for (enum kind kind = UPDATE; kind < LOOKUP; kind++)
     accept_flag((struct flag){kinds[kind], &percent[kind], .most = 100});
@@ -178,7 +178,7 @@ static void read_options(const char* program, int argc, char** argv) {
   accept_flag((struct flag){"record-bytes", &record_bytes, LINE, MAX_RECORD, .shapes_heap = true});
   accept_flag(
       (struct flag){"update-lines", &update_lines, 1, MAX_RECORD / LINE, .shapes_heap = true});
-  parse_options(program, argc, argv);
+  parse_options(PROGRAM, argc, argv);
   if (record_bytes % LINE)
     refuse("--record-bytes needs a multiple of %d, not %" PRIu64, LINE, record_bytes);
   if (percent[UPDATE] + percent[MODIFY] + percent[INSERT] + percent[SCAN] > 100)
@@ -188,8 +188,8 @@ static void read_options(const char* program, int argc, char** argv) {
   field_words = (update_lines * LINE - HEADER_BYTES) / sizeof(uint64_t);
 }
 
-static inline int run_ycsb(const char* program, int argc, char** argv) {
-  read_options(program, argc, argv);
+int main(int argc, char** argv) {
+  read_options(argc, argv);
   SETUP_BEGIN();
   open_table();
   if (!heap_is_built()) build();

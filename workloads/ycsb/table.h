@@ -4,20 +4,10 @@
 #define WORKLOADS_TABLE_H
 
 #include "../common/census.h"
+#include "layout.h"
 #include "values.h"
 
 #define MAX_BATCH (MAX_RECORD / LINE)
-
-struct record {
-  uint64_t key;
-  struct record* next;
-  uint64_t words[];
-};
-
-static struct root {
-  _Alignas(LINE) uint64_t count;
-  _Alignas(LINE) struct record* buckets[];
-}* root;
 
 #define BEGIN_READS() TX_BEGIN()
 #define BEGIN_WRITES() TX_BEGIN()

@@ -211,7 +211,8 @@ void Core::storeLine(GuestAddr line, const LineData& data, bool streaming) {
   issued_ = port_.translate(line, pipeline_.issue(uop, pipeline_.storeQueue.nextFree()));
   const Cycle retired = retire(uop, issued_ + 1, kStoreStalls);
   Cycle drained = 0;
-  for (unsigned word = 0; word < kLineWords; ++word) {
+  // DRAM's lines carry no bytes, so one word does for them.
+  for (unsigned word = 0; word < (inHeap(line) ? kLineWords : 1); ++word) {
     const Access access{line + uint64_t{word} * kWordBytes, {}, kWordBytes};
     drained = streaming && word == 0 ? port_.storeStreaming(access, data[word], issued_, retired)
                                      : port_.store(access, data[word], issued_, retired);

@@ -23,7 +23,8 @@ Translation Thread::reach(uint64_t address, unsigned needed) {
   Objects& objects = process_.kernel.objects;
   while (true) {
     if (const auto found = process_.program.space.translate(address, needed)) return *found;
-    if (!objects.holds(address) || objects.fault(*this, address, needed)) throw SyscallError{EFAULT};
+    if (!objects.holds(address) || objects.fault(*this, address, needed))
+      throw SyscallError{EFAULT};
   }
 }
 

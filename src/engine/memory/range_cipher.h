@@ -15,14 +15,16 @@ class RangeCipher final : public Memory {
   // Ends, by start. A range is never removed, so that the writes of a line stay in order.
   using Ranges = std::map<uint64_t, uint64_t>;
 
-  RangeCipher(const Ranges& keyed, Cycle latency, EventQueue& events, std::unique_ptr<Memory> memory)
+  RangeCipher(const Ranges& keyed, Cycle latency, EventQueue& events,
+              std::unique_ptr<Memory> memory)
       : keyed_(keyed), latency_(latency), events_(events), memory_(std::move(memory)) {}
 
   Cycle read(uint64_t address, Cycle arrival) override {
     return memory_->read(address, arrival) + delay(address);
   }
   void write(uint64_t address, WriteId id) override {
-    events_.at(events_.now() + delay(address), [this, address, id] { memory_->write(address, id); });
+    events_.at(events_.now() + delay(address),
+               [this, address, id] { memory_->write(address, id); });
   }
   size_t backlog() const override { return memory_->backlog(); }
 

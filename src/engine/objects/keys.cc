@@ -36,8 +36,9 @@ Keys::Keys(Process& process, const std::string& secret, const std::array<uint64_
 
 PageData Keys::xts(uint64_t page, const PageData& data, bool encrypt) const {
   PageData result;
-  ask(process_, result,
-      [&](Cipher& cipher) { return cipher.xts(viewOf(derived_.xts), page, viewOf(data), encrypt); });
+  ask(process_, result, [&](Cipher& cipher) {
+    return cipher.xts(viewOf(derived_.xts), page, viewOf(data), encrypt);
+  });
   return result;
 }
 

@@ -70,7 +70,8 @@ std::shared_ptr<Attachment> Objects::named(const std::string& name) const {
 
 Objects::Claim::Claim(Objects& objects, Thread& thread, std::string name)
     : objects_(objects), thread_(&thread), name_(std::move(name)) {
-  while (objects.claimed_.count(name_) != 0) objects.claimed_[name_].sleep(objects.process_, thread);
+  while (objects.claimed_.count(name_) != 0)
+    objects.claimed_[name_].sleep(objects.process_, thread);
   while (objects.exiting_) objects.process_.sleep(thread, kNever);
   objects.claimed_[name_];
 }

@@ -12,16 +12,18 @@ const Parameter kShadows{"lpmo.shadows",
                          {"dram", "cxl_dram", "nvram"},
                          "Where shadow pages lie: in local DRAM, in the cxl.dram_size behind the "
                          "link, or in NVRAM, which needs cxl.encryption."};
-const Parameter kDepth{"lpmo.depth",
-                       Kind::kCount,
-                       4,
-                       {0, 1 << 20},
-                       "The pages after a faulting one that are brought in ahead; 0 predicts none."};
-const Parameter kIntegrity{"pmo.integrity",
-                           Kind::kFlag,
-                           1,
-                           {0, 1},
-                           "A page's HMAC-SHA256 is checked as it comes in, and updated at detach."};
+const Parameter kDepth{
+    "lpmo.depth",
+    Kind::kCount,
+    4,
+    {0, 1 << 20},
+    "The pages after a faulting one that are brought in ahead; 0 predicts none."};
+const Parameter kIntegrity{
+    "pmo.integrity",
+    Kind::kFlag,
+    1,
+    {0, 1},
+    "A page's HMAC-SHA256 is checked as it comes in, and updated at detach."};
 const Parameter kCipherCycles{
     "pmo.cipher_cycles", Kind::kCycles, 56, kLineCosts,
     "AES-XTS-256 of one line. OpenSSL's aesni-x86_64.pl gives Skylake 0.63 cycles a byte with "

@@ -20,7 +20,9 @@ constexpr PageData kZeros{};
 
 using Stores = Paging::Stores;
 
-uint64_t primaryOffset(uint64_t size) { return kPageBytes + roundUp(size / kPageLines, kPageBytes); }
+uint64_t primaryOffset(uint64_t size) {
+  return kPageBytes + roundUp(size / kPageLines, kPageBytes);
+}
 uint64_t fileBytes(uint64_t size) { return primaryOffset(size) + 2 * size; }
 // Never zero, and no flipped bit makes one.
 uint64_t stampOf(uint64_t psync) { return mix(psync) | 1; }
@@ -49,7 +51,8 @@ void Vault::create(Process& process, const ObjectOptions& options, Thread& threa
   header.address = shape.address != 0 ? shape.address : kFirstAddress + file->slot * kAddressStep;
   // Runs are deterministic, so the salt cannot be random. It does differ between objects.
   header.salt = {mix(options.seed), file->state};
-  for (const char letter : name) header.salt[1] = mix(header.salt[1] ^ static_cast<uint8_t>(letter));
+  for (const char letter : name)
+    header.salt[1] = mix(header.salt[1] ^ static_cast<uint8_t>(letter));
   const Keys keys(process, key, header.salt);
   header.check = keys.tag(kNoPage, &header, kLineBytes);
   header.permissions = keys.tokens().permissions[shape.permissions - 1];
@@ -156,7 +159,8 @@ void Vault::setPermissions(Thread& thread, unsigned permissions) {
 void Vault::beginSession(Thread& thread) {
   if (header_.session != 0) return;
   const Keys::Tokens& tokens = keys_.tokens();
-  setWord(thread, &Header::session, options_.inPlace() ? tokens.plainSession : tokens.cipherSession);
+  setWord(thread, &Header::session,
+          options_.inPlace() ? tokens.plainSession : tokens.cipherSession);
 }
 
 bool Vault::load(Thread& thread, Shadow shadow) {

@@ -69,7 +69,7 @@ class Vault {
     Keys::Tag check;  // Of the line above.
     std::array<uint64_t, 4> spare;
     uint64_t permissions, session;  // Tokens. The session's is zero at rest.
-    uint64_t sync;                  // Twice the latest psync's number, plus one while it is applied.
+    uint64_t sync;  // Twice the latest psync's number, plus one while it is applied.
   };
   struct Record {
     uint64_t mark;     // Zero if the page is blank; kSealed; or unsealedMark.

@@ -142,10 +142,12 @@ void Historian::destroying(const std::string& name) {
 
 void Historian::syncing(const std::string& name, const Attachment::Snapshot& pages) {
   const std::optional<ObjectContents>& before = objects_[name];
-  if (!before) throw BadInput("crash search cannot follow " + name + ", which pcreate did not make");
+  if (!before)
+    throw BadInput("crash search cannot follow " + name + ", which pcreate did not make");
   ObjectChange change{ObjectChange::Kind::kSync, name, {}};
   for (const auto& [page, bytes] : pages) {
-    if (*bytes != before->at(page)) change.contents.pages[page] = std::make_shared<PageData>(*bytes);
+    if (*bytes != before->at(page))
+      change.contents.pages[page] = std::make_shared<PageData>(*bytes);
   }
   if (!change.contents.pages.empty()) begin(std::move(change));
 }

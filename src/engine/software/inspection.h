@@ -9,10 +9,10 @@
 namespace sspsim::engine {
 
 struct Finding {
-  std::string wrong;     // Empty if the promise was kept.
-  Contents contents;     // With the transactions in doubt settled.
+  std::string wrong;       // Empty if the promise was kept.
+  Contents contents;       // With the transactions in doubt settled.
   ObjectPromises objects;  // Likewise.
-  Cost recovery;  // If it was timed.
+  Cost recovery;           // If it was timed.
 };
 
 struct Restart {

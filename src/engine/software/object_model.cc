@@ -76,7 +76,8 @@ std::string inspectObjects(Process& process, Thread& thread, ObjectPromises& pro
     if (!found.wrong.empty()) return subject + " is unusable: " + found.wrong;
     const std::string fromOld = difference(found.contents, promise.sure);
     if (fromOld.empty()) continue;
-    if (change == nullptr) return subject + " is not as its last completed call left it: " + fromOld;
+    if (change == nullptr)
+      return subject + " is not as its last completed call left it: " + fromOld;
     const std::string fromNew = difference(found.contents, after);
     if (!fromNew.empty()) {
       return subject + " is neither as before the call that was under way (" + fromOld +

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from sspsim import jobs, provenance, runner, spelling, storage
 from sspsim.jobs import PathOrName
-from sspsim.paper import claims, further, published, recow, rows, scorecard, spht, tuning
+from sspsim.paper import claims, further, lpmo, published, recow, rows, scorecard, spht, tuning
 from sspsim.paper.lab import Lab
 from sspsim.paper.rows import Row
 from sspsim.paper.scale import SCALES
 
 __all__ = ["DEFAULT_CACHE", "PAPERS", "SCALES", "SCORECARD_FILE", "reproduce"]
 
-PAPERS = ("ssp", "recow", "spht")
+PAPERS = ("ssp", "recow", "spht", "lpmo")
 SCORECARD_FILE = "scorecard.csv"
 DEFAULT_CACHE = "sspsim-out/cache"
 
@@ -49,6 +49,7 @@ def reproduce(
         "ssp": (SCALES, Lab, _study_ssp),
         "recow": (recow.SCALES, recow.OptaneLab, recow.study),
         "spht": (spht.SCALES, spht.PagingLab, spht.study),
+        "lpmo": (lpmo.SCALES, lpmo.ObjectLab, lpmo.study),
     }[paper]
     sizes = scales[scale]
     if tx is not None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from sspsim import jobs, runner
+from sspsim import config, jobs, runner
 from sspsim.host import Job
 from sspsim.native import RunFailed
 from sspsim.paper.scale import SIZES, SMALLEST_SIZE, Scale
@@ -100,13 +100,20 @@ class Lab:
     ) -> None:
         self.scale, self.first_seed = scale, first_seed
         self.asked = dict(machine or {})  # where the user's machine is not Table 2's
-        self.machine = {"l3.size": scale.l3, **self.asked}
+        self.machine = {**self.papers_machine(), "l3.size": scale.l3, **self.asked}
         self.redo_settings: dict[str, Mapping[str, object]] = {}  # the best, by workload
         self.costs: dict[str, float] = {}  # CPU seconds of each distinct simulation
         self._runs: dict[Point, runner.Finished] = {}
         self._images: dict[Heap, Path | None] = {}
         self._noted: dict[Point, None] = {}
         self._store, self._workers, self._progress = store, workers, progress
+
+    def papers_machine(self) -> Mapping[str, object]:
+        """Where the paper's machine is not the default one."""
+        return {}
+
+    def make_bench(self, change: Change, seed: int) -> Bench:
+        return Bench(self, change, seed)
 
     def gather(self, stage: str, analysis: Callable[[], T]) -> T:
         while True:
@@ -120,10 +127,8 @@ class Lab:
 
     def benches(self, change: Change | None = None) -> list[Bench]:
         """One for each seed."""
-        return [
-            Bench(self, change or Change(), self.first_seed + seed)
-            for seed in range(self.scale.seeds)
-        ]
+        seeds = range(self.first_seed, self.first_seed + self.scale.seeds)
+        return [self.make_bench(change or Change(), seed) for seed in seeds]
 
     def bench(self, change: Change | None = None) -> Bench:
         return self.benches(change)[0]
@@ -236,6 +241,12 @@ class Bench:
             scale.tx * length,
             self.seed,
         )
+
+
+def machine_file(name: str) -> Mapping[str, object]:
+    """The settings in one of configs/."""
+    machine = config.resolve(name)
+    return machine.spelt(sorted(machine.explicit))
 
 
 def words(flags: Mapping[str, object]) -> tuple[str, ...]:

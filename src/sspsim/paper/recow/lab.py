@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from sspsim import config, runner, runtimes, software
+from sspsim import config, runtimes, software
 from sspsim.native import BadInput
-from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, Stats, words
+from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, Stats, machine_file, words
 from sspsim.paper.recow import scale as sizes
-from sspsim.paper.scale import SMALLEST_SIZE, Scale
+from sspsim.paper.scale import SMALLEST_SIZE
 
 BASELINES = ("pmdk", "specpmt", "archtm")
 DESIGNS = (*BASELINES, "recow")
@@ -26,28 +26,14 @@ _DRAM_TIMING = (
 
 
 class OptaneLab(Lab):
-    def __init__(
-        self,
-        scale: Scale,
-        store: runner.Store,
-        workers: int,
-        progress: bool,
-        machine: Mapping[str, object] | None = None,
-        first_seed: int = 1,
-    ) -> None:
+    def papers_machine(self) -> Mapping[str, object]:
         if message := software.obstacle("pmdk"):
             raise BadInput(message)
-        super().__init__(scale, store, workers, progress, machine, first_seed)
-        optane = config.resolve("optane", {}, {})
-        self.machine = {
-            **optane.spelt(sorted(optane.explicit)),
-            **sizes.MACHINE,
-            "recow.threshold": f"{scaled_bytes(self, sizes.PAPER_THRESHOLD)}B",
-            **self.machine,
-        }
+        threshold = f"{scaled_bytes(self, sizes.PAPER_THRESHOLD)}B"
+        return {**machine_file("optane"), **sizes.MACHINE, "recow.threshold": threshold}
 
-    def benches(self, change: Change | None = None) -> list[Bench]:
-        return [_OptaneBench(self, bench.change, bench.seed) for bench in super().benches(change)]
+    def make_bench(self, change: Change, seed: int) -> Bench:
+        return _OptaneBench(self, change, seed)
 
 
 def scaled_bytes(lab: Lab, paper_bytes: int) -> int:

@@ -7,9 +7,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from sspsim import config, runner
-from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, Stats, words
-from sspsim.paper.scale import Scale
+from sspsim import config
+from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, Stats, machine_file, words
 from sspsim.paper.spht import scale as sizes
 
 HASHES = ("openhash", "imphash")
@@ -25,21 +24,11 @@ _PEN = Change({"spht.eviction": "random", "spht.evictor": "thread"})
 
 
 class PagingLab(Lab):
-    def __init__(
-        self,
-        scale: Scale,
-        store: runner.Store,
-        workers: int,
-        progress: bool,
-        machine: Mapping[str, object] | None = None,
-        first_seed: int = 1,
-    ) -> None:
-        super().__init__(scale, store, workers, progress, machine, first_seed)
-        optane = config.resolve("optane", {}, {})
-        self.machine = {**optane.spelt(sorted(optane.explicit)), **sizes.MACHINE, **self.machine}
+    def papers_machine(self) -> Mapping[str, object]:
+        return {**machine_file("optane"), **sizes.MACHINE}
 
-    def benches(self, change: Change | None = None) -> list[Bench]:
-        return [_PagingBench(self, bench.change, bench.seed) for bench in super().benches(change)]
+    def make_bench(self, change: Change, seed: int) -> Bench:
+        return _PagingBench(self, change, seed)
 
 
 def unbounded(bench: Bench, workload: str, scheme: str, threads: int) -> Stats:

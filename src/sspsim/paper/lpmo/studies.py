@@ -1,0 +1,106 @@
+"""The data of the paper's figures."""
+
+import itertools
+from collections.abc import Sequence
+
+from sspsim.paper.lab import Bench, Lab
+from sspsim.paper.lpmo import metrics as m
+from sspsim.paper.lpmo import scale
+from sspsim.paper.lpmo.lab import checked, store
+from sspsim.paper.rows import Row
+
+LOCAL = ("O", "D", "D2", "D4", "D8")
+SHALLOW = LOCAL[:4]
+CXL = ("O", "C", "L", "L4", "F", "F4")
+
+
+def tables(lab: Lab) -> dict[str, list[Row]]:
+    bench = lab.bench()
+    return {
+        "fig3_predictor": _predictor(bench),
+        "fig7_breakdown": _breakdown(bench, LOCAL),
+        "fig8_threads": _threads(bench),
+        "fig10_psync": _psyncs(bench),
+        "fig11a_filebench": _throughput(bench, m.FILES, SHALLOW),
+        "fig11b_ycsb": _throughput(bench, m.YCSB, SHALLOW),
+        "fig12_cxl_encryption": _encryption(bench),
+        "fig13_cxl_breakdown": _breakdown(bench, CXL),
+        "fig14_cxl_ycsb": _throughput(bench, m.YCSB, CXL),
+    }
+
+
+def both_ways(designs: Sequence[str]) -> list[str]:
+    return [checked(design, integrity) for integrity in (False, True) for design in designs]
+
+
+def _qualities(bench: Bench, workload: str, design: str) -> Row:
+    return {name: m.quality(bench, [workload], design, name) for name in m.QUALITIES}
+
+
+def _predictor(bench: Bench) -> list[Row]:
+    depths = bench.lab.scale.along(scale.DEPTHS)
+    return [
+        {"workload": kernel, "integrity": "on" if integrity else "off", "depth": depth}
+        | _qualities(bench, kernel, design := checked(f"D{depth}", integrity))
+        | {"vs_no_predictor": m.speedup(bench, [kernel], design, checked("D", integrity))}
+        for kernel, integrity, depth in itertools.product(m.KERNELS, (False, True), depths)
+    ]
+
+
+def _breakdown(bench: Bench, designs: Sequence[str]) -> list[Row]:
+    """Times, over O's whole."""
+    return [
+        {"workload": kernel, "design": design, "part": part}
+        | {"time": share / m.speedup(bench, [kernel], design)}
+        for kernel, design in itertools.product(m.KERNELS, both_ways(designs))
+        for part, share in m.shares(bench, kernel, design).items()
+    ]
+
+
+def _threads(bench: Bench) -> list[Row]:
+    counts = bench.lab.scale.along(scale.THREAD_COUNTS)
+    return [
+        {
+            "workload": kernel,
+            "design": design,
+            "threads": threads,
+            "speedup": m.scaling(bench, [kernel], design, threads),
+            "fault_share": m.shares(m.on_threads(bench, threads), kernel, design)["PF Overhead"],
+        }
+        for kernel, design, threads in itertools.product(m.KERNELS, SHALLOW, counts)
+    ]
+
+
+def _psyncs(bench: Bench) -> list[Row]:
+    """With integrity, and over D's time at the most psyncs."""
+    counts = bench.lab.scale.along(scale.PSYNC_COUNTS)
+    return [
+        {
+            "workload": kernel,
+            "design": f"{design}+I",
+            "psyncs": count,
+            "time": m.speed(m.with_psyncs(bench, counts[-1]), kernel, "D+I")
+            / m.speed(m.with_psyncs(bench, count), kernel, f"{design}+I"),
+        }
+        for kernel, design, count in itertools.product(m.KERNELS, SHALLOW, counts)
+    ]
+
+
+def _throughput(bench: Bench, workloads: Sequence[str], designs: Sequence[str]) -> list[Row]:
+    return [
+        {
+            "workload": workload.replace("ycsb", store()) if workload in m.YCSB else workload,
+            "design": design,
+            "tx_per_second": m.speed(bench, workload, design),
+            "vs_o": m.speedup(bench, [workload], design),
+        }
+        | _qualities(bench, workload, design)
+        for workload, design in itertools.product(workloads, both_ways(designs))
+    ]
+
+
+def _encryption(bench: Bench) -> list[Row]:
+    return [
+        {"workload": workload, "design": "L", "extra_percent": m.software_penalty(bench, workload)}
+        for workload in (*m.KERNELS, *m.FILES)
+    ]
