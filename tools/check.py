@@ -54,7 +54,7 @@ def _clang_tidy() -> bool:
     # src/gem5 needs gem5's headers.
     files = [file for file in _c_files(".c", ".cc") if not file.is_relative_to("src/gem5")]
     for package, (example, include) in _OPTIONAL.items():
-        command = [VENV / "bin/clang-tidy", "--quiet", example, "--", *_GUEST_FLAGS]
+        command = [str(VENV / "bin/clang-tidy"), "--quiet", example, "--", *_GUEST_FLAGS]
         probe = subprocess.run(command, capture_output=True, text=True, check=False)
         if ".h' file not found" in probe.stdout:
             print(f"{package} is not installed, so the files that need it are skipped")

@@ -1,8 +1,7 @@
 // A short way for loads and stores to leave Unicorn. Before each memory hook, Unicorn 2.1.4
 // searches its translated code for the guest's PC and its regions for the address, which costs more
 // than all of the timing model. So the build wraps the functions that translated code calls for an
-// access (`ld --wrap`). An access that is at all unusual is still passed on to Unicorn, and its
-// hooks.
+// access (`ld --wrap`). Any unusual access is still passed on to Unicorn and its hooks.
 #pragma once
 
 #include <array>

@@ -15,8 +15,8 @@ from sspsim import cautions, software
 from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, machine_file, words
 from sspsim.paper.lpmo import scale as sizes
 
-# These two are among a Change's flags.
-PSYNCS, INTERVAL = "psyncs an attach", "psync interval times"
+# A Change's flags.
+PSYNCS, INTERVAL, FILE_KIB = "psyncs an attach", "psync interval times", "--file-kib"
 
 _CXL_MACHINES = {"C": "cxl-c", "L": "cxl-cl", "F": "cxl-cf"}
 _LINE_CELLS = 16
@@ -71,6 +71,7 @@ class _ObjectBench(Bench):
             files, length = sizes.FILE_MIXES[workload]
             size, psyncs = max(files // self.lab.scale.shrink, threads), 1
             builder, every = workload, max(round(self.lab.scale.tx * length), threads)
+            shaping = {flag: kib for flag, kib in self.change.flags.items() if flag == FILE_KIB}
         else:
             size, psyncs, every = self._ycsb(workload)
             builder, workload = f"{store()}-a", workload.replace("ycsb", store())
@@ -80,7 +81,7 @@ class _ObjectBench(Bench):
         settings = {**self.lab.machine, **caches, **self.lab.asked, **variant}
         settings |= {"pmo.psync_every": every, "pmo.reattach_every": psyncs, **self.change.settings}
         # Leaving out what a run ignores lets trials share it.
-        ignored = () if settings.get("cxl.memory") else ("cxl.",)
+        ignored: tuple[str, ...] = () if settings.get("cxl.memory") else ("cxl.",)
         ignored += ("lpmo.",) * (design == "gpmo") + ("pmo.hash",) * (not variant["pmo.integrity"])
         return Point(
             Heap(builder, size, words(shaping), "gpmo", _BUILDING),

@@ -8,6 +8,7 @@ from sspsim.paper.lpmo.lab import PSYNCS
 from sspsim.paper.metrics import geometric_mean, mean
 
 KERNELS, FILES, YCSB = tuple(scale.KERNELS), tuple(scale.FILE_MIXES), scale.YCSB
+MOST_THREADS = scale.THREAD_COUNTS[-1]
 QUALITIES = ("accuracy", "coverage", "timeliness")
 SOFTWARE_ENCRYPTION = Change({"cxl.encryption": False})
 
@@ -39,10 +40,14 @@ def extra_time(bench: Bench, workloads: Sequence[str], design: str, base: str = 
     return 100 * (mean(1 / speedup(bench, [w], design, base) for w in workloads) - 1)
 
 
+def fault_share(bench: Bench, workload: str, design: str) -> float:
+    run, threads = bench.run(workload, design), bench.change.threads or scale.THREADS
+    return run["pmo.fault_cycles"] / threads / run["cycles"]
+
+
 def shares(bench: Bench, kernel: str, design: str) -> dict[str, float]:
     """The parts of a kernel's time, which sum to 1."""
-    run, threads = bench.run(kernel, design), bench.change.threads or scale.THREADS
-    parts = {"PF Overhead": run["pmo.fault_cycles"] / threads / run["cycles"]}
+    run, parts = bench.run(kernel, design), {"PF Overhead": fault_share(bench, kernel, design)}
     parts |= {part: run[stat] / run["cycles"] for part, stat in _SERIAL_PARTS.items()}
     return {"Compute": 1 - sum(parts.values())} | parts
 

@@ -65,7 +65,7 @@ def _threads(bench: Bench) -> list[Row]:
             "design": design,
             "threads": threads,
             "speedup": m.scaling(bench, [kernel], design, threads),
-            "fault_share": m.shares(m.on_threads(bench, threads), kernel, design)["PF Overhead"],
+            "fault_share": m.fault_share(m.on_threads(bench, threads), kernel, design),
         }
         for kernel, design, threads in itertools.product(m.KERNELS, SHALLOW, counts)
     ]
@@ -93,8 +93,8 @@ def _throughput(bench: Bench, workloads: Sequence[str], designs: Sequence[str]) 
             "design": design,
             "tx_per_second": m.speed(bench, workload, design),
             "vs_o": m.speedup(bench, [workload], design),
+            **_qualities(bench, workload, design),
         }
-        | _qualities(bench, workload, design)
         for workload, design in itertools.product(workloads, both_ways(designs))
     ]
 

@@ -1,0 +1,91 @@
+"""What may set our results apart from the paper's: changes to try, and what the stats say.
+
+These only explain. No headline figure is taken with any of them.
+"""
+
+from collections.abc import Sequence
+
+from sspsim.paper.lab import Bench, Change
+from sspsim.paper.lpmo import metrics as m
+from sspsim.paper.lpmo.lab import FILE_KIB, INTERVAL
+from sspsim.paper.metrics import mean
+from sspsim.paper.verdicts import Cause
+
+NO_PREFETCHER = Cause(
+    "no prefetcher hides Optane's latency from the program's own loads",
+    Change({"nvram.read_latency": "80ns", "nvram.row_hit_latency": "20ns"}),
+)
+FEW_DIMMS = Cause("the object lies on one socket's two DIMMs", Change({"optane.dimms": 4}))
+MANY_DIMMS = Cause("the object is interleaved over two DIMMs", Change({"optane.dimms": 1}))
+FAST_CIPHER = Cause(
+    "the kernel's cipher runs at OpenSSL's speed", Change({"pmo.cipher_cycles": "450 cycles"})
+)
+SLOW_HASH = Cause(
+    "a checksum is SHA-256 without the processor's help", Change({"pmo.hash_cycles": "100 cycles"})
+)
+CHEAP_FAULT = Cause(
+    "the kernel's code is not simulated, so a fault costs 1 us beside its copy",
+    Change({"pmo.fault_latency": "8us"}),
+)
+CHEAP_PREDICTION = Cause(
+    "a prediction costs the faulting thread only 100 ns", Change({"pmo.queue_latency": "2us"})
+)
+DEVICE_CIPHER = Cause(
+    "the device's cipher adds 14 ns to each access", Change({"cxl.cipher_latency": "0ns"})
+)
+NEAR_LINK = Cause("the link adds only its 75 ns", Change({"cxl.latency": "400ns"}))
+OFTEN = Cause("the scaled runs do little between psyncs", Change(flags={INTERVAL: 4}))
+SELDOM = Cause("the scaled runs do much between psyncs", Change(flags={INTERVAL: 0.25}))
+SMALL_DATA = Cause("the scaled data has few pages", Change(size=4))
+SMALL_FILES = Cause("most files have only a few pages", Change(flags={FILE_KIB: 128}))
+
+
+def breakdown(bench: Bench, kernels: Sequence[str], designs: Sequence[str]) -> str:
+    def describe(design: str) -> str:
+        splits = [m.shares(bench, kernel, design) for kernel in kernels]
+        parts = {part: mean(split[part] for split in splits) for part in splits[0]}
+        return ", ".join(f"{part} {share:.0%}" for part, share in parts.items() if share >= 0.005)
+
+    listed = "; ".join(f"under {design}, {describe(design)}" for design in designs)
+    return f"The time of {', '.join(kernels)} is: {listed}."
+
+
+def on_many_threads(bench: Bench, kernels: Sequence[str], designs: Sequence[str]) -> str:
+    many = m.on_threads(bench, m.MOST_THREADS)
+    return f"With --threads {m.MOST_THREADS}: {breakdown(many, kernels, designs)}"
+
+
+def with_psyncs(bench: Bench, kernels: Sequence[str], designs: Sequence[str], count: int) -> str:
+    return f"With {count} psyncs: {breakdown(m.with_psyncs(bench, count), kernels, designs)}"
+
+
+def faults(bench: Bench, workloads: Sequence[str], designs: Sequence[str]) -> str:
+    def describe(design: str) -> str:
+        share = mean(m.fault_share(bench, workload, design) for workload in workloads)
+        return f"{share:.0%} under {design}"
+
+    listed = ", ".join(map(describe, designs))
+    return f"Faults take this much of the time of {', '.join(workloads)}: {listed}."
+
+
+def predictions(bench: Bench, workloads: Sequence[str], design: str) -> str:
+    listed = "; ".join(
+        f"{workload} "
+        + ", ".join(f"{m.quality(bench, [workload], design, name):.0f}%" for name in m.QUALITIES)
+        for workload in workloads
+    )
+    return f"Under {design}, accuracy, coverage and timeliness are: {listed}."
+
+
+def tiles(bench: Bench) -> str:
+    return (
+        "A row of our matrices is shorter than a page, so a walk across tiles still meets "
+        "consecutive pages; a row of the paper's spans four. " + predictions(bench, ["tmm"], "D4")
+    )
+
+
+def random_pages(bench: Bench) -> str:
+    return (
+        "A hashed key's leaf says nothing of the next page, and a run ends before it reaches most "
+        "of those that were predicted. " + predictions(bench, ["ycsb-a", "ycsb-d"], "L4+I")
+    )
