@@ -16,7 +16,6 @@ NO_PREFETCHER = Cause(
     Change({"nvram.read_latency": "80ns", "nvram.row_hit_latency": "20ns"}),
 )
 FEW_DIMMS = Cause("the object lies on one socket's two DIMMs", Change({"optane.dimms": 4}))
-MANY_DIMMS = Cause("the object is interleaved over two DIMMs", Change({"optane.dimms": 1}))
 FAST_CIPHER = Cause(
     "the kernel's cipher runs at OpenSSL's speed", Change({"pmo.cipher_cycles": "450 cycles"})
 )
@@ -28,15 +27,14 @@ CHEAP_FAULT = Cause(
     Change({"pmo.fault_latency": "8us"}),
 )
 CHEAP_PREDICTION = Cause(
-    "a prediction costs the faulting thread only 100 ns", Change({"pmo.queue_latency": "2us"})
+    "a prediction costs the faulting thread only 100 ns", Change({"pmo.queue_latency": "5us"})
 )
-DEVICE_CIPHER = Cause(
-    "the device's cipher adds 14 ns to each access", Change({"cxl.cipher_latency": "0ns"})
+WIDE_LINK = Cause(
+    "the link carries 25.6 GB/s, where the paper stands another socket's Optane in for CXL",
+    Change({"cxl.line_time": "40ns"}),
 )
-NEAR_LINK = Cause("the link adds only its 75 ns", Change({"cxl.latency": "400ns"}))
 OFTEN = Cause("the scaled runs do little between psyncs", Change(flags={INTERVAL: 4}))
 SELDOM = Cause("the scaled runs do much between psyncs", Change(flags={INTERVAL: 0.25}))
-SMALL_DATA = Cause("the scaled data has few pages", Change(size=4))
 SMALL_FILES = Cause("most files have only a few pages", Change(flags={FILE_KIB: 128}))
 
 
@@ -52,11 +50,11 @@ def breakdown(bench: Bench, kernels: Sequence[str], designs: Sequence[str]) -> s
 
 def on_many_threads(bench: Bench, kernels: Sequence[str], designs: Sequence[str]) -> str:
     many = m.on_threads(bench, m.MOST_THREADS)
-    return f"With --threads {m.MOST_THREADS}: {breakdown(many, kernels, designs)}"
+    return f"{breakdown(many, kernels, designs)} That is on {m.MOST_THREADS} threads."
 
 
 def with_psyncs(bench: Bench, kernels: Sequence[str], designs: Sequence[str], count: int) -> str:
-    return f"With {count} psyncs: {breakdown(m.with_psyncs(bench, count), kernels, designs)}"
+    return f"{breakdown(m.with_psyncs(bench, count), kernels, designs)} That is at {count} psyncs."
 
 
 def faults(bench: Bench, workloads: Sequence[str], designs: Sequence[str]) -> str:
@@ -65,7 +63,7 @@ def faults(bench: Bench, workloads: Sequence[str], designs: Sequence[str]) -> st
         return f"{share:.0%} under {design}"
 
     listed = ", ".join(map(describe, designs))
-    return f"Faults take this much of the time of {', '.join(workloads)}: {listed}."
+    return f"Faults take this much of the time: {listed}."
 
 
 def predictions(bench: Bench, workloads: Sequence[str], design: str) -> str:
@@ -78,9 +76,12 @@ def predictions(bench: Bench, workloads: Sequence[str], design: str) -> str:
 
 
 def tiles(bench: Bench) -> str:
+    run = bench.run("tmm", "D4")
+    spare = run["lpmo.predictions"] - run["lpmo.predictions_used"]
     return (
-        "A row of our matrices is shorter than a page, so a walk across tiles still meets "
-        "consecutive pages; a row of the paper's spans four. " + predictions(bench, ["tmm"], "D4")
+        f"Ours reaches {run['pmo.faults']:.0f} pages, and only {spare:.0f} others are predicted. "
+        "Its rows are shorter than a page, so its tiles lie on consecutive pages, where a row of "
+        "the paper's spans several."
     )
 
 

@@ -11,8 +11,8 @@ from sspsim.paper.metrics import highest, mean, ratio
 from sspsim.paper.verdicts import Cause, Claim, Part, Relation
 
 _PREDICTING = ("D2", "D4", "D8")
-_MEDIA = (c.NO_PREFETCHER, c.FEW_DIMMS, c.SELDOM, c.NO_PREFETCHER + c.FEW_DIMMS)
-_FAULTS = (c.FAST_CIPHER, c.SELDOM, c.FAST_CIPHER + c.SELDOM)
+_MEDIA = (c.FEW_DIMMS, c.NO_PREFETCHER, c.FEW_DIMMS + c.NO_PREFETCHER)
+_SESSIONS = (c.FEW_DIMMS, c.SELDOM, c.FEW_DIMMS + c.SELDOM)
 
 
 def _times(designs: Sequence[str], kernels: Sequence[str] = m.KERNELS) -> partial[str]:
@@ -38,14 +38,14 @@ def _dram() -> list[Claim]:
         Claim(
             "Kernels: shadow pages in DRAM",
             [
-                Part("speed-up", 1.25, "x", speedup, _MEDIA, evidence=times),
-                Part("time saved", 21, "%", average, _MEDIA, evidence=times),
+                Part("speed-up", 1.25, "x", speedup, _SESSIONS[:2], evidence=times),
+                Part("time saved", 21, "%", average, _SESSIONS[:2], evidence=times),
             ],
         ),
         Claim("Convolution is unaffected (our bound)", [unaffected]),
         Claim(
             "Gaussian elimination gains most",
-            [Part("over the next", 1, "x", gauss_lead, [c.OFTEN, c.NO_PREFETCHER], "above", gauss)],
+            [Part("over the next", 1, "x", gauss_lead, [c.OFTEN, c.FAST_CIPHER], "above", gauss)],
         ),
         Claim(
             "Kernels: D8 with integrity beats O without",
@@ -86,13 +86,14 @@ def _predictor() -> list[Claim]:
         evidence = partial(c.predictions, workloads=kernels, design=design)
         measure = partial(m.quality, workloads=kernels, design=design)
         return [
-            Part(name, 75, "%", partial(measure, name=name), [c.SMALL_DATA], "above", evidence)
+            Part(name, 75, "%", partial(measure, name=name), [], "above", evidence)
             for name in names
         ]
 
     tiled = partial(m.quality, workloads=["tmm"], design="D4", name="accuracy")
+    late = partial(c.predictions, workloads=m.KERNELS, design="D4+I")
     shifts = [
-        Part(name, 10, " points", partial(integrity_shift, name=name), [c.SLOW_HASH], "below")
+        Part(name, 10, " points", partial(integrity_shift, name=name), [c.SLOW_HASH], "below", late)
         for name in m.QUALITIES
     ]
     return [
@@ -123,8 +124,8 @@ def _predictor() -> list[Claim]:
 def _threads() -> list[Claim]:
     def on_most(design: str, paper: float, kernels: Sequence[str] = m.KERNELS) -> Part:
         measure = partial(m.scaling, kernels=kernels, design=design, threads=m.MOST_THREADS)
-        evidence = partial(c.on_many_threads, kernels=kernels, designs=[design])
-        tried = [c.MANY_DIMMS, c.SELDOM, c.NO_PREFETCHER]
+        evidence = partial(c.on_many_threads, kernels=kernels, designs=["O", "D"])
+        tried = [c.NO_PREFETCHER, c.FEW_DIMMS if design == "O" else c.SELDOM]
         return Part(design, paper, "x", measure, tried, evidence=evidence)
 
     def conv_lead(bench: Bench) -> float:
@@ -146,7 +147,7 @@ def _threads() -> list[Claim]:
             paper,
             "%",
             partial(across, design=design),
-            [c.NO_PREFETCHER],
+            _MEDIA,
             "near",
             _times(["O", "D"]),
         )
@@ -168,7 +169,7 @@ def _threads() -> list[Claim]:
                     50,
                     "%",
                     of_overhead,
-                    [c.CHEAP_FAULT, c.FAST_CIPHER],
+                    [c.CHEAP_FAULT, c.CHEAP_FAULT + c.FEW_DIMMS],
                     "above",
                     _times(["O"]),
                 )
@@ -204,7 +205,7 @@ def _psyncs() -> list[Claim]:
     return [
         Claim(
             "Prediction's gain with integrity",
-            [gain(2, 10, _FAULTS[:2]), gain(8, 2, [c.SLOW_HASH, c.OFTEN])],
+            [gain(2, 10, [c.FAST_CIPHER]), gain(8, 2, [c.SLOW_HASH, c.OFTEN])],
         ),
         Claim(
             "More psyncs lessen that gain",
@@ -218,7 +219,7 @@ def _psyncs() -> list[Claim]:
                     1,
                     "x",
                     tmm,
-                    (*_MEDIA, c.NO_PREFETCHER + c.SELDOM),
+                    _SESSIONS,
                     "below",
                     tmm_times,
                 )
@@ -248,7 +249,7 @@ def _cxl() -> list[Claim]:
         Claim(
             "CXL: Gaussian elimination's extra time",
             [
-                time("gauss", "C", 100, [c.NEAR_LINK, c.OFTEN, c.NEAR_LINK + c.OFTEN]),
+                time("gauss", "C", 100, [c.WIDE_LINK]),
                 time("gauss", "L", -40, [c.OFTEN, c.FAST_CIPHER]),
             ],
         ),
@@ -258,7 +259,7 @@ def _cxl() -> list[Claim]:
         ),
         Claim(
             "CXL: convolution is faster with the device's cipher",
-            [time("conv", "C", -3, [c.FAST_CIPHER, c.OFTEN, c.NO_PREFETCHER])],
+            [time("conv", "C", -3, [c.FAST_CIPHER])],
         ),
         Claim(
             "CXL: LU is slower, unless it has DRAM",
@@ -267,7 +268,7 @@ def _cxl() -> list[Claim]:
         Claim(
             "CXL: with integrity, LU is slower unless predicted",
             [
-                time("lu", "L+I", 0, _MEDIA, "O+I", "above"),
+                time("lu", "L+I", 0, [c.WIDE_LINK + c.SELDOM, *_SESSIONS], "O+I", "above"),
                 time("lu", "L4+I", 0, [], "O+I", "below"),
             ],
         ),

@@ -11,6 +11,7 @@ KERNELS, FILES, YCSB = tuple(scale.KERNELS), tuple(scale.FILE_MIXES), scale.YCSB
 MOST_THREADS = scale.THREAD_COUNTS[-1]
 QUALITIES = ("accuracy", "coverage", "timeliness")
 SOFTWARE_ENCRYPTION = Change({"cxl.encryption": False})
+FREE_DEVICE_CIPHER = Change({"cxl.cipher_latency": "0ns"})
 
 # The paper's Figure 6. One thread syncs and attaches while the others wait, and all of them fault.
 _SERIAL_PARTS = {

@@ -7,10 +7,11 @@ from functools import partial
 from sspsim.paper.lab import Bench
 from sspsim.paper.lpmo import causes as c
 from sspsim.paper.lpmo import metrics as m
+from sspsim.paper.lpmo import studies
 from sspsim.paper.metrics import highest, mean
 from sspsim.paper.verdicts import Cause, Claim, Part, Relation
 
-_MEDIA = (c.NO_PREFETCHER, c.FAST_CIPHER, c.CHEAP_FAULT, c.FAST_CIPHER + c.NO_PREFETCHER)
+_KERNEL = (c.FAST_CIPHER, c.CHEAP_FAULT)
 
 
 def _speedup(
@@ -41,8 +42,8 @@ def _files() -> list[Claim]:
         for name in m.QUALITIES
     ]
     return [
-        Claim("Filebench: shadow pages in DRAM", [_speedup(m.FILES, "D", "O", 1.19, _MEDIA)]),
-        Claim("Filebench: with prediction", [_speedup(m.FILES, "D4", "O", 1.81, _MEDIA)]),
+        Claim("Filebench: shadow pages in DRAM", [_speedup(m.FILES, "D", "O", 1.19, _KERNEL)]),
+        Claim("Filebench: with prediction", [_speedup(m.FILES, "D4", "O", 1.81, _KERNEL)]),
         Claim(
             "Filebench: prediction's own gain, 1.81 over 1.19",
             [
@@ -51,7 +52,7 @@ def _files() -> list[Claim]:
                     "D4",
                     "D",
                     1.52,
-                    [c.FAST_CIPHER, c.SMALL_FILES, c.FAST_CIPHER + c.SMALL_FILES],
+                    [c.FAST_CIPHER],
                 )
             ],
         ),
@@ -74,12 +75,12 @@ def _ycsb() -> list[Claim]:
         evidence = partial(c.faults, workloads=m.YCSB, designs=[base, design])
         return Part(f"{design} over {base}", paper, "%", measure, tried, relation, evidence)
 
-    media = (c.NO_PREFETCHER, c.CHEAP_FAULT, c.OFTEN, c.CHEAP_FAULT + c.NO_PREFETCHER)
+    media = (c.FAST_CIPHER, c.FEW_DIMMS, c.FAST_CIPHER + c.CHEAP_PREDICTION)
     return [
         Claim(
             "YCSB: prediction",
             [
-                gain("D4", "D", -1, [c.OFTEN, c.CHEAP_FAULT, c.FAST_CIPHER]),
+                gain("D4", "D", -1, [c.OFTEN]),
                 gain("D4", "O", 1.6, media),
             ],
         ),
@@ -87,7 +88,7 @@ def _ycsb() -> list[Claim]:
             "YCSB: prediction, with integrity",
             [
                 gain("D4+I", "D+I", -6, [c.CHEAP_PREDICTION, c.SLOW_HASH]),
-                gain("D4+I", "O+I", 1, [*media, c.CHEAP_PREDICTION + c.NO_PREFETCHER], "below"),
+                gain("D4+I", "O+I", 1, media, "below"),
             ],
         ),
         Claim(
@@ -108,13 +109,15 @@ def _cxl() -> list[Claim]:
         return 100 * mean(x if math.isnan(x) else x > 1 for x in speedups)
 
     def best(bench: Bench) -> float:
-        return highest(m.speedup(bench, [name], "L") for name in m.YCSB)
+        return highest(
+            m.speedup(bench, [name], design) for name in m.YCSB for design in studies.CXL
+        )
 
     def mispredicted(bench: Bench) -> float:
         return 100 - m.quality(bench, punished, "L4+I", "accuracy")
 
     def device_cost(bench: Bench) -> float:
-        free = bench.but(c.DEVICE_CIPHER.off)
+        free = bench.but(m.FREE_DEVICE_CIPHER)
         return 100 * (mean(m.speed(free, k, "L") / m.speed(bench, k, "L") for k in m.KERNELS) - 1)
 
     punished = ("ycsb-a", "ycsb-d")
@@ -122,7 +125,7 @@ def _cxl() -> list[Claim]:
     return [
         Claim(
             "CXL: what the kernel's cipher adds, at worst",
-            [Part("webproxy", 56.5, "%", software, [c.FAST_CIPHER, c.DEVICE_CIPHER])],
+            [Part("webproxy", 56.5, "%", software, [c.FAST_CIPHER])],
         ),
         Claim(
             "CXL: the device's cipher costs little",
@@ -132,7 +135,7 @@ def _cxl() -> list[Claim]:
             "CXL: on YCSB, C almost always beats O (our bound)",
             [Part("cases", 75, "%", wins, [c.FAST_CIPHER], "above")],
         ),
-        Claim("CXL: YCSB's best gain", [Part("L over O", 3, "x", best, [c.NO_PREFETCHER])]),
+        Claim("CXL: YCSB's best gain", [Part("over O", 3, "x", best, [c.FEW_DIMMS])]),
         Claim(
             "CXL: with integrity, A and D punish prediction",
             [

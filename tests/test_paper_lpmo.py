@@ -1,0 +1,81 @@
+"""`sspsim paper lpmo`. Its several hundred runs are too many here, so a few stand for them all."""
+
+import math
+from xml.etree import ElementTree
+
+import pytest
+from conftest import read_csv
+
+from sspsim import paper, runner, software
+from sspsim.paper.lab import Change, Lab
+from sspsim.paper.lpmo import SCALES, ObjectLab, claims, metrics
+from sspsim.paper.lpmo import lab as runs
+
+
+@pytest.fixture
+def lab(tmp_path):
+    return ObjectLab(SCALES["tiny"], runner.Store(tmp_path), 1, False)
+
+
+def test_the_pipeline_on_a_run_of_each_design(tmp_path, monkeypatch):
+    def read_a_stand_in(lab, point):
+        predicts = dict(point.settings).get("lpmo.depth")
+        label = "O" if point.design == "gpmo" else "D4" if predicts else "D"
+        return Lab.read(lab, lab.bench(Change(threads=2)).point("gauss", label))
+
+    monkeypatch.setattr(ObjectLab, "read", read_a_stand_in)
+    monkeypatch.setattr(software, "workload_obstacle", lambda name: None)
+    monkeypatch.setattr(runs, "store", runs.store.__wrapped__)
+    out = tmp_path / "out"
+    card = paper.reproduce("lpmo", out=out, scale="tiny", cache=tmp_path / "cache", workers=1)
+
+    assert len(card) == len(claims.CLAIMS)
+    outcomes = {(row["verdict"], bool(row["why"])) for row in card}
+    assert outcomes == {("holds", False), ("differs", True)}
+    for table in out.glob("*.csv"):
+        assert "nan" not in {cell for row in read_csv(table) for cell in row.values()}, table.name
+    pictures = [ElementTree.parse(picture).getroot().tag for picture in out.glob("*.svg")]
+    assert [tag.endswith("svg") for tag in pictures] == [True] * 9
+
+    def time(design):
+        rows = read_csv(out / "fig7_breakdown.csv")
+        return sum(float(r["time"]) for r in rows if (r["workload"], r["design"]) == ("lu", design))
+
+    claimed = float(read_csv(out / "scorecard_parts.csv")[0]["measured"])
+    assert (time("O"), time("D")) == pytest.approx((1, 1 / claimed), rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("label", "design", "wanted"),
+    [
+        ("O+I", "gpmo", {"pmo.integrity": True, "lpmo.depth": None, "cxl.memory": None}),
+        ("D", "lpmo", {"pmo.integrity": False, "lpmo.depth": 0, "cxl.memory": None}),
+        ("C", "lpmo", {"lpmo.shadows": "nvram", "cxl.encryption": True}),
+        ("L8+I", "lpmo", {"lpmo.shadows": "dram", "lpmo.depth": 8, "cxl.memory": "nvram"}),
+        ("F4", "lpmo", {"lpmo.shadows": "cxl_dram", "lpmo.depth": 4}),
+    ],
+)
+def test_a_label_names_the_papers_design(lab, label, design, wanted):
+    point = lab.bench().point("lu", label)
+    assert (point.design, {key: dict(point.settings).get(key) for key in wanted}) == (
+        design,
+        wanted,
+    )
+
+
+def test_more_psyncs_divide_the_same_session(lab):
+    def measure():
+        bench = lab.bench(Change(threads=2))
+        return [metrics.with_psyncs(bench, count).run("lu", "D") for count in (1, 8)]
+
+    few, many = lab.gather("test", measure)
+    assert (few["pmo.psyncs"], many["pmo.psyncs"]) == (1, 8)
+    assert few["pmo.attaches"] == many["pmo.attaches"] == 1
+    assert math.isclose(few["transactions"], many["transactions"], abs_tol=4)
+
+
+def test_without_lmdb_ycsb_runs_on_the_hash_table_and_says_so(lab, monkeypatch, capsys):
+    monkeypatch.setattr(software, "workload_obstacle", lambda name: "no liblmdb-dev")
+    monkeypatch.setattr(runs, "store", runs.store.__wrapped__)
+    assert lab.bench().point("ycsb-c", "D").workload == "ycsb-c"
+    assert "no liblmdb-dev. Meanwhile YCSB runs on a hash table" in capsys.readouterr().err
