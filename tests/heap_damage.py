@@ -167,7 +167,19 @@ def tpcc_corruptions(image: Image) -> dict[str, dict[int, int]]:
     }
 
 
+def matrix_corruptions(image: Image) -> dict[str, dict[int, int]]:
+    cells = image.data + 64
+    return {"other values": {cells: image[cells] ^ 1}}
+
+
+def files_corruptions(image: Image) -> dict[str, dict[int, int]]:
+    version, length = image.data, image.data + 8
+    return {"wrong bytes": {version: image[version] + 1}, "too long": {length: 1 << 30}}
+
+
 OWN = {
+    **dict.fromkeys(("conv", "gauss", "lu", "tmm"), matrix_corruptions),
+    "files": files_corruptions,
     "kvcache": kvcache_corruptions,
     "vacation": vacation_corruptions,
     "ycsb": ycsb_corruptions,

@@ -15,14 +15,17 @@ import pytest
 from heap_damage import HEAP_BASE, LOG_END, Image, corruptions
 
 ROOT = Path(__file__).resolve().parent.parent
-WORKLOADS = tomllib.loads((ROOT / "workloads/workloads.toml").read_text())
+_CATALOGUE = tomllib.loads((ROOT / "workloads/workloads.toml").read_text())
+# One with a library needs an object, so test_objects.py runs it.
+WORKLOADS = {name: entry for name, entry in _CATALOGUE.items() if "library" not in entry}
 PROGRAMS = sorted({workload["program"] for workload in WORKLOADS.values()})
 KEYED = ["btree", "hash", "rbtree"]  # Their contents do not depend on the order of transactions.
-WRITING = {"ycsb": "--modifies 100"}  # Every transaction then leaves a trace.
+WRITING = {"ycsb": "--modifies 100", "files": "--reads 0"}  # Every transaction then leaves a trace.
 SHARDED = ["btree", "intruder", "kvcache", "rbtree", "vacation"]
 FLAGS = ["-O2", "-pthread", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{ROOT}/ssp_isa"]
 COMPILERS = ["gcc", "g++", "clang", "clang++"]
 CRASHED = 9
+FILES = 10
 
 Build = Callable[..., Path]
 Result = subprocess.CompletedProcess[str]
@@ -71,8 +74,11 @@ def run(
 
 
 def sized(program: str, keys: int) -> str:
-    """The flags for about that many keys. tpcc's --size counts warehouses instead."""
-    return "--size 2 --items 50 --customers 6" if program == "tpcc" else f"--size {keys}"
+    """The flags for about that many keys. Two programs count larger things, and one needs a mix."""
+    return {
+        "tpcc": "--size 2 --items 50 --customers 6",
+        "files": f"--size {FILES} --file-kib 2 --renewals 1 --appends 1 --reads 1",
+    }.get(program, f"--size {keys}")
 
 
 def assert_ok(result: Result) -> None:

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from test_native import (
     CRASHED,
+    FILES,
     FLAGS,
     PROGRAMS,
     ROOT,
@@ -52,7 +53,8 @@ def test_every_access_goes_through_the_runtime(build, name, threads):
     program = WORKLOADS[name]["program"]
     result = run(build(program), f"{own} {small(program)} --threads {threads}")
     assert_ok(result)
-    assert mock_count(result, "closed, transactions") == 600  # With the warm-up.
+    checking = FILES + 1 if program == "files" else 0  # It reads each, and the log.
+    assert mock_count(result, "closed, transactions") == 600 + checking  # With the warm-up.
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

@@ -71,12 +71,18 @@ static const char* contents(uint64_t number, uint64_t version) {
   return (const char*)&text[(scramble(number) + version) % TEXT_STARTS];
 }
 
+static void require_state(uint64_t number, struct state state) {
+  CHECK(!memcmp(&state, &guards[number].state, sizeof state),
+        "file %" PRIu64 " should be as its last write left it", number);
+}
+
 /* An append that would overflow the file starts it afresh. */
-static struct state write_file(uint64_t number, bool afresh, uint64_t bytes) {
+static void write_file(uint64_t number, bool afresh, uint64_t bytes) {
   if (bytes > capacity(number)) bytes = capacity(number);
   struct file* file = open_file(number, true);
   BEGIN_ACCESS();
   const struct state old = READ(file->state);
+  if (options.check) require_state(number, old);
   const bool renews = afresh || old.length + bytes > capacity(number);
   const uint64_t offset = renews ? 0 : old.length;
   const struct state state = {old.version + renews, offset + bytes};
@@ -84,7 +90,7 @@ static struct state write_file(uint64_t number, bool afresh, uint64_t bytes) {
   WRITE_BYTES(&file->state, &state, sizeof state);
   END_ACCESS(file, true);
   close_file(number, file);
-  return state;
+  guards[number].state = state;
 }
 
 /* Into the thread's buffer. */
@@ -109,11 +115,6 @@ static struct state check_file(uint64_t number, uint64_t stride) {
   return state;
 }
 
-static void require_state(uint64_t number, struct state state) {
-  CHECK(!memcmp(&state, &guards[number].state, sizeof state), "file %" PRIu64 " has lost a write",
-        number);
-}
-
 static void transaction(uint64_t index) {
   struct random random = random_stream(options.seed, index);
   enum kind kind = REWRITE;
@@ -131,7 +132,7 @@ static void transaction(uint64_t index) {
                              ? usual_length(number)
                              : LINE * (1 + random_below(&random, LONGEST_APPEND / LINE));
   exclusive_acquire(&guard->lock);
-  guard->state = write_file(number, kind <= RENEW, bytes);
+  write_file(number, kind <= RENEW, bytes);
   exclusive_release(&guard->lock);
 }
 

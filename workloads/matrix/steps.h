@@ -127,7 +127,9 @@ static inline void take_buffers(void) {
 static inline void advance(uint64_t step, uint64_t row) {
   struct row* target = row_in(matrices, 0, row);
   TX_BEGIN();
-  if (READ(target->next) <= step) {
+  const uint64_t next = READ(target->next);
+  CHECK(next >= step || row < first_row_of(step - 1), "row %" PRIu64 " should be further on", row);
+  if (next <= step) {
     perform(step, row);
     WRITE(target->next, step + 1);
   }
@@ -196,9 +198,9 @@ static inline void compare_and_report(uint64_t* next) {
 
   for (uint64_t row = 0; row < side; row++) {
     const struct row* found = row_in(matrices, 0, row);
-    CHECK(READ(found->next) == next[row], "row %" PRIu64 " is at the wrong step", row);
+    CHECK(READ(found->next) == next[row], "row %" PRIu64 " should be at another step", row);
     CHECK(!memcmp(copy_of(0, found->cells, 0, side), cells_of(0, row), side * sizeof(float)),
-          "row %" PRIu64 " has wrong values", row);
+          "row %" PRIu64 " should be made of other values", row);
     uint64_t last;
     memcpy(&last, cells_of(0, row) + side - 2, sizeof last);
     digest = scramble(digest + last) + next[row];
