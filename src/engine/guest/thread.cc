@@ -9,7 +9,7 @@ namespace sspsim::engine {
 namespace {
 
 constexpr unsigned kBlocksBetweenChores = 4096, kLongestSpin = 256;
-constexpr uint64_t kLastTlbGrowth = 1 << 20;
+constexpr uint64_t kLastTlbGrowth = 1 << 20, kMostPrefixes = 4;
 
 // A page behind which Unicorn has no memory.
 constexpr uint64_t kNowhere = kDoorbellBase + uint64_t{16} * kPageBytes;
@@ -107,7 +107,7 @@ void Thread::installHooks() {
 // a page's are added only when it is first fetched. An instruction at the start of the next page is
 // begun before that is.
 void Thread::hookTrapsNear(uint64_t address) {
-  constexpr uint64_t kMostPrefixes = 4, kMargin = 32;
+  constexpr uint64_t kMargin = 32;
   const std::vector<uint64_t>& opcodes = process_.possibleTraps;
   const uint64_t page = address / kPageBytes * kPageBytes;
   trapsHooked_.resize(opcodes.size());
@@ -123,6 +123,12 @@ void Thread::hookTrapsNear(uint64_t address) {
         },
         this, std::max(i != 0 ? opcodes[i - 1] + 1 : 0, opcodes[i] - kMostPrefixes), opcodes[i]);
   }
+}
+
+bool Thread::isHooked(uint64_t pc) const {
+  const std::vector<uint64_t>& opcodes = process_.possibleTraps;
+  const auto next = std::lower_bound(opcodes.begin(), opcodes.end(), pc);
+  return next != opcodes.end() && *next - pc <= kMostPrefixes;
 }
 
 // The yardstick for the engine's speed. Its one test is there to find the measured region.
@@ -380,6 +386,9 @@ void Thread::flush(const Instruction& instruction) {
       valueOf(operand.base) + valueOf(operand.index) * operand.scale + operand.displacement;
   if (operand.narrow) address = static_cast<uint32_t>(address);
   if (operand.fsRelative) address += cpu.get(UC_X86_REG_FS_BASE);
+  // Unicorn's flags may be stale in a code hook, so an object's absent page is not brought in.
+  const bool absent = !process_.program.space.translate(address, PROT_READ);
+  if (absent && process_.kernel.objects.holds(address)) return;
   const GuestAddr at = translate(address, PROT_READ).address;
   if (process_.timed && !inDoorbell(at)) core->flush(instruction.firstUop, at);
 }

@@ -108,6 +108,7 @@ class Thread {
   void installHooks();
   void installBareHooks();
   void hookTrapsNear(uint64_t address);
+  bool isHooked(uint64_t pc) const;
   void main();
 
   void onBlock(uint64_t pc, uint32_t size);

@@ -1,4 +1,5 @@
 // How a thread leaves the instruction that it is in: for an abort, a page fault, or for good.
+#include "engine/guest/lazy_flags.h"
 #include "engine/guest/process.h"
 
 namespace sspsim::engine {
@@ -12,6 +13,11 @@ void Thread::keepFailure() {
     if (rtm.open()) return rtm.doom(Rtm::Abort::kFault);
     const Kernel& kernel = process_.kernel;
     if (kernel.objects.holds(fault.address) || kernel.signals.handlesFaults(*this)) {
+      const uint64_t pc = cpu.get(UC_X86_REG_RIP);
+      const auto code = process_.program.space.translate(pc, PROT_EXEC);
+      if (code && fault.needed != PROT_EXEC) {
+        mendFlags(pc, process_.program.space.bytes(code->address), isHooked(pc));
+      }
       fault_ = fault;
       diversion_ = Diversion::kFault;
       return;
