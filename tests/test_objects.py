@@ -63,11 +63,35 @@ def test_the_writes_of_a_psync_of_one_line_in_five_pages(run, design, log):
     assert (stats["transactions"], stats["pmo.pages_synced"]) == (1, 5)
 
 
-@pytest.mark.parametrize(("key", "passes"), [("pmo.cipher_cycles", 1), ("pmo.hash_cycles", 0)])
-def test_psync_pays_for_the_cipher_and_not_for_the_checksum(run, key, passes):
-    costs = ("1000 cycles", "2000 cycles")
-    cheap, dear = (run("lpmo", "fill", 5, 2, settings={key: cost})["cycles"] for cost in costs)
-    assert dear - cheap == pytest.approx(passes * 5 * 64 * 1000, abs=5000)
+@each_design
+@pytest.mark.parametrize(
+    ("key", "paid"),
+    [
+        ("cipher_cycles", {"fault": 5 * 64, "psync": 5 * 64}),
+        ("hash_cycles", {"fault": 5 * 64, "attach_stall": 5 * 64}),
+        ("scan_cycles", {"psync": 5}),
+        ("fault_latency", {"fault": 5}),
+        ("attach_latency", {"attach": 1}),
+        ("queue_latency", {"detach": 1}),
+    ],
+)
+def test_where_each_cost_is_paid(run, design, key, paid):
+    def times(cost):
+        given = f"{cost} cycles" if key.endswith("cycles") else f"{cost}ns"
+        keys = {f"pmo.{key}": given, "cpu.frequency": "1GHz", "lpmo.depth": 0}
+        stats = run(design, "session", 5, settings=keys)
+        parts = ("fault", "attach", "attach_stall", "detach")
+        psync = stats["pmo.psync_data_cycles"] + stats["pmo.psync_other_cycles"]
+        return {part: stats[f"pmo.{part}_cycles"] for part in parts} | {"psync": psync}
+
+    cheap, dear = times(20000), times(40000)
+    counts = {part: round((dear[part] - cheap[part]) / 20000) for part in cheap}
+    assert {part: count for part, count in counts.items() if count} == paid
+
+
+@pytest.mark.parametrize("pages", [["an object's"], []])
+def test_an_instruction_that_faults_keeps_its_flags(build, simulate, pages):
+    assert simulate(build(GUEST.with_name("restarts.c")), "lpmo", None, pages).output == "ok\n"
 
 
 @pytest.mark.parametrize(

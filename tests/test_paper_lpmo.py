@@ -63,6 +63,26 @@ def test_a_label_names_the_papers_design(lab, label, design, wanted):
     )
 
 
+def test_a_users_setting_reaches_the_runs_that_it_bears_on(tmp_path):
+    asked = {"cxl.latency": "500ns", "l3.size": "1MiB"}
+    bench = ObjectLab(SCALES["tiny"], runner.Store(tmp_path), 1, False, asked).bench()
+    far, local = (dict(bench.point("lu", label).settings) for label in "FD")
+    assert (far["cxl.latency"], far["l3.size"], local["l3.size"]) == ("500ns", "1MiB", "1MiB")
+    assert "cxl.latency" not in local
+
+
+def test_a_key_that_the_study_varies_is_refused_with_no_false_warning(cli):
+    done = cli("paper", "lpmo", "--set", "lpmo.depth=2", "--set", "optane.dimms=4")
+    said = "sspsim: error: paper lpmo varies lpmo.depth itself; leave that out\n"
+    assert (done.returncode, done.stderr) == (2, said)
+
+
+@pytest.mark.parametrize(("workload", "label"), [("varmail", "C+I"), ("ycsb-d", "F4")])
+def test_the_servers_run_and_pass_their_checks(lab, workload, label):
+    stats = lab.gather("test", lambda: lab.bench(Change(threads=2)).checked_run(workload, label))
+    assert stats["pmo.pages_synced"] > 0
+
+
 def test_more_psyncs_divide_the_same_session(lab):
     def measure():
         bench = lab.bench(Change(threads=2))

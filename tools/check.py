@@ -1,6 +1,7 @@
 """Sets up the checkout, then lints, type-checks and tests it."""
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -85,6 +86,8 @@ def types(_: list[str]) -> bool:
 
 def tests(arguments: list[str]) -> bool:
     bootstrap.prepare(development=True, targets=["inplace", "workloads", "unit"])
+    # Under PYTHONDONTWRITEBYTECODE, each command that a test runs would compile the package again.
+    compileall.compile_dir("src/sspsim", quiet=1)
     return _tool("pytest", "-q", f"-n{min(CORES, 8)}", "--dist=worksteal", *arguments)
 
 

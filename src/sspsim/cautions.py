@@ -1,8 +1,10 @@
 """Warnings about input that is valid, but seldom what was meant."""
 
+import contextlib
 import functools
+import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sspsim import runtimes
 from sspsim.config import Config, parameters
@@ -43,6 +45,14 @@ def about_library(program: str, design: str) -> None:
         f"{program} makes its transactions in software, and a hardware design takes no part in "
         f"them; use --design {design}"
     )
+
+
+@contextlib.contextmanager
+def postponed() -> Iterator[None]:
+    """Warnings are dropped inside, and given if they come up again."""
+    with contextlib.redirect_stderr(io.StringIO()):
+        yield
+    _warn_once.cache_clear()
 
 
 def warn(message: str) -> None:

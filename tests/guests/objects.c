@@ -109,6 +109,17 @@ static void fill(void) {
   ROI_END();
 }
 
+/* Measures a change to `first` pages that are at rest, up to the next attach. */
+static void session(void) {
+  char* object = open_object("a", first);
+  for (int round = 0; round < 2; round++) {
+    for (long page = 0; page < first; page++) object[page * PAGE] = 1;
+    REQUIRE(!psync(object) && !detach(object) && attach("a", PMO_WRITE, KEY));
+    if (round == 0) ROI_BEGIN();
+  }
+  ROI_END();
+}
+
 static sigjmp_buf escape;
 static void on_fault(int signal) { siglongjmp(escape, signal); }
 
@@ -194,7 +205,7 @@ int main(int argc, char** argv) {
     void (*run)(void);
   } cases[] = {{"refusals", refusals}, {"semantics", semantics}, {"misuse", misuse},
                {"fill", fill},         {"show", show},           {"stream", stream},
-               {"writers", writers},   {"crowd", crowd}};
+               {"writers", writers},   {"crowd", crowd},         {"session", session}};
   first = argc > 2 ? atol(argv[2]) : 0;
   second = argc > 3 ? atol(argv[3]) : 0;
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)

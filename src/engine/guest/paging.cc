@@ -121,10 +121,12 @@ void Paging::write(Thread& thread, GuestAddr to, const void* from, uint64_t byte
 }
 
 void Paging::readPage(Thread& thread, GuestAddr from, Cycle work) {
-  for (uint64_t offset = 0; offset < kPageBytes && process_.timed; offset += kLineBytes) {
+  if (!process_.timed) return;
+  for (uint64_t offset = 0; offset < kPageBytes; offset += kLineBytes) {
     thread.core->load(Block::kNoUop, {from + offset, {}, kWordBytes});
     thread.core->compute(work);
   }
+  process_.advanceTo(thread.core->now() + work);  // No micro-op waits for the last line.
 }
 
 void Paging::copyPage(Thread& thread, std::optional<GuestAddr> from, Cycle work, GuestAddr to,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from sspsim import jobs, provenance, runner, spelling, storage
+from sspsim import cautions, jobs, provenance, runner, spelling, storage
 from sspsim.jobs import PathOrName
 from sspsim.paper import claims, further, lpmo, published, recow, rows, scorecard, spht, tuning
 from sspsim.paper.lab import Lab
@@ -43,7 +43,8 @@ def reproduce(
     jobs.require_count("--jobs", workers, 1, runner.MOST_WORKERS)
     folder = Path(out)
     storage.claim([folder / f".{SCORECARD_FILE}"])
-    (job,) = jobs.plan("sps", ["ssp"], (), config, settings, 1, 0, 1, seed)
+    with cautions.postponed():  # this is not yet the paper's machine
+        (job,) = jobs.plan("sps", ["ssp"], (), config, settings, 1, 0, 1, seed)
     machine = job.config.spelt(sorted(job.config.explicit - {"sim.seed"}))
     scales, laboratory, study = {
         "ssp": (SCALES, Lab, _study_ssp),

@@ -73,7 +73,7 @@ def _predictor() -> list[Claim]:
         )
 
     def shallow_lead(bench: Bench) -> float:
-        return 1 / highest(m.speedup(bench, m.KERNELS, deep, "D2") for deep in _PREDICTING[1:])
+        return -highest(m.gain(bench, m.KERNELS, deep, "D2") for deep in _PREDICTING[1:])
 
     def lu_decline(bench: Bench) -> float:
         return ratio(*(m.quality(bench, ["lu"], design, "accuracy") for design in ("D16", "D1")))
@@ -103,7 +103,7 @@ def _predictor() -> list[Claim]:
         ),
         Claim(
             "Depth 2 is the best",
-            [Part("over the next", 1, "x", shallow_lead, relation="above")],
+            [Part("its lead", 0, "%", shallow_lead, relation="above")],
         ),
         Claim(
             "Three kernels are predicted well (our bound)",
@@ -251,6 +251,7 @@ def _cxl() -> list[Claim]:
             [
                 time("gauss", "C", 100, [c.WIDE_LINK]),
                 time("gauss", "L", -40, [c.OFTEN, c.FAST_CIPHER]),
+                time("gauss", "L", 100, [c.WIDE_LINK], "D"),
             ],
         ),
         Claim(

@@ -12,6 +12,7 @@ import re
 from collections.abc import Mapping
 
 from sspsim import cautions, software
+from sspsim.native import BadInput
 from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, machine_file, words
 from sspsim.paper.lpmo import scale as sizes
 
@@ -19,12 +20,16 @@ from sspsim.paper.lpmo import scale as sizes
 PSYNCS, INTERVAL, FILE_KIB = "psyncs an attach", "psync interval times", "--file-kib"
 
 _CXL_MACHINES = {"C": "cxl-c", "L": "cxl-cl", "F": "cxl-cf"}
+_VARIED = {"cxl.encryption", "cxl.memory", "lpmo.depth", "lpmo.shadows"}
+_VARIED |= {"pmo.integrity", "pmo.psync_every", "pmo.reattach_every"}
 _LINE_CELLS = 16
 _BUILDING = (("pmo.psync_every", 10**9), ("runtime.pool_size", sizes.MACHINE["runtime.pool_size"]))
 
 
 class ObjectLab(Lab):
     def papers_machine(self) -> Mapping[str, object]:
+        if varied := sorted(_VARIED & set(self.asked)):
+            raise BadInput(f"paper lpmo varies {', '.join(varied)} itself; leave that out")
         return {**machine_file("optane"), **sizes.MACHINE}
 
     def make_bench(self, change: Change, seed: int) -> Bench:
@@ -78,7 +83,7 @@ class _ObjectBench(Bench):
             shaping = {"--record-bytes": sizes.RECORD_BYTES}
 
         design, variant = _variant(design)
-        settings = {**self.lab.machine, **caches, **self.lab.asked, **variant}
+        settings = {**self.lab.machine, **caches, **variant, **self.lab.asked}
         settings |= {"pmo.psync_every": every, "pmo.reattach_every": psyncs, **self.change.settings}
         # Leaving out what a run ignores lets trials share it.
         ignored: tuple[str, ...] = () if settings.get("cxl.memory") else ("cxl.",)
