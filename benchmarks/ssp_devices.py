@@ -13,7 +13,7 @@ from pathlib import Path
 from common import table_head, table_row
 
 import sspsim
-from sspsim import config, runner, storage
+from sspsim import config, run_store, storage
 from sspsim.paper.lab import MICRO, Bench, Change, Lab
 from sspsim.paper.scale import SCALES
 
@@ -99,7 +99,9 @@ def main() -> int:
     options = parser.parse_args()
     try:
         storage.claim([options.out / ".ssp.csv"])  # only makes and checks the folder
-        lab = Lab(SCALES[options.scale], runner.Store(options.cache), options.jobs, progress=True)
+        lab = Lab(
+            SCALES[options.scale], run_store.Store(options.cache), options.jobs, progress=True
+        )
         rows = lab.gather("devices", lambda: measure(lab.bench()))
         text = io.StringIO()
         writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")

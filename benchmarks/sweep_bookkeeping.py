@@ -13,7 +13,7 @@ from pathlib import Path
 from unittest import mock
 
 import sspsim
-from sspsim import jobs, results, runner, storage
+from sspsim import jobs, results, run_store, runner, storage
 from sspsim.host import Job
 
 DESIGNS = ["ssp", "undo"]
@@ -37,7 +37,7 @@ def main() -> int:
     sizes = sorted(parser.parse_args().points)
 
     (job,) = jobs.plan("sps", ["ssp"], [], None, None, None, 50, 64, None)
-    ((_, record),) = runner.locally({runner.key(job): job}, 1)
+    ((_, record),) = runner.locally({run_store.key(job): job}, 1)
 
     def answer(missing: dict[str, Job], **_: object) -> runner.Ended:
         yield from ((name, record) for name in missing)

@@ -42,7 +42,8 @@ void rt_close(void);
 void* rt_root(size_t size);
 size_t rt_root_size(void);
 
-/* One transaction of the calling thread; they do not nest. It is durable when rt_commit returns. */
+/* One transaction of the calling thread; they do not nest. It is durable when rt_commit returns,
+ * unless pmo.psync_every is above 1. */
 void rt_begin(void);
 void rt_commit(void);
 

@@ -14,7 +14,7 @@ import pytest
 from conftest import COMMAND, HANG_SECONDS, read_csv, run_cli
 
 import sspsim
-from sspsim import jobs, runner
+from sspsim import jobs, run_store, runner
 from sspsim.host import EngineHost
 from sspsim.paper import hardware_cost, metrics, tuning, verdicts
 from sspsim.paper.lab import Change, Lab
@@ -171,7 +171,7 @@ def test_the_hardware_cost_follows_the_config():
 
 
 def test_the_papers_accounting_leaves_out_commit_records(tmp_path):
-    lab = Lab(SCALES["tiny"], runner.Store(tmp_path), 2, progress=False)
+    lab = Lab(SCALES["tiny"], run_store.Store(tmp_path), 2, progress=False)
     bench = lab.bench()
 
     def counts():
@@ -194,7 +194,7 @@ def test_the_papers_accounting_leaves_out_commit_records(tmp_path):
 def test_redo_runs_with_the_fastest_settings_of_its_sweep(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "WORKLOADS", ["btree-rand"])
     scale = replace(SCALES["tiny"], tx=200, sketch=False)
-    lab = Lab(scale, runner.Store(tmp_path), 2, progress=False)
+    lab = Lab(scale, run_store.Store(tmp_path), 2, progress=False)
     sweep = tuning.tune(lab)
     for key, value in lab.redo_settings["btree-rand"].items():
         speeds = {row["value"]: row["tx_per_second"] for row in sweep if row["parameter"] == key}
@@ -217,20 +217,20 @@ def simulated(stats):
 
 def test_parallel_results_come_in_order_and_equal_plain_runs(tmp_path):
     designs = ["undo", "ssp", "undo", "redo"]
-    results = runner.run_all(map(job, designs), runner.Store(tmp_path), 3)
+    results = runner.run_all(map(job, designs), run_store.Store(tmp_path), 3)
     assert len(records(tmp_path)) == 3
     for design, result in zip(designs, results, strict=True):
         plain = sspsim.run("sps", design, tx=20, size=600, seed=1, capture=True)
         assert simulated(result.stats) == simulated(plain.stats)
-    assert runner.run_all(map(job, designs), runner.Store(tmp_path), 1) == results
+    assert runner.run_all(map(job, designs), run_store.Store(tmp_path), 1) == results
 
 
 def test_no_result_is_served_for_another_binary_config_simulator_or_heap(tmp_path, monkeypatch):
-    store = runner.Store(tmp_path)
+    store = run_store.Store(tmp_path)
     binary, simulator = tmp_path / "sps", tmp_path / "simulator"
     shutil.copy(job().target.binary, binary)
     simulator.write_text("one")
-    monkeypatch.setattr(runner, "_LOADED_ENGINE", simulator)
+    monkeypatch.setattr(run_store, "_LOADED_ENGINE", simulator)
 
     builder = store.builder(job("none", tx=0))
     runner.run_all([builder], store, 1)
@@ -253,7 +253,7 @@ def test_no_result_is_served_for_another_binary_config_simulator_or_heap(tmp_pat
 
 
 def test_a_damaged_record_or_a_lost_heap_is_made_again(tmp_path):
-    store = runner.Store(tmp_path)
+    store = run_store.Store(tmp_path)
     builder = store.builder(job("none", tx=0))
     runner.run_all([builder], store, 1)
     heap = builder.image.read_bytes()
@@ -272,7 +272,7 @@ def test_a_failed_or_killed_run_fails_alone_and_is_not_kept(tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
 
     batch = [job(arguments=["--nonsense", "1"]), replace(job("undo"), host=Dying()), job()]
-    refused, killed, fine = runner.run_all(batch, runner.Store(tmp_path), 2)
+    refused, killed, fine = runner.run_all(batch, run_store.Store(tmp_path), 2)
     assert "unknown option '--nonsense'" in refused.output
     assert "ended with status -9" in killed.reason
     assert fine.stats["transactions"] == 20

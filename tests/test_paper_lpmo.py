@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from conftest import read_csv
 
-from sspsim import paper, runner, software
+from sspsim import paper, run_store, software
 from sspsim.paper.lab import Change, Lab
 from sspsim.paper.lpmo import SCALES, ObjectLab, claims, metrics
 from sspsim.paper.lpmo import lab as runs
@@ -14,7 +14,7 @@ from sspsim.paper.lpmo import lab as runs
 
 @pytest.fixture
 def lab(tmp_path):
-    return ObjectLab(SCALES["tiny"], runner.Store(tmp_path), 1, False)
+    return ObjectLab(SCALES["tiny"], run_store.Store(tmp_path), 1, False)
 
 
 def test_the_pipeline_on_a_run_of_each_design(tmp_path, monkeypatch):
@@ -65,7 +65,7 @@ def test_a_label_names_the_papers_design(lab, label, design, wanted):
 
 def test_a_users_setting_reaches_the_runs_that_it_bears_on(tmp_path):
     asked = {"cxl.latency": "500ns", "l3.size": "1MiB"}
-    bench = ObjectLab(SCALES["tiny"], runner.Store(tmp_path), 1, False, asked).bench()
+    bench = ObjectLab(SCALES["tiny"], run_store.Store(tmp_path), 1, False, asked).bench()
     far, local = (dict(bench.point("lu", label).settings) for label in "FD")
     assert (far["cxl.latency"], far["l3.size"], local["l3.size"]) == ("500ns", "1MiB", "1MiB")
     assert "cxl.latency" not in local

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from conftest import read_csv
 
-from sspsim import config, paper, runner, software
+from sspsim import config, paper, run_store, software
 from sspsim.native import BadInput
 from sspsim.paper import verdicts
 from sspsim.paper.lab import Change, Lab
@@ -24,7 +24,7 @@ def lab(tmp_path, monkeypatch):
     """lab(scale): one that is only asked which runs it would make."""
     monkeypatch.setattr(software, "obstacle", lambda design: None)
     return lambda scale, **machine: OptaneLab(
-        SCALES[scale], runner.Store(tmp_path), 1, False, machine
+        SCALES[scale], run_store.Store(tmp_path), 1, False, machine
     )
 
 

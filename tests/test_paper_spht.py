@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from conftest import read_csv
 
-from sspsim import paper, runner
+from sspsim import paper, run_store
 from sspsim.paper.lab import Change, Lab
 from sspsim.paper.spht import SCALES, PagingLab, claims, metrics
 from sspsim.paper.spht import lab as runs
@@ -41,7 +41,7 @@ def test_the_pipeline_on_a_few_runs_of_each_scheme(tmp_path, monkeypatch):
 
 
 def test_a_level_is_a_share_of_what_the_run_touches(tmp_path):
-    lab = PagingLab(SCALES["tiny"], runner.Store(tmp_path), 1, False)
+    lab = PagingLab(SCALES["tiny"], run_store.Store(tmp_path), 1, False)
 
     def measure():
         bench = lab.bench()

@@ -16,7 +16,7 @@ from conftest import HANG_SECONDS
 from sweep_support import GUEST, TINY, TINY_FLAGS, kept, rows, simulated, started, until
 
 import sspsim
-from sspsim import jobs, plugins, runner
+from sspsim import jobs, plugins, run_store
 from sspsim.sweeps import experiment, points
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -232,13 +232,13 @@ def test_the_simulator_and_its_plugins_are_part_of_the_key(tmp_path, monkeypatch
     (program := tmp_path / "program").write_text("one build")
     program.chmod(0o755)
     on_gem5 = replace(job, host=jobs.choose_host("gem5", program))
-    keys = [runner.key(job), runner.key(on_gem5)]
+    keys = [run_store.key(job), run_store.key(on_gem5)]
     program.write_text("another build")
-    keys.append(runner.key(on_gem5))
+    keys.append(run_store.key(on_gem5))
     monkeypatch.setattr(plugins, "loaded", lambda: [program])
-    keys.append(runner.key(job))
-    monkeypatch.setattr(runner, "_LOADED_ENGINE", program)
-    keys.append(runner.key(job))
+    keys.append(run_store.key(job))
+    monkeypatch.setattr(run_store, "_LOADED_ENGINE", program)
+    keys.append(run_store.key(job))
     assert len(set(keys)) == 5
 
 

@@ -156,6 +156,9 @@ bool archtm_reserve(struct archtm_thread* own, uint64_t count, bool moving);
 void archtm_open_segment(struct archtm_thread* own);
 /* One pass, unless one has ended since the count was `passes`. */
 void archtm_defragment(uint64_t passes);
+void archtm_plan_next_pass(void);
+
+/* recovery.c */
 void archtm_recover(void);
 
 #endif

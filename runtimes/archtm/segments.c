@@ -1,5 +1,4 @@
-/* The space for copies: handing segments out, defragmenting them, and scanning them at a restart.
- */
+/* The space for copies: handing segments out, and defragmenting them. */
 #include <stdlib.h>
 
 #include "archtm.h"
@@ -45,7 +44,7 @@ void archtm_open_segment(struct archtm_thread* own) {
   own->end = own->next + SEGMENT_LINES;
 }
 
-static void plan_next_pass(void) {
+void archtm_plan_next_pass(void) {
   const uint64_t used = PEEK(archtm.used);
   const uint64_t growth = most(archtm.defragment_bytes / SEGMENT, used / 2);
   POST(archtm.defragment_at, used + most(least(growth, empty_segments() / 2), 1));
@@ -154,7 +153,7 @@ static void defragment(void) {
   }
   free(pass.live);
   free(pass.chosen);
-  plan_next_pass();
+  archtm_plan_next_pass();
   atomic_fetch_add(&archtm.passes, 1);
   host_count(archtm.stats.passes, 1);
 }
@@ -163,49 +162,4 @@ void archtm_defragment(uint64_t passes) {
   pthread_mutex_lock(&archtm.defragmenting);
   if (PEEK(archtm.passes) == passes) defragment();
   pthread_mutex_unlock(&archtm.defragmenting);
-}
-
-/* Points the table at a segment's committed copies, where they are the newest so far. */
-static uint64_t scan_segment(uint64_t segment, uint64_t* newest) {
-  uint64_t groups = 0;
-  for (uint64_t next = segment * SEGMENT_LINES; next < (segment + 1) * SEGMENT_LINES; groups++) {
-    const uint64_t place = next++;
-    struct group* group = (struct group*)copy_at(place);
-    if (group->count == 0 || group->checksum != group_checksum(group, place)) break;
-    *newest = most(*newest, group->stamp);
-    if (group->stamp > archtm.committed[group->thread].stamp) {
-      /* The thread's next commit would cover it. The groups behind it go with it. */
-      persist_word(&group->checksum, ~group->checksum);
-      break;
-    }
-    for (unsigned i = 0; i < group->count; i++) {
-      const struct annotation copy = group->copies[i];
-      struct object* object = find_object(copy.object * LINE).object;
-      if (group->stamp > object->stamp) {
-        object->stamp = group->stamp;
-        POST(object->word, next_word(0, copy.kind, copy.lines ? next : place));
-      }
-      next += copy.lines;
-    }
-  }
-  return groups;
-}
-
-void archtm_recover(void) {
-  uint64_t newest = 0, groups = 0, used = 0;
-  for (uint64_t segment = 0; segment < archtm.segments; segment++) {
-    if (!archtm.births[segment]) continue;
-    while (archtm.untouched < segment) PUSH(archtm.emptied, archtm.untouched++);
-    archtm.untouched++;
-    used++;
-    POST(archtm.states[segment], SEALED);
-    newest = most(newest, archtm.births[segment]);
-    groups += scan_segment(segment, &newest);
-  }
-  for (unsigned thread = 0; thread <= MOST_THREADS; thread++)
-    newest = most(newest, archtm.committed[thread].stamp);
-  start_clock_after(newest);
-  POST(archtm.used, used);
-  plan_next_pass();
-  host_count(archtm.stats.scanned, groups);
 }

@@ -99,6 +99,36 @@ static inline char* ring_line(uint32_t tracked) {
   return recow.ring.base + tracked / PAGE_LINES * LINE;
 }
 
+static inline struct recow_thread* own_thread(void) { return &recow.threads[thread_slot()]; }
+
+/* Lines that lie in a row. */
+struct stretch {
+  const char* start; /* Null if the version is gone. */
+  unsigned lines;
+};
+
+/* Where a line is, as of the entry's version or of the one before. */
+static inline __attribute__((always_inline)) struct stretch locate(const struct entry* entry,
+                                                                   unsigned line, bool before) {
+  const uint32_t shape = *(volatile const uint32_t*)&entry->shape;
+  if (is_paged(shape)) {
+    const uint64_t bitmap = entry->bitmap ^ (before ? entry->flipped : 0);
+    const bool moved = bitmap & bit(line);
+    return (struct stretch){frame_line(moved ? destination_of(shape) : entry->source, line),
+                            run_length(moved ? bitmap : ~bitmap, line)};
+  }
+  unsigned next = PAGE_LINES;
+  for (unsigned i = 0; i < tracked_in(shape); i++) {
+    const uint32_t tracked = entry->lines[i];
+    if (tracked % PAGE_LINES == line) {
+      const bool gone = before && i + (shape >> WRITTEN_SHIFT) >= tracked_in(shape);
+      return (struct stretch){gone ? NULL : ring_line(tracked), 1};
+    }
+    if (tracked % PAGE_LINES > line) next = least(next, tracked % PAGE_LINES);
+  }
+  return (struct stretch){frame_line(entry->source, line), next - line};
+}
+
 static inline void draft_entry(struct draft* draft, const struct entry* entry, uint64_t stamp) {
   struct entry* stored = (struct entry*)draft_add(draft, entry_size(tracked_in(entry->shape)) / 8);
   atomic_init(&stored->word, stamp);
@@ -136,8 +166,10 @@ static inline bool take_frames(uint32_t* frames, uint64_t count) {
   return true;
 }
 
-/* transaction.c */
+/* access.c */
 extern const struct heap_keeper recow_keeper;
+
+/* transaction.c */
 /* Returns once every transaction that is running now has ended, or is waiting for room. */
 void recow_wait_for_transactions(void);
 
@@ -154,6 +186,8 @@ void recow_control(void);
  * room in it. */
 void recow_checkpoint(bool needs_room);
 bool recow_checkpoint_is_due(void);
+
+/* recovery.c */
 void recow_recover(void);
 
 /* pool.c */

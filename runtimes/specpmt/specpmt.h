@@ -49,6 +49,10 @@ extern struct specpmt {
 /* Commits leave this much of the log to reclamation. */
 static inline uint64_t specpmt_headroom(void) { return specpmt.log.capacity / 2; }
 
+/* transaction.c */
+extern const struct heap_keeper specpmt_keeper;
+
+/* log.c */
 void specpmt_recover(void);
 /* Rewrites the log without its stale entries, unless its tail has moved on from `tail`. */
 void specpmt_reclaim(uint64_t tail);

@@ -1,37 +1,27 @@
-"""Builds guests for the software designs when they are first needed, and keeps them.
+"""Which binary runs a target under a design, and what a software design's guests are linked from.
 
-There is a binary for each pair of workload and runtime, and most are never asked for. A library
-that is installed after sspsim is found too.
+A library that is installed after sspsim is found too.
 """
 
-import fcntl
 import functools
-import hashlib
-import os
 import re
 import subprocess
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sspsim import cautions, paths, runtimes, targets, toolchain
+from sspsim import cautions, guest_cache, paths, runtimes, targets, toolchain
 from sspsim.native import BadInput
 from sspsim.runtimes import Library, Runtime
 from sspsim.targets import Target
 
 _COMMON = paths.RUNTIMES / "common"
 _PROGRAM_FLAGS = ["-DSSPSIM_SOFTWARE", f"-I{paths.RUNTIMES}"]
-# The flags that make a variant of every object file, and the folders that those go to.
-_ISOLATED, _DIRECT = "-DSSPSIM_ISOLATED", "-DSSPSIM_DIRECT"
-_VARIANTS = {_ISOLATED: "isolated", _DIRECT: "direct"}
 _RUNTIME_FLAGS = ["-DSSPSIM_RUNTIME", f"-I{paths.RUNTIMES}", f"-I{_COMMON}"]
 
 # A symbol of the linker's making says which runtime a binary holds.
 _MARK = "sspsim_linked_with_"
 _USES_OBJECTS = b"sspsim_uses_objects"  # from pmo.h
-_HEADER_FOLDERS = (paths.RUNTIME, paths.RUNTIMES, paths.WORKLOAD_CATALOGUE.parent)
 
 
 def for_design(target: Target, design: str) -> Target:
@@ -94,14 +84,21 @@ def program_flags(design: str) -> list[str]:
 
 def _variant(design: str) -> list[str]:
     runtime = runtimes.declared()[design]
-    return [flag for flag, on in ((_ISOLATED, runtime.isolates), (_DIRECT, runtime.objects)) if on]
+    return [
+        flag
+        for flag, on in (
+            (guest_cache.ISOLATED, runtime.isolates),
+            (guest_cache.DIRECT, runtime.objects),
+        )
+        if on
+    ]
 
 
 def runtime_inputs(design: str) -> list[str]:
     """What the linker needs in order to give a program runtime.h, apart from ssp_isa."""
     runtime = runtimes.declared()[design]
     _require(design)
-    calls = _objects([_COMMON / "calls.c"], program_flags(design))
+    calls = guest_cache.objects([_COMMON / "calls.c"], program_flags(design))
     own = _inputs(runtime.sources, runtime.library, _variant(design))
     return [*calls, *own, f"-Wl,--defsym={_MARK}{design}=0"]
 
@@ -179,7 +176,7 @@ def _inputs(
     sources: Sequence[Path], library: Library | None, flags: Sequence[str] = ()
 ) -> list[str]:
     archives = [str(_archive(name)) for name in library.names] if library else []
-    objects = _objects([*sources, _COMMON / "host.c"], [*_RUNTIME_FLAGS, *flags])
+    objects = guest_cache.objects([*sources, _COMMON / "host.c"], [*_RUNTIME_FLAGS, *flags])
     return [*objects, *_wraps(sources), *archives]
 
 
@@ -194,72 +191,8 @@ def _workload(program: str, library: str | None, design: str) -> Path:
     folder = paths.WORKLOAD_CATALOGUE.parent
     runtime = runtime_inputs(design)
     sources = [folder / f"{program}.c", *sorted(folder.glob("common/*.c"))]
-    own = _objects([*sources, *sorted(paths.RUNTIME.glob("*.c"))], program_flags(design))
+    own = guest_cache.objects([*sources, *sorted(paths.RUNTIME.glob("*.c"))], program_flags(design))
     if library is not None:
         own += [*_wraps(folder.glob(f"{program}/*.h")), str(_archive(library))]
     words = [*toolchain.GUEST_LINK_FLAGS, *own, *runtime, "-lm"]
-    binary = _cache() / "bin" / design / program
-    with _lock():
-        _make(binary, words, _digest([Path(word) for word in words if not word.startswith("-")]))
-    return binary
-
-
-def _objects(sources: Sequence[Path], flags: Sequence[str]) -> list[str]:
-    words = [*toolchain.GUEST_COMPILE_FLAGS, "-Wall", "-Wextra", *flags, f"-I{paths.RUNTIME}", "-c"]
-    folder = _cache().joinpath(*(_VARIANTS[flag] for flag in flags if flag in _VARIANTS))
-
-    def make(source: Path) -> str:
-        product = folder / source.relative_to(paths.ROOT).with_suffix(".o")
-        _make(product, [*words, str(source)], _headers() + _digest([source]))
-        return str(product)
-
-    with _lock(), ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return list(pool.map(make, sources))
-
-
-def _make(product: Path, words: Sequence[str], inputs: str) -> None:
-    command = [*toolchain.compiler("c"), *words]
-    stamp, wanted = product.with_name(f"{product.name}.from"), f"{command} {inputs}"
-    if product.exists() and stamp.exists() and stamp.read_text(encoding="utf-8") == wanted:
-        return
-    product.parent.mkdir(parents=True, exist_ok=True)
-    draft = product.with_name(f"{product.name}.partial")
-    # Stdin and stdout belong to the guest.
-    done = subprocess.run([*command, "-o", draft], stdin=subprocess.DEVNULL, stdout=2)
-    if done.returncode != 0:
-        raise BadInput(
-            toolchain.guest_obstacle("c")
-            or f"cannot build {product.name}; see the compiler's message"
-        )
-    stamp.unlink(missing_ok=True)
-    draft.replace(product)
-    stamp.write_text(wanted, encoding="utf-8")
-
-
-@functools.cache
-def _headers() -> str:
-    return _digest(sorted(file for folder in _HEADER_FOLDERS for file in folder.rglob("*.h")))
-
-
-def _digest(files: Sequence[Path]) -> str:
-    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
-
-
-def _cache() -> Path:
-    if not paths.INSTALLED:
-        return paths.ROOT / "build/software"
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    return home / "sspsim/software" / hashlib.sha256(bytes(paths.ROOT)).hexdigest()[:16]
-
-
-@contextmanager
-def _lock() -> Iterator[None]:
-    try:
-        _cache().mkdir(parents=True, exist_ok=True)
-        file = (_cache() / "lock").open("w")
-    except OSError as error:
-        advice = "; set XDG_CACHE_HOME" if paths.INSTALLED else ""
-        raise BadInput(f"cannot write to {_cache()}: {error.strerror}{advice}") from None
-    with file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+    return guest_cache.program(Path(design, program), words)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from sspsim import cautions, jobs, provenance, runner, spelling, storage
+from sspsim import cautions, jobs, provenance, run_store, runner, spelling, storage
 from sspsim.jobs import PathOrName
 from sspsim.paper import claims, further, lpmo, published, recow, rows, scorecard, spht, tuning
 from sspsim.paper.lab import Lab
@@ -57,7 +57,7 @@ def reproduce(
         jobs.require_count("--tx", tx, 1)
         sizes = replace(sizes, tx=tx)
     first_seed = job.config.values["sim.seed"]
-    lab = laboratory(sizes, runner.Store(Path(cache)), workers, progress, machine, first_seed)
+    lab = laboratory(sizes, run_store.Store(Path(cache)), workers, progress, machine, first_seed)
     origin = provenance.describe(job)
 
     tables, pictures = study(lab)

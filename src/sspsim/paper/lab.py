@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from sspsim import config, jobs, runner
+from sspsim import config, jobs, run_store, runner
 from sspsim.host import Job
 from sspsim.native import RunFailed
 from sspsim.paper.scale import SIZES, SMALLEST_SIZE, Scale
@@ -92,7 +92,7 @@ class Lab:
     def __init__(
         self,
         scale: Scale,
-        store: runner.Store,
+        store: run_store.Store,
         workers: int,
         progress: bool,
         machine: Mapping[str, object] | None = None,
@@ -103,7 +103,7 @@ class Lab:
         self.machine = {**self.papers_machine(), "l3.size": scale.l3, **self.asked}
         self.redo_settings: dict[str, Mapping[str, object]] = {}  # the best, by workload
         self.costs: dict[str, float] = {}  # CPU seconds of each distinct simulation
-        self._runs: dict[Point, runner.Finished] = {}
+        self._runs: dict[Point, run_store.Finished] = {}
         self._images: dict[Heap, Path | None] = {}
         self._noted: dict[Point, None] = {}
         self._store, self._workers, self._progress = store, workers, progress
@@ -170,11 +170,11 @@ class Lab:
         )
         return replace(job, image=self._images[point.heap], save_image=False)
 
-    def _run(self, label: str, batch: Sequence[Job]) -> list[runner.Finished]:
+    def _run(self, label: str, batch: Sequence[Job]) -> list[run_store.Finished]:
         results = runner.run_all(
             batch, self._store, self._workers, progress=label if self._progress else None
         )
-        finished = [result for result in results if isinstance(result, runner.Finished)]
+        finished = [result for result in results if isinstance(result, run_store.Finished)]
         for job, result in zip(batch, results, strict=True):
             if isinstance(result, Failure):
                 spelt = job.config.spelt()
@@ -184,7 +184,7 @@ class Lab:
                     f"kept. The first is {job.target.name} {' '.join(job.target.arguments)} under "
                     f"{job.design} with {changed}: {result.reason}\n{result.output}".rstrip()
                 )
-            self.costs[runner.key(job)] = result.cpu_seconds
+            self.costs[run_store.key(job)] = result.cpu_seconds
         return finished
 
 

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sspsim import api, config_file, provenance, results, runner, runtimes, storage
+from sspsim import api, config_file, provenance, results, run_store, runner, runtimes, storage
 from sspsim.jobs import PathOrName, require_count
 from sspsim.native import BadInput
 from sspsim.results import Failure, Result, Runs
@@ -91,11 +91,11 @@ def sweep(
     origins = _origins(planned)
 
     with contextlib.ExitStack() as stack:
-        store = None if cache is None else runner.Store(Path(cache))
+        store = None if cache is None else run_store.Store(Path(cache))
         if out is not None:
             storage.claim([Path(out, api.TABLE_FILE), Path(out, RECORD_FILE)])
-            store = store or runner.Store(Path(out, CACHE_FOLDER))
-        store = store or runner.Store(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            store = store or run_store.Store(Path(out, CACHE_FOLDER))
+        store = store or run_store.Store(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         ended = runner.run_all(
             (point.job for point in planned), store, backend, progress="sweep" if progress else None
         )
@@ -115,7 +115,7 @@ def _origins(planned: Sequence[Point]) -> _Origins:
 
 
 def _runs(
-    planned: Sequence[Point], ended: Sequence[runner.Finished | Failure], origins: _Origins
+    planned: Sequence[Point], ended: Sequence[run_store.Finished | Failure], origins: _Origins
 ) -> Runs:
     runs = Runs()
     digest = functools.cache(provenance.digest)

@@ -18,14 +18,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from sspsim import extras, plugins, runner
+from sspsim import extras, plugins, run_store, runner
 from sspsim.native import BadInput
 from sspsim.results import Failure
 
 _POLL_SECONDS = 0.5
 
 
-def simulate(point: bytes, binary: bytes, libraries: list[bytes]) -> runner.Record:
+def simulate(point: bytes, binary: bytes, libraries: list[bytes]) -> run_store.Record:
     """The run's record, or the `reason` and `output` of its failure."""
     with tempfile.TemporaryDirectory(prefix="sspsim-") as name:
         folder = Path(name)
@@ -42,7 +42,7 @@ def simulate(point: bytes, binary: bytes, libraries: list[bytes]) -> runner.Reco
                     child.wait(_POLL_SECONDS)
         if child.returncode != 0:
             return {"reason": f"the worker's process ended with status {child.returncode}"}
-        answer: runner.Record = json.loads((folder / "answer").read_text(encoding="utf-8"))
+        answer: run_store.Record = json.loads((folder / "answer").read_text(encoding="utf-8"))
         return answer
 
 
@@ -53,7 +53,7 @@ def _cancelled() -> bool:
     return task is None or task.state == "cancelled"
 
 
-def _answer(folder: Path) -> runner.Record:
+def _answer(folder: Path) -> run_store.Record:
     name, job, timeout = pickle.loads((folder / "point").read_bytes())
     binary = folder / "guest" / job.target.binary.name
     binary.parent.mkdir()
@@ -63,7 +63,7 @@ def _answer(folder: Path) -> runner.Record:
     try:
         for library in sorted(folder.glob("plugin-*.so")):
             plugins.load(library)
-        if runner.key(job) != name:
+        if run_store.key(job) != name:
             raise BadInput(
                 "its simulator differs from the client's, or the binary changed during the sweep; "
                 "install the same build of sspsim on both"
