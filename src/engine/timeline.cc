@@ -14,7 +14,7 @@ const Parameter kLength{"trace.length",
                         Kind::kTime,
                         100 * kUs,
                         {kNs, 1000000 * kUs},
-                        "How long it stays open. It may hold a million spans."};
+                        "How long the window of --trace stays open. It may hold a million spans."};
 
 constexpr size_t kMostSpans = 1000000;
 

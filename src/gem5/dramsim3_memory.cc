@@ -32,7 +32,7 @@ Memory::Memory(const gem5::SspMemoryParams& params)
       timeline_(*this),
       clock_([this] { tick(); }, name() + ".clock"),
       reads_(this, "reads", units::Count::get(), "Reads finished"),
-      readTicks_(this, "readTicks", units::Tick::get(), "Their time in the controller, summed"),
+      readTicks_(this, "readTicks", units::Tick::get(), "Reads' time in the controller, summed"),
       rowHits_(this, "rowHits", units::Count::get(), "Reads that found their row open"),
       writes_(this, "writes", units::Count::get(), "Writes that the array has"),
       writeTicks_(this, "writeTicks", units::Tick::get(), "Their time since acceptance, summed"),

@@ -8,9 +8,10 @@ const Stat kPages{"sections.pages", "pages", "Distinct pages of each commit, sum
 const Stat kMostPages{"sections.max_pages", "pages", "The most pages in one commit."};
 const Stat kCommitCycles{"sections.commit_cycles", "cycles",
                          "Time from END reaching the hardware to its answer, summed."};
-const Stat kMedian{"commit_latency.p50", "cycles", "The median of those times."};
-const Stat kTail{"commit_latency.p99", "cycles", "Their 99th percentile, by nearest rank."};
-const Stat kLongest{"commit_latency.max", "cycles", "The longest of them."};
+const Stat kMedian{"commit_latency.p50", "cycles", "The median time that a commit took."};
+const Stat kTail{"commit_latency.p99", "cycles",
+                 "The 99th percentile of commits' times, by nearest rank."};
+const Stat kLongest{"commit_latency.max", "cycles", "The longest time that a commit took."};
 
 const Tally kLatencies{[](const Counts& counts, Stats& stats) {
   std::map<Cycle, uint64_t> sorted;

@@ -62,12 +62,12 @@ _DERIVED = {
     ),
     "lpmo.coverage": _Derived(
         "ratio",
-        "Of the pages that it reached, those that were predicted.",
+        "Of the pages that the program reached, those that were predicted.",
         _share("lpmo.predictions_used", "pmo.faults"),
     ),
     "lpmo.timeliness": _Derived(
         "ratio",
-        "Of the predicted pages that it reached, those that were ready.",
+        "Of the predicted pages that were reached, those that were ready.",
         _share("lpmo.predictions_timely", "lpmo.predictions_used"),
     ),
     "nvram.write_amplification": _Derived(

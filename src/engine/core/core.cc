@@ -25,18 +25,19 @@ const Parameter kFenceLatency{
     31,
     {0, 10000},
     "From the end of what an `mfence` waits for to the start of younger accesses."};
-const Parameter kLockLatency{"cpu.lock_latency",
-                             Kind::kCycles,
-                             10,
-                             {0, 10000},
-                             "The same for a locked instruction, before its own load."};
+const Parameter kLockLatency{
+    "cpu.lock_latency",
+    Kind::kCycles,
+    10,
+    {0, 10000},
+    "As cpu.fence_latency, for a locked instruction, before its own load."};
 const Stat kUops{"cpu.uops", "micro-ops", "Micro-ops retired."};
 const Stat kApproximated{
     "cpu.approximated_instructions", "instructions",
     "Instructions timed by a stand-in figure: microcoded, data-dependent, x87, "
     "prefetches and system calls."};
 const Stat kBranches{"cpu.branches", "branches", "Jumps, calls and returns."};
-const Stat kMispredicts{"cpu.mispredicts", "branches", "Those that were mispredicted."};
+const Stat kMispredicts{"cpu.mispredicts", "branches", "Branches that were mispredicted."};
 
 // A cycle in which nothing retires goes to the oldest micro-op. Each is summed over the cores.
 const Stat kLoadStalls{"stall.loads", "cycles", "Retirement waited for a load."};

@@ -36,7 +36,7 @@ Device::Device(const std::string& name, uint64_t banks, uint64_t rowBytes, uint6
                         "The round trip from L3 to the controller, added to every read and to "
                         "every write's acknowledgement."),
       reads(name + ".reads", "lines", "Reads, by the caches and the controller's engines."),
-      readCycles(name + ".read_cycles", "cycles", "Their time in the controller, summed."),
+      readCycles(name + ".read_cycles", "cycles", "Reads' time in the controller, summed."),
       rowHits(name + ".row_hits", "lines", "Reads that found their row open."),
       arrayWrites(name + ".array_writes", "lines",
                   "Writes that reached the array, after those to one line merged in the queue."),

@@ -38,12 +38,13 @@ const Parameter kCxlEncryption{"cxl.encryption",
                                {0, 1},
                                "NVRAM behind the link encrypts objects by address range, in place "
                                "of the kernel."};
-const Parameter kCxlCipherLatency{"cxl.cipher_latency",
-                                  Kind::kTime,
-                                  14 * kNs,
-                                  {0, 1000 * kUs},
-                                  "What that adds to each access in such a range. An assumption: "
-                                  "AES-256's 14 rounds, pipelined at 1 GHz."};
+const Parameter kCxlCipherLatency{
+    "cxl.cipher_latency",
+    Kind::kTime,
+    14 * kNs,
+    {0, 1000 * kUs},
+    "What cxl.encryption adds to each access of an object. An assumption: "
+    "AES-256's 14 rounds, pipelined at 1 GHz."};
 const Stat kCxlWaits{"cxl.wait_cycles", "cycles", "Time that lines waited for the link, summed."};
 
 bool behindCxl(const Device& device, const Settings& settings) {

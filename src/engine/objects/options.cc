@@ -53,7 +53,7 @@ const Parameter kReattachEvery{"pmo.reattach_every",
                                Kind::kCount,
                                0,
                                {0, 1000000000},
-                               "Those psyncs for each detach and attach; 0 stays attached."};
+                               "The psyncs for each detach and attach; 0 stays attached."};
 const Parameter kKey{"pmo.key",
                      Kind::kCount,
                      1,
@@ -65,20 +65,22 @@ const Parameter kKey{"pmo.key",
 const ObjectStats kObjectStats{
     {"pmo.attaches", "calls", "Objects attached."},
     {"pmo.psyncs", "calls", "psyncs, whether or not a page was dirty."},
-    {"pmo.pages_synced", "pages", "Dirty pages that those wrote."},
+    {"pmo.pages_synced", "pages", "Dirty pages that psyncs wrote."},
     {"pmo.faults", "pages", "Pages mapped at their first access after an attach."},
     {"pmo.pages_loaded", "pages", "Shadow pages filled, on demand or ahead."},
     {"pmo.fault_cycles", "cycles", "Threads' time in page faults, summed."},
     {"pmo.psync_data_cycles", "cycles", "In psync, writing the primary copy."},
     {"pmo.psync_other_cycles", "cycles",
      "In the rest of psync: finding dirty pages, and making the second copy durable."},
-    {"pmo.attach_cycles", "cycles", "In attach, with any recovery, but for the next stat."},
+    {"pmo.attach_cycles", "cycles",
+     "In attach, with any recovery, but for pmo.attach_stall_cycles."},
     {"pmo.attach_stall_cycles", "cycles", "In attach, waiting for the object's last detach."},
     {"pmo.detach_cycles", "cycles", "In detach, which leaves checksums and erasing to a thread."},
     {"pmo.background_cycles", "cycles", "Kernel threads' time on predictions and detaches."},
     {"lpmo.predictions", "pages", "Pages that the predictor asked for."},
-    {"lpmo.predictions_used", "pages", "Those that the program then reached."},
-    {"lpmo.predictions_timely", "pages", "Those of them that were ready by then."}};
+    {"lpmo.predictions_used", "pages", "Predicted pages that the program then reached."},
+    {"lpmo.predictions_timely", "pages",
+     "Predicted pages that were ready when the program reached them."}};
 
 ObjectOptions::ObjectOptions(const Settings& settings, ObjectScheme scheme)
     : scheme(scheme),

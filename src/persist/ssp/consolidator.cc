@@ -22,7 +22,8 @@ const Parameter kRotateAfter{
     "Lines written through a slot before it exchanges its shadow, if there is a pool."};
 const Stat kRotations{"ssp.rotations", "frames", "Shadow frames exchanged for wear."};
 const Stat kConsolidations{"ssp.consolidations", "pages", "Pages whose two frames were merged."};
-const Stat kShadowWins{"ssp.shadow_wins", "pages", "Those that moved to their shadow frame."};
+const Stat kShadowWins{"ssp.shadow_wins", "pages",
+                       "Consolidated pages that moved to their shadow frame."};
 
 }  // namespace
 

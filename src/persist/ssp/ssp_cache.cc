@@ -16,7 +16,8 @@ const Parameter kSliceEntries{"ssp.l3_entries",
                               {2, 8192},
                               "SSP cache slots, of 32 B, that the slice of L3 holds."};
 const Stat kAccesses{"ssp.cache_accesses", "accesses", "SSP cache accesses by fills and commits."};
-const Stat kMisses{"ssp.cache_misses", "accesses", "Those that went past the slice to DRAM."};
+const Stat kMisses{"ssp.cache_misses", "accesses",
+                   "SSP cache accesses that went past the slice to DRAM."};
 
 constexpr unsigned kLineSlots = 2;
 constexpr uint32_t kNothing = ~uint32_t{0};
