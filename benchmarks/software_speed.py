@@ -23,6 +23,7 @@ def speed(workload: str, design: str, threads: int, options: argparse.Namespace)
         workload,
         design,
         arguments=["--warmup", str(options.tx // 4), "--check", "0"],
+        settings={"pmo.psync_every": options.psync_every},
         threads=threads,
         tx=options.tx,
         size=options.size,
@@ -38,9 +39,10 @@ def main() -> int:
     parser.add_argument("--tx", type=int, default=2000, help="measured transactions in each run")
     parser.add_argument("--size", type=int, default=2000, help="keys in each workload")
     parser.add_argument("--repeats", type=int, default=3, help="the median ratio counts")
+    parser.add_argument("--psync-every", type=int, default=250, help="for gpmo and lpmo")
     options = parser.parse_args()
-    if min(options.tx, options.size, options.repeats) < 1:
-        parser.error("--tx, --size and --repeats must be at least 1")
+    if min(options.tx, options.size, options.repeats, options.psync_every) < 1:
+        parser.error("--tx, --size, --repeats and --psync-every must be at least 1")
 
     designs = [design for design in runtimes.declared() if software.obstacle(design) is None]
     for design in designs:
