@@ -386,11 +386,13 @@ void Thread::flush(const Instruction& instruction) {
       valueOf(operand.base) + valueOf(operand.index) * operand.scale + operand.displacement;
   if (operand.narrow) address = static_cast<uint32_t>(address);
   if (operand.fsRelative) address += cpu.get(UC_X86_REG_FS_BASE);
-  // Unicorn's flags may be stale in a code hook, so an object's absent page is not brought in.
-  const bool absent = !process_.program.space.translate(address, PROT_READ);
-  if (absent && process_.kernel.objects.holds(address)) return;
-  const GuestAddr at = translate(address, PROT_READ).address;
-  if (process_.timed && !inDoorbell(at)) core->flush(instruction.firstUop, at);
+  const auto at = process_.program.space.translate(address, PROT_READ);
+  if (!at) {
+    // Unicorn's flags may be stale in a code hook, so an object's absent page is not brought in.
+    if (process_.kernel.objects.holds(address)) return;
+    throw PageFault(address, PROT_READ);
+  }
+  if (process_.timed && !inDoorbell(at->address)) core->flush(instruction.firstUop, at->address);
 }
 
 Cycle Thread::settle() {

@@ -17,10 +17,6 @@ Attachment::Attachment(Process& process, Objects& objects, Thread& thread, std::
       objects_(objects),
       options_(objects.options) {}
 
-const PageData& Attachment::bytesOf(const Shadow& shadow) const {
-  return *reinterpret_cast<const PageData*>(process_.program.space.bytes(shadow.frame));
-}
-
 // A clean page is not writable, which stands in for the dirty bit that hardware sets at no cost.
 std::optional<Translation> Attachment::translate(uint64_t address, unsigned needed) {
   const auto found = shadows_.find((address - vault.address()) / kPageBytes);
@@ -115,7 +111,7 @@ std::optional<std::string> Attachment::fault(Thread& thread, uint64_t address, u
 const PageData* Attachment::peek(Thread& thread, uint64_t page) {
   load(thread, page);
   const Shadow& shadow = shadows_[page];
-  return shadow.state == Shadow::State::kReady ? &bytesOf(shadow) : nullptr;
+  return shadow.state == Shadow::State::kReady ? &vault.bytesAt(shadow.frame) : nullptr;
 }
 
 // Until the thaw no thread can write, so psync takes the object as it was at one instant.
@@ -145,7 +141,8 @@ void Attachment::psync(Thread& thread) {
   if (ObjectWitness* witness = objects_.witness) {
     Snapshot mapped;
     for (const auto& [page, shadow] : shadows_) {
-      if (shadow.state == Shadow::State::kMapped) mapped.emplace_back(page, &bytesOf(shadow));
+      if (shadow.state == Shadow::State::kMapped)
+        mapped.emplace_back(page, &vault.bytesAt(shadow.frame));
     }
     witness->syncing(name, mapped);
   }

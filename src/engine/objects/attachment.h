@@ -54,7 +54,6 @@ class Attachment : public Pager, public std::enable_shared_from_this<Attachment>
   void map(Shadow& shadow);
   std::vector<Vault::Shadow> freeze(Thread& thread);
   void changed(Thread& thread);
-  const PageData& bytesOf(const Shadow& shadow) const;
 
   Process& process_;
   Objects& objects_;

@@ -43,6 +43,7 @@ class Vault {
   bool wasRecovered() const { return recovered_; }
   void setPermissions(Thread& thread, unsigned permissions);
   GuestAddr second(uint64_t page) const;
+  const PageData& bytesAt(GuestAddr frame) const;
   // Whether the page is sure never to have been written. It takes no time.
   bool untouched(uint64_t page) const;
 
@@ -81,7 +82,6 @@ class Vault {
   uint64_t pages() const { return size() / kPageBytes; }
   GuestAddr recordAt(uint64_t page) const;
   GuestAddr primary(uint64_t page) const;
-  const PageData& bytesAt(GuestAddr frame) const;
   Record readRecord(Thread& thread, uint64_t page);
   void put(Thread& thread, GuestAddr to, const void* from, size_t bytes);
   void setWord(Thread& thread, uint64_t Header::* word, uint64_t value);
