@@ -1,10 +1,10 @@
 """`sspsim paper lpmo`. Its several hundred runs are too many here, so a few stand for them all."""
 
 import math
-from xml.etree import ElementTree
 
 import pytest
 from conftest import read_csv
+from paper_support import assert_whole
 
 from sspsim import paper, run_store, software
 from sspsim.paper.lab import Change, Lab
@@ -29,13 +29,7 @@ def test_the_pipeline_on_a_run_of_each_design(tmp_path, monkeypatch):
     out = tmp_path / "out"
     card = paper.reproduce("lpmo", out=out, scale="tiny", cache=tmp_path / "cache", workers=1)
 
-    assert len(card) == len(claims.CLAIMS)
-    outcomes = {(row["verdict"], bool(row["why"])) for row in card}
-    assert outcomes == {("holds", False), ("differs", True)}
-    for table in out.glob("*.csv"):
-        assert "nan" not in {cell for row in read_csv(table) for cell in row.values()}, table.name
-    pictures = [ElementTree.parse(picture).getroot().tag for picture in out.glob("*.svg")]
-    assert [tag.endswith("svg") for tag in pictures] == [True] * 9
+    assert_whole(out, card, claims.CLAIMS, pictures=9)
 
     def time(design):
         rows = read_csv(out / "fig7_breakdown.csv")

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import pytest
 from conftest import read_csv
+from paper_support import assert_whole
 
 from sspsim import config, paper, run_store, software
 from sspsim.native import BadInput
@@ -41,17 +41,7 @@ def test_the_pipeline_on_one_run_of_each_design(tmp_path, monkeypatch):
     out = tmp_path / "out"
     card = paper.reproduce("recow", out=out, scale="tiny", cache=tmp_path / "cache", workers=2)
 
-    assert len(card) == len(claims.CLAIMS)
-    assert {(row["verdict"], bool(row["why"])) for row in card} == {
-        ("holds", False),
-        ("differs", True),
-    }
-    for table in out.glob("*.csv"):
-        assert "nan" not in {cell for row in read_csv(table) for cell in row.values()}, table.name
-    pictures = list(out.glob("*.svg"))
-    assert len(pictures) == 10
-    for picture in pictures:
-        assert ElementTree.parse(picture).getroot().tag.endswith("svg")
+    assert_whole(out, card, claims.CLAIMS, pictures=10)
     assert all(float(row["milliseconds"]) > 0 for row in read_csv(out / "fig19_recovery.csv"))
 
     speed = {row["design"]: float(row["tx_per_second"]) for row in read_csv(out / "beside_ssp.csv")}

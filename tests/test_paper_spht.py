@@ -1,9 +1,8 @@
 """`sspsim paper spht`. Its several hundred runs are too many here, so a few stand for them all."""
 
-from xml.etree import ElementTree
-
 import pytest
 from conftest import read_csv
+from paper_support import assert_whole
 
 from sspsim import paper, run_store
 from sspsim.paper.lab import Change, Lab
@@ -22,13 +21,7 @@ def test_the_pipeline_on_a_few_runs_of_each_scheme(tmp_path, monkeypatch):
     out = tmp_path / "out"
     card = paper.reproduce("spht", out=out, scale="tiny", cache=tmp_path / "cache", workers=2)
 
-    assert len(card) == len(claims.CLAIMS)
-    outcomes = {(row["verdict"], bool(row["why"])) for row in card}
-    assert outcomes == {("holds", False), ("differs", True)}
-    for table in out.glob("*.csv"):
-        assert "nan" not in {cell for row in read_csv(table) for cell in row.values()}, table.name
-    pictures = [ElementTree.parse(picture).getroot().tag for picture in out.glob("*.svg")]
-    assert [tag.endswith("svg") for tag in pictures] == [True] * 8
+    assert_whole(out, card, claims.CLAIMS, pictures=8)
 
     speed = {
         row["scheme"]: float(row["tx_per_second"])

@@ -33,6 +33,21 @@ def panels(
     return figure, axes
 
 
+def panel_each(
+    title: str, rows: Sequence[Row], column: str
+) -> tuple[Figure, list[tuple[Axes, list[Row]]]]:
+    """A titled panel for each value in the column, in two rows, with the table's rows for it."""
+    names = distinct(rows, column)
+    figure, axes = panels(title, (len(names) + 1) // 2, rows=2)
+    for spare in axes[len(names) :]:
+        spare.remove()
+    cases = []
+    for panel, name in zip(axes, names, strict=False):
+        panel.set_title(str(name))
+        cases.append((panel, where(rows, **{column: name})))
+    return figure, cases
+
+
 def svg(figure: Figure) -> str:
     """The figure, with one legend for all of its panels."""
     entries: dict[str, Artist] = {}

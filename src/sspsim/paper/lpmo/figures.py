@@ -7,7 +7,17 @@ from functools import partial
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sspsim.paper.charts import bars, curves, distinct, panels, parity, stacks, svg, where
+from sspsim.paper.charts import (
+    bars,
+    curves,
+    distinct,
+    panel_each,
+    panels,
+    parity,
+    stacks,
+    svg,
+    where,
+)
 from sspsim.paper.lpmo.metrics import QUALITIES
 from sspsim.paper.rows import Row
 
@@ -33,16 +43,8 @@ def _doubling(panel: Axes, rows: list[Row], x: str) -> None:
     panel.set_xlabel(x)
 
 
-def _by_kernel(title: str, rows: list[Row]) -> tuple[Figure, list[tuple[Axes, list[Row]]]]:
-    kernels = distinct(rows, "workload")
-    figure, axes = panels(title, len(kernels) // 2, rows=2)
-    for panel, kernel in zip(axes, kernels, strict=True):
-        panel.set_title(str(kernel))
-    return figure, [(p, where(rows, workload=k)) for p, k in zip(axes, kernels, strict=True)]
-
-
 def _breakdown(title: str, rows: list[Row]) -> Figure:
-    figure, cases = _by_kernel(title, rows)
+    figure, cases = panel_each(title, rows, "workload")
     for panel, mine in cases:
         stacks(panel, mine, "design", "part", "time")
         parity(panel)
@@ -52,7 +54,7 @@ def _breakdown(title: str, rows: list[Row]) -> Figure:
 
 
 def _curves(title: str, x: str, y: str, label: str, rows: list[Row]) -> Figure:
-    figure, cases = _by_kernel(title, rows)
+    figure, cases = panel_each(title, rows, "workload")
     for panel, mine in cases:
         curves(panel, mine, x, "design", y)
         panel.set(ylabel=label, ylim=0)

@@ -6,7 +6,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, ScalarFormatter
 
-from sspsim.paper.charts import COLOURS, bars, curves, distinct, panels, parity, svg, where
+from sspsim.paper.charts import (
+    COLOURS,
+    bars,
+    curves,
+    distinct,
+    panel_each,
+    panels,
+    parity,
+    svg,
+    where,
+)
 from sspsim.paper.rows import Row
 from sspsim.paper.spht.studies import ABORT_CAUSES, EVICTION_LEVEL, EVICTION_THREADS
 
@@ -89,18 +99,8 @@ def _eviction(rows: list[Row]) -> Figure:
     return figure
 
 
-def _by_kernel(title: str, rows: list[Row]) -> tuple[Figure, list[tuple[Axes, list[Row]]]]:
-    kernels = distinct(rows, "kernel")
-    figure, axes = panels(title, (len(kernels) + 1) // 2, rows=2)
-    for spare in axes[len(kernels) :]:
-        spare.remove()
-    for panel, kernel in zip(axes, kernels, strict=False):
-        panel.set_title(str(kernel))
-    return figure, [(panel, where(rows, kernel=k)) for panel, k in zip(axes, kernels, strict=False)]
-
-
 def _stamp_throughput(rows: list[Row]) -> Figure:
-    figure, cases = _by_kernel("The conference paper's Figure 2: throughput", rows)
+    figure, cases = panel_each("The conference paper's Figure 2: throughput", rows, "kernel")
     for panel, mine in cases:
         _over_threads(panel, mine, "scenario", "tx_per_second", "transactions per second")
         panel.set(ylim=0)
@@ -109,7 +109,7 @@ def _stamp_throughput(rows: list[Row]) -> Figure:
 
 def _stamp_aborts(rows: list[Row]) -> Figure:
     title = "The conference paper's Figure 3: aborts under NP, NPHASH and PEN, from left to right"
-    figure, cases = _by_kernel(title, rows)
+    figure, cases = panel_each(title, rows, "kernel")
     for panel, mine in cases:
         counts, names = distinct(mine, "threads"), distinct(mine, "scenario")
         places = [
