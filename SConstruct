@@ -78,6 +78,7 @@ unicorn, capstone = wheel_folder("unicorn"), wheel_folder("capstone")
 ACCESSES = ["ret_ldub", "le_lduw", "le_ldul", "le_ldq", "ret_stb", "le_stw", "le_stl", "le_stq"]
 wraps = [f"-Wl,--wrap=helper_{access}_mmu_x86_64" for access in ACCESSES]
 wraps.append("-Wl,--wrap=qemu_init_vcpu_x86_64")  # see src/engine/guest/cpu.cc
+wraps.append("-Wl,--wrap=gettimeofday")  # likewise
 wraps.append("-Wl,--wrap=restore_state_to_opc_x86_64")  # see src/engine/guest/lazy_flags.h
 host = base.Clone(
     CXXFLAGS=["-std=c++17", "-O2", "-fvisibility=hidden", *WARNINGS],

@@ -1,5 +1,9 @@
 #include "engine/guest/cpu.h"
 
+#include <sys/time.h>
+
+#include <atomic>
+
 #include "persist/parameters.h"
 
 // Unicorn's own interface stops only between instructions, so Cpu::jump leaves as QEMU does on an
@@ -14,6 +18,14 @@ void cpu_exit(void* state);
 void __real_qemu_init_vcpu_x86_64(void* state);
 void __wrap_qemu_init_vcpu_x86_64(void* state) {
   __real_qemu_init_vcpu_x86_64(newestState = state);
+}
+
+// At a flush, QEMU may shrink its TLB if 100 ms have passed. What that TLB holds can decide whether
+// an access faults during a shootdown, so on this clock a second has always passed.
+int __wrap_gettimeofday(timeval* now, void* /*zone*/) {
+  static std::atomic<uint32_t> readings{0};
+  *now = {++readings, 0};
+  return 0;
 }
 }
 // NOLINTEND(bugprone-reserved-identifier)

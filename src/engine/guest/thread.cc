@@ -151,7 +151,8 @@ void Thread::installBareHooks() {
 }
 
 void Thread::flushStaleTlb() {
-  if (!std::exchange(tlbStale_, false)) return;
+  if (!tlbStale_ && !tlbCramped_) return;
+  tlbStale_ = tlbCramped_ = false;
   cpu.flushTlb();
   pages_.clear();
 }
@@ -255,7 +256,7 @@ bool Thread::onTranslate(uint64_t address, uc_mem_type type, uc_tlb_entry* entry
   // Unicorn's own TLB starts small, and grows only when it is flushed.
   if (++translations_ == growTlbAt_ && growTlbAt_ < kLastTlbGrowth) {
     growTlbAt_ *= 2;
-    tlbStale_ = true;
+    tlbCramped_ = true;
   }
   return true;
 }

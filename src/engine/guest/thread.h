@@ -153,6 +153,7 @@ class Thread {
   unsigned blocksToChores_ = 1;
   uint64_t faultingPage_ = 0;
   bool tlbStale_ = false;
+  bool tlbCramped_ = false;  // Its flush is for the host's speed, so no shootdown waits for it.
   uint64_t translations_ = 0, growTlbAt_ = 1024;
   uint64_t changesSeen_ = 0;
   std::optional<Probe> probe_;
