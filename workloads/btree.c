@@ -1,12 +1,14 @@
 /* A B+-tree with sorted nodes and linked leaves. Nodes split when they overflow, and
- * borrow or merge when they fall below half full. */
+ * borrow or merge when they fall below half full. With --layout textbook a leaf points to records
+ * that hold the values, and each tree counts them. */
 #include "common/keyed.h"
+#include "trees/cells.h"
 
 #define MAX_HEIGHT 16
 #define NEXT_LEAF max_keys /* The slot that a leaf has to spare. */
 
 union slot {
-  uint64_t value;
+  uint64_t value, *record;
   struct node* child;
 };
 
@@ -18,7 +20,9 @@ struct node {
 
 struct shard {
   _Alignas(LINE) struct node* root;
+  struct cells records;
 };
+_Static_assert(sizeof(struct shard) == LINE, "stored heaps have a line for each shard");
 
 /* One level of the way down to a key. */
 struct step {
@@ -27,7 +31,7 @@ struct step {
 };
 
 static struct shard* shards;
-static uint64_t node_bytes = 256;
+static uint64_t node_bytes = 256, textbook;
 static unsigned max_keys, min_keys;
 
 static void open_trees(void) {
@@ -207,16 +211,30 @@ static void toggle(uint64_t key, uint64_t value) {
   const unsigned at = rank(node, key);
   const bool found = at > 0 && READ(node->keys[at - 1]) == key;
   path[0] = (struct step){node, at - found};
-  if (found)
+  if (found) {
+    if (textbook) cell_free(&shard->records, READ(slots(node)[at - 1].record));
     erase(shard, path);
-  else
-    insert(shard, path, key, (union slot){.value = value});
+    return;
+  }
+  union slot slot = {.value = value};
+  if (textbook) {
+    slot.record = cell_alloc(&shard->records, sizeof value);
+    WRITE(*slot.record, value);
+  }
+  insert(shard, path, key, slot);
 }
 
 struct tour {
   unsigned shard;
   const struct node* last_leaf;
+  struct cell_census records;
 };
+
+static uint64_t value_in(struct tour* tour, union slot slot) {
+  if (!textbook) return slot.value;
+  visit_cell(&tour->records, slot.record);
+  return READ(*slot.record);
+}
 
 /* The subtree may hold keys in [low, high). */
 static void walk_node(struct tour* tour, const struct node* node, const struct node* parent,
@@ -232,7 +250,7 @@ static void walk_node(struct tour* tour, const struct node* node, const struct n
     CHECK(key >= low && key < high && (i == 0 || key > READ(node->keys[i - 1])),
           "key %" PRIu64 " is out of order", key);
     CHECK(shard_of(key) == tour->shard, "key %" PRIu64 " is in the wrong shard", key);
-    if (height == 0) visit_pair(key, READ(slots(node)[i].value));
+    if (height == 0) visit_pair(key, value_in(tour, READ(slots(node)[i])));
   }
   if (height == 0) {
     CHECK(!tour->last_leaf || child_of(tour->last_leaf, NEXT_LEAF) == node,
@@ -248,15 +266,18 @@ static void walk_node(struct tour* tour, const struct node* node, const struct n
 static void walk(void) {
   for (unsigned shard = 0; shard < shard_count; shard++) {
     const struct node* root = READ(shards[shard].root);
-    if (!root) continue;
-    struct tour tour = {shard, NULL};
-    walk_node(&tour, root, NULL, 0, UINT64_MAX);
-    CHECK(!child_of(tour.last_leaf, NEXT_LEAF), "the chain of leaves runs past the last");
+    struct tour tour = {shard, NULL, begin_cell_census(&shards[shard].records, sizeof(uint64_t))};
+    if (root) {
+      walk_node(&tour, root, NULL, 0, UINT64_MAX);
+      CHECK(!child_of(tour.last_leaf, NEXT_LEAF), "the chain of leaves runs past the last");
+    }
+    end_cell_census(&tour.records, &shards[shard].records);
   }
 }
 
 int main(int argc, char** argv) {
   static const struct keyed_structure tree = {"btree", true, open_trees, shard_of, toggle, walk};
   accept_flag((struct flag){"node-bytes", &node_bytes, 128, 4096, .shapes_heap = true});
+  accept_layout_flag(&textbook);
   return keyed_main(&tree, argc, argv);
 }

@@ -10,7 +10,7 @@
 
 enum { BUILD_STREAM, REQUEST_STREAM };
 
-static uint64_t shards, memory_percent = 50, max_value = 512, set_percent = 90;
+static uint64_t shards, memory_percent = 50, max_value = 512, set_percent = 90, textbook;
 static struct spin_lock locks[STRIPES];
 static struct request* requests;
 static struct model model;
@@ -33,11 +33,28 @@ static struct request draw_set(struct random* random, uint32_t id) {
       .id = id, .flags = flags, .value_bytes = draw_value_bytes(random), .is_set = true};
 }
 
+static void link_held(struct shard* shard, const struct key* key, struct slab_class* class) {
+  TX_BEGIN();
+  link_item(shard, key, READ(class->held));
+  TX_END();
+}
+
+/* Memcached has a critical section for each step: allocate, link, and drop the reference. */
+static void set_in_steps(struct shard* shard, const struct key* key, const struct request* request,
+                         const void* value) {
+  struct slab_class* class = &shard->classes[class_for(key->length, request->value_bytes)];
+  TX_BEGIN();
+  WRITE(class->held, new_item(shard, key, request->flags, value, request->value_bytes));
+  TX_END();
+  link_held(shard, key, class);
+  release_held(shard, class);
+}
+
 static void serve(struct shard* shard, const struct key* key, struct request* request,
                   void* value) {
   TX_BEGIN();
   if (request->is_set)
-    cache_set(shard, key, request->flags, value, request->value_bytes);
+    link_item(shard, key, new_item(shard, key, request->flags, value, request->value_bytes));
   else
     request->value_bytes = cache_get(shard, key, &request->flags, value);
   TX_END();
@@ -49,12 +66,23 @@ static void send_request(struct request* request) {
   const struct key key = key_of(request->id);
   const unsigned index = shard_index(&key);
   spin_acquire(&locks[index]);
-  serve(shard_at(index), &key, request, value);
+  if (textbook && request->is_set)
+    set_in_steps(shard_at(index), &key, request, value);
+  else
+    serve(shard_at(index), &key, request, value);
   request->time = locks[index].clock++;
   spin_release(&locks[index]);
 }
 
 static void transaction(uint64_t index) { send_request(&requests[index]); }
+
+static void end_cut_sets(void) {
+  for (unsigned index = 0; index < shards; index++) {
+    struct shard* shard = shard_at(index);
+    for (struct slab_class* class = shard->classes; class < shard->classes + MAX_CLASSES; class++)
+      if (READ(class->held)) release_held(shard, class);
+  }
+}
 
 /* Sets random keys, 2.5 times as many as fit. That fills the slabs, and the replacements and
  * evictions part the order of the LRU lists from that of the addresses. */
@@ -91,6 +119,7 @@ static void read_options(int argc, char** argv) {
   accept_flag((struct flag){"memory", &memory_percent, 1, 90, .shapes_heap = true});
   accept_flag((struct flag){"max-value", &max_value, 32, MAX_VALUE, .shapes_heap = true});
   accept_flag((struct flag){"sets", &set_percent, .most = 100});
+  accept_layout_flag(&textbook);
   parse_options("kvcache", argc, argv);
   if (shards) return;
   shards = (options.size + KEYS_FOR_A_SHARD - 1) / KEYS_FOR_A_SHARD;
@@ -102,6 +131,7 @@ int main(int argc, char** argv) {
   SETUP_BEGIN();
   const uint64_t items = options.size * memory_percent / 100 / shards;
   open_cache(shards, items, items * mean_item_bytes());
+  if (textbook) end_cut_sets();
   if (!heap_is_built()) build();
   if (options.check) model = read_cache();
   draw_requests();

@@ -1,14 +1,25 @@
 /* Red-black trees, one for each shard of the keys. */
 #include "common/keyed.h"
-#include "common/redblack.h"
+#include "trees/sentinel_tree.h"
 
-static struct rb_tree* shards;
+union shard {
+  struct rb_tree lean;
+  struct sentinel_tree textbook;
+};
+_Static_assert(sizeof(union shard) == LINE, "stored heaps have a line for each shard");
+
+static union shard* shards;
+static uint64_t textbook;
 static unsigned walked_shard;
 
 static void open_trees(void) { shards = open_heap(shard_count * sizeof *shards); }
 
 static void toggle(uint64_t key, uint64_t value) {
-  struct rb_tree* tree = &shards[shard_of(key)];
+  if (textbook) {
+    sentinel_toggle(&shards[shard_of(key)].textbook, key, value);
+    return;
+  }
+  struct rb_tree* tree = &shards[shard_of(key)].lean;
   const struct rb_place place = rb_seek(tree, key);
   if (place.node)
     rb_erase(tree, place.node);
@@ -22,11 +33,16 @@ static void visit(uint64_t key, uint64_t value) {
 }
 
 static void walk(void) {
-  for (walked_shard = 0; walked_shard < shard_count; walked_shard++)
-    rb_walk(&shards[walked_shard], visit);
+  for (walked_shard = 0; walked_shard < shard_count; walked_shard++) {
+    if (textbook)
+      sentinel_walk(&shards[walked_shard].textbook, visit);
+    else
+      rb_walk(&shards[walked_shard].lean, visit);
+  }
 }
 
 int main(int argc, char** argv) {
   static const struct keyed_structure tree = {"rbtree", true, open_trees, shard_of, toggle, walk};
+  accept_layout_flag(&textbook);
   return keyed_main(&tree, argc, argv);
 }

@@ -104,11 +104,20 @@ void Machine::retag(CoreId core, Line line, NvAddr from, NvAddr to) {
   const LineData data = peek(line);
   caches_.writeBack(physical(from), from == to ? Copies::kKeep : oldCopies_);
   if (from == to) return;
-  if (checking_ && caches_.newest(physical(to)).data != nullptr) {
-    throw CheckFailed("I1: the other side of line " + guestAddress(line) + " is cached");
-  }
+  checkUncached(line, to);
   caches_.install(core, physical(to), line, data, now());
   changed(line);
+}
+
+void Machine::move(Line line, NvAddr from, NvAddr to) {
+  checkUncached(line, to);
+  caches_.move(physical(from), physical(to));
+}
+
+void Machine::checkUncached(Line line, NvAddr otherSide) const {
+  if (checking_ && caches_.newest(physical(otherSide)).data != nullptr) {
+    throw CheckFailed("I1: the other side of line " + guestAddress(line) + " is cached");
+  }
 }
 
 void Machine::discard(Line line, NvAddr at) {

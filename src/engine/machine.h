@@ -56,6 +56,7 @@ class Machine : public Host, private Backing, private WriteListener {
   LineData peek(Line line) override;
   void writeBack(CoreId from, Line line, Copies copies, Done done) override;
   void retag(CoreId core, Line line, NvAddr from, NvAddr to) override;
+  void move(Line line, NvAddr from, NvAddr to) override;
   void discard(Line line, NvAddr at) override;
   void overwrite(CoreId core, Line line, const LineData& data) override;
   void bringIn(CoreId core, Line line, NvAddr at, Done done) override;
@@ -68,6 +69,7 @@ class Machine : public Host, private Backing, private WriteListener {
   }
 
  private:
+  void checkUncached(Line line, NvAddr otherSide) const;
   Memory& memoryOf(const Device& device, uint64_t address) const;
   Cycle read(const Device& device, uint64_t address, Cycle time);
   void write(const Device& device, uint64_t address, WriteId id);

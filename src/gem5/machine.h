@@ -77,6 +77,8 @@ class Machine : public Host {
   LineData peek(Line line) override;
   void writeBack(CoreId from, Line line, Copies copies, Done done) override;
   void retag(CoreId core, Line line, NvAddr from, NvAddr to) override;
+  // The caches know a line by its logical address, which stays.
+  void move(Line /*line*/, NvAddr /*from*/, NvAddr /*to*/) override {}
   void discard(Line line, NvAddr at) override;
   void overwrite(CoreId core, Line line, const LineData& data) override;
   void bringIn(CoreId core, Line line, NvAddr at, Done done) override;

@@ -76,6 +76,10 @@ class Design {
 
   // Sections own and write this many aligned lines together; a power of two, within a page.
   virtual unsigned unitLines() const { return 1; }
+  // BEGIN, of an outermost section.
+  virtual Gate beginSection(CoreId /*core*/) { return Gate::pass(); }
+  // Whether a section, even one that has overflowed, may own the line yet. If not, wake it later.
+  virtual bool mayClaim(CoreId /*core*/, Line /*line*/) { return true; }
   // A section's first store to a line, or to a unit, which it owns. After kWait it is asked again.
   virtual Admission firstStore(CoreId core, Line line) = 0;
   // A store outside the design's sections, to a line that none of them owns.

@@ -12,7 +12,7 @@ std::map<std::string, const Fault*>& registry() {
   return faults;
 }
 
-const Fault kLogFaults[] = {
+const Fault kUndoFaults[] = {
     {"undo_store_before_log",
      "undo",
      "Nothing waits for a log write.",
@@ -20,14 +20,6 @@ const Fault kLogFaults[] = {
     {"undo_retire_before_data",
      "undo",
      "The log is retired before the data is durable.",
-     {nullptr, nullptr, skipWaits<Cause::kData>}},
-    {"redo_commit_before_entries",
-     "redo",
-     "Nothing waits for a log write.",
-     {nullptr, nullptr, skipWaits<Cause::kLog>}},
-    {"redo_truncate_before_home",
-     "redo",
-     "The log is truncated before its lines are home.",
      {nullptr, nullptr, skipWaits<Cause::kData>}},
 };
 

@@ -113,6 +113,7 @@ Gate Hardware::admit(CoreId core, Line line) {
   if (taken != kNoLine) return awaitOwner(core, taken);
 
   section.wanted = kNoLine;
+  if (!design_->mayClaim(core, line)) return Gate::wait();
   owners_[line] = {core, Hold::kClaimed};
   const Admission admission = open ? design_->firstStore(core, line) : Admission::kOverflow;
   if (admission == Admission::kWait) return Gate::wait();
@@ -200,11 +201,13 @@ std::string Hardware::describeWait(CoreId core) const {
 Gate Hardware::ring(CoreId core, ssp_doorbell bell, uint64_t value) {
   Section& section = sections_[core];
   switch (bell) {
-    case SSP_BELL_BEGIN:
+    case SSP_BELL_BEGIN: {
       if (section.phase != Phase::kClosed) throw GuestError("a section is already open");
-      section.phase = Phase::kOpen;
+      const Gate gate = design_->beginSection(core);
+      if (gate.open) section.phase = Phase::kOpen;
       section.openSince = context_.host.now();
-      return Gate::pass();
+      return gate;
+    }
     case SSP_BELL_END:
       if (section.phase == Phase::kClosed) throw GuestError("ATOMIC_END with no open section");
       return close(core, true);

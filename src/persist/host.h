@@ -36,6 +36,9 @@ class Host {
   // From here on the line's fills and write-backs use `to`, which may equal `from`. Dirty bytes go
   // to Hardware::evicted, for `from`, before this returns.
   virtual void retag(CoreId core, Line line, NvAddr from, NvAddr to) = 0;
+  // As retag, for a clean line that NVRAM has at both addresses. Its copies stay in the caches that
+  // have them, if the host can do that.
+  virtual void move(Line line, NvAddr from, NvAddr /*to*/) { discard(line, from); }
   // Forgets what is cached for `at`, dirty or not: the line reads as Hardware::fetch gives it.
   virtual void discard(Line line, NvAddr at) = 0;
   // A store of the whole line by this core.

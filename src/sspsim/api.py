@@ -13,7 +13,7 @@ from sspsim.native import BadInput, RunFailed
 from sspsim.progress import bar
 from sspsim.results import Failure, Result, Runs
 
-DEFAULT_DESIGNS = ("ssp", "undo", "redo", "none")
+DEFAULT_DESIGNS = ("ssp", "undo", "redo", "redo-async", "none")
 RESULT_FILE = "result.json"
 TABLE_FILE = "results.csv"
 CONFIG_FILE = "resolved.toml"

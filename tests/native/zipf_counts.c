@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../../workloads/ycsb/zipf.h"
+#include "../../workloads/common/zipf.h"
 
 int main(int argc, char** argv) {
   if (argc != 4) return 2;

@@ -25,6 +25,8 @@ struct flag {
 
 /* Adds a workload's own option. Call it before parse_options. */
 void accept_flag(struct flag flag);
+/* --layout, whose `textbook` comes near the write sets of the SSP paper's Table 3. */
+void accept_layout_flag(uint64_t* textbook);
 void parse_options(const char* program, int argc, char** argv);
 /* Names the program and the options that shape its heap. */
 void describe_heap(char* text, size_t capacity);

@@ -87,6 +87,10 @@ void accept_flag(struct flag flag) {
   *spare = flag;
 }
 
+void accept_layout_flag(uint64_t* textbook) {
+  accept_flag((struct flag){"layout", textbook, .words = {"lean", "textbook"}, .shapes_heap = true});
+}
+
 static const struct flag* find_flag(const char* typed) {
   for (const struct flag* flag = flags; flag->name; flag++)
     if (!strncmp(typed, "--", 2) && !strcmp(typed + 2, flag->name)) return flag;
@@ -137,9 +141,12 @@ void describe_heap(char* text, size_t capacity) {
   snprintf(text, capacity, "%s", options.program);
   const char* joint = " with";
   for (const struct flag* flag = flags; flag->name; flag++) {
-    if (!flag->shapes_heap) continue;
-    snprintf(strchr(text, 0), capacity - strlen(text), "%s %s %" PRIu64, joint, flag->name,
-             *flag->value);
+    /* A choice goes unsaid at its first word, so that a new one leaves stored labels valid. */
+    if (!flag->shapes_heap || (flag->words[0] && *flag->value == 0)) continue;
+    char number[24];
+    snprintf(number, sizeof number, "%" PRIu64, *flag->value);
+    snprintf(strchr(text, 0), capacity - strlen(text), "%s %s %s", joint, flag->name,
+             flag->words[0] ? flag->words[1] : number);
     joint = ",";
   }
 }

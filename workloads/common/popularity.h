@@ -2,14 +2,15 @@
 #ifndef WORKLOADS_POPULARITY_H
 #define WORKLOADS_POPULARITY_H
 
-#include "random.h"
+#include "zipf.h"
 
 struct popularity {
   uint32_t keys, hot;
   uint64_t stride; /* From one key to the next, in order of heat. */
+  struct zipf law; /* Has no ranks unless it replaces the hot set. */
 };
 
-/* --keys, --hot-keys, --hot-share and --hot-layout. */
+/* --keys, --hot-keys, --hot-share, --hot-layout and --skew. */
 void accept_popularity_flags(void);
 struct popularity popularity_of(uint32_t keys);
 uint32_t draw_key(const struct popularity* popularity, struct random* random);

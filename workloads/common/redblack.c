@@ -117,23 +117,29 @@ void rb_insert(struct rb_tree* tree, const struct rb_place* place, uint64_t key,
 }
 
 /* The subtree may hold keys in [low, high). Returns its black height. */
-static unsigned walk_node(rb_visitor* visit, const struct rb_node* node,
+static unsigned walk_node(const struct rb_tour* tour, const struct rb_node* node,
                           const struct rb_node* parent, uint64_t low, uint64_t high,
                           unsigned depth) {
-  if (!node) return 0;
-  visit_node(node, sizeof *node);
+  if (node == tour->leaf) return 0;
+  tour->visit_node(node);
   const uint64_t key = READ(node->key);
   CHECK(depth < MAX_DEPTH, "key %" PRIu64 " is too deep", key);
   CHECK(READ(node->parent) == parent, "key %" PRIu64 " has the wrong parent", key);
   CHECK(key >= low && key < high, "key %" PRIu64 " is out of order", key);
-  CHECK(!is_red(node) || (parent && !is_red(parent)), "key %" PRIu64 " must not be red", key);
-  visit(key, READ(node->value));
-  const unsigned left = walk_node(visit, READ(node->child[LEFT]), node, low, key, depth + 1);
-  const unsigned right = walk_node(visit, READ(node->child[RIGHT]), node, key + 1, high, depth + 1);
+  CHECK(!is_red(node) || (depth > 0 && !is_red(parent)), "key %" PRIu64 " must not be red", key);
+  tour->visit_pair(key, READ(node->value));
+  const unsigned left = walk_node(tour, READ(node->child[LEFT]), node, low, key, depth + 1);
+  const unsigned right = walk_node(tour, READ(node->child[RIGHT]), node, key + 1, high, depth + 1);
   CHECK(left == right, "black heights differ under key %" PRIu64, key);
   return left + !is_red(node);
 }
 
+void rb_walk_from(const struct rb_node* root, const struct rb_tour* tour) {
+  walk_node(tour, root, tour->leaf, 0, UINT64_MAX, 0);
+}
+
+static void visit_block(const struct rb_node* node) { visit_node(node, sizeof *node); }
+
 void rb_walk(const struct rb_tree* tree, rb_visitor* visit) {
-  walk_node(visit, READ(tree->root), NULL, 0, UINT64_MAX, 0);
+  rb_walk_from(READ(tree->root), &(struct rb_tour){NULL, visit_block, visit});
 }

@@ -32,6 +32,7 @@ struct slab_class {
   struct item *oldest, *free;
   char* uncarved; /* The newest slab's first chunk that was never used. NULL before any slab. */
   uint64_t uncarved_chunks;
+  struct item* held; /* The item of a SET that is between its sections. */
 };
 _Static_assert(sizeof(struct slab_class) == LINE, "an operation writes one line of each class");
 
@@ -171,9 +172,8 @@ static struct item* take_chunk(struct shard* shard, unsigned class_index) {
   return (struct item*)chunk;
 }
 
-/* The value goes in a new item, and only then is the key's old item freed. */
-static void cache_set(struct shard* shard, const struct key* key, uint32_t flags, const void* value,
-                      unsigned value_bytes) {
+static struct item* new_item(struct shard* shard, const struct key* key, uint32_t flags,
+                             const void* value, unsigned value_bytes) {
   const unsigned class_index = class_for(key->length, value_bytes);
   struct item* item = take_chunk(shard, class_index);
   WRITE(item->flags, flags);
@@ -182,18 +182,32 @@ static void cache_set(struct shard* shard, const struct key* key, uint32_t flags
   WRITE(item->class_index, (uint8_t)class_index);
   for (unsigned i = 0; i < key->length; i++) WRITE(item->data[i], key->words[i]);
   WRITE_BYTES(&item->data[key->length], value, value_bytes);
+  return item;
+}
 
+static void free_item(struct shard* shard, struct item* item) {
+  struct slab_class* class = class_of(shard, item);
+  WRITE(item->next, READ(class->free));
+  WRITE(class->free, item);
+}
+
+/* The value is in a new item by now, and only then is the key's old item freed. */
+static void link_item(struct shard* shard, const struct key* key, struct item* item) {
   struct item** link = find(shard, key);
-  if (READ(*link)) {
-    struct item* old = unlink_item(shard, link);
-    struct slab_class* class = class_of(shard, old);
-    WRITE(old->next, READ(class->free));
-    WRITE(class->free, old);
-  }
+  if (READ(*link)) free_item(shard, unlink_item(shard, link));
   struct item** bucket = bucket_of(shard, key);
   WRITE(item->next, READ(*bucket));
   WRITE(*bucket, item);
-  join_lru(&shard->classes[class_index], item);
+  join_lru(class_of(shard, item), item);
+}
+
+/* The last section of a SET. After a crash the item may not have been linked, and is freed. */
+static void release_held(struct shard* shard, struct slab_class* class) {
+  TX_BEGIN();
+  struct item* item = READ(class->held);
+  if (READ(class->newest) != item) free_item(shard, item);
+  WRITE(class->held, NULL);
+  TX_END();
 }
 
 /* Copies out the value and returns its size, or returns 0 on a miss. */

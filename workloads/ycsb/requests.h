@@ -8,7 +8,6 @@
 #include "../common/popularity.h"
 #include "../common/replay.h"
 #include "../common/spin.h"
-#include "zipf.h"
 
 #define LONGEST_SCAN 100
 

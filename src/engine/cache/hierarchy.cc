@@ -218,6 +218,26 @@ void Hierarchy::discard(PhysAddr address) {
   l3_.invalidate(home);
 }
 
+// The two addresses generally fall in different sets, so the line is placed anew at each level.
+void Hierarchy::move(PhysAddr from, PhysAddr to) {
+  const uint32_t old = l3_.find(from);
+  if (old == kMiss) return;
+  const Shared state = l3_[old];
+  const LineData data = l3Data_[old];
+  std::vector<std::pair<CoreId, Private>> copies;
+  forEachBit(state.sharers, [&](CoreId core) {
+    copies.emplace_back(core, cores_[core]->l2[cores_[core]->l2.find(from)]);
+  });
+  discard(from);
+  const uint32_t home = placeInL3(to, state.line);
+  l3_[home] = state;
+  l3Data_[home] = data;
+  for (const auto& [core, was] : copies) {
+    Private& copy = placeInL2(core, home, was.ready) = was;
+    if (was.inL1) placeInL1(core, to, copy, was.ready);
+  }
+}
+
 Hierarchy::Private& Hierarchy::install(CoreId core, PhysAddr address, Line line,
                                        const LineData& data, Cycle time) {
   discard(address);

@@ -75,6 +75,8 @@ class Hierarchy {
   Newest newest(PhysAddr address) const;
   void writeBack(PhysAddr address, Copies copies);
   void discard(PhysAddr address);
+  // Changes a line's address in every cache that has it.
+  void move(PhysAddr from, PhysAddr to);
   // Gives the core a dirty copy with these bytes, without a fill.
   Private& install(CoreId core, PhysAddr address, Line line, const LineData& data, Cycle time);
   void writeBackAll();

@@ -45,7 +45,8 @@ const Stat kTlbStalls{"stall.tlb", "cycles", "For a translation: a walk, and the
 const Stat kStoreStalls{"stall.stores", "cycles",
                         "For stores to reach the cache, at a fence or a full store queue. Waits "
                         "for a log entry or a line's owner show here."};
-const Stat kCommitStalls{"stall.commit", "cycles", "For the answer to END or ABORT."};
+const Stat kCommitStalls{"stall.commit", "cycles",
+                         "For the answer to END or ABORT, or to a BEGIN that the design held back."};
 const Stat kFlushStalls{"stall.fences", "cycles",
                         "For the program's own flushes at a fence, and for fences themselves."};
 
@@ -253,8 +254,11 @@ void Core::ring(uint16_t index, ssp_doorbell bell, uint64_t value) {
   if (const Uop* uop = reach(index, kUnknownStore)) {
     pipeline_.complete(*uop, pipeline_.issue(*uop, pipeline_.storeQueue.nextFree()) + 1);
   }
-  if (bell == SSP_BELL_END || bell == SSP_BELL_ABORT) fenceStall_ = &kCommitStalls;
-  pipeline_.storeQueue.push(port_.ring(bell, value, pipeline_.retired()));
+  const Cycle soonest = std::max(pipeline_.retired(), port_.drained()) + 1;
+  const Cycle answered = port_.ring(bell, value, pipeline_.retired());
+  const bool heldBack = bell == SSP_BELL_BEGIN && answered > soonest;
+  if (heldBack || bell == SSP_BELL_END || bell == SSP_BELL_ABORT) fenceStall_ = &kCommitStalls;
+  pipeline_.storeQueue.push(answered);
 }
 
 Cycle Core::retireUpTo(uint16_t uop) {

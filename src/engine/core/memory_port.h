@@ -30,6 +30,8 @@ class MemoryPort {
   // Waits for earlier stores and flushes, and holds later stores behind them.
   Cycle fence(Cycle time);
   Cycle ring(ssp_doorbell bell, uint64_t value, Cycle retired);
+  // When the latest store reached the cache.
+  Cycle drained() const { return drained_; }
   // Waits while the write-backs that this core's misses caused have nowhere to go.
   Cycle relieve(Cycle time);
 

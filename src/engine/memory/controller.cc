@@ -27,7 +27,8 @@ Controller::Controller(const Device& device, const Settings& settings, EventQueu
       bus_(bus),
       stats_(stats),
       listener_(listener),
-      rowBytes_(settings[device.rowSize]),
+      rowsBytes_(settings[device.rowSize] * settings[device.banks]),
+      interleave_(settings[device.mapping] == 0 ? settings[device.rowSize] : kLineBytes),
       writeQueue_(settings[device.writeQueue]),
       latency_(device, settings),
       clock_((latency_.burst + kClocksPerBurst / 2) / kClocksPerBurst),
@@ -40,7 +41,7 @@ Controller::Controller(const Device& device, const Settings& settings, EventQueu
       refresh_(device, settings, precharge_, clock_),
       banks_(settings[device.banks]),
       readQueue_(settings[device.readQueue]) {
-  if (rowBytes_ % kLineBytes != 0) {
+  if (settings[device.rowSize] % kLineBytes != 0) {
     throw BadInput(device.rowSize.name + " must be a whole number of 64 B lines");
   }
 }

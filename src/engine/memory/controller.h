@@ -46,8 +46,8 @@ class Controller final : public Memory {
     unsigned streak = 0;   // Row hits that have gone before an older write.
   };
 
-  uint64_t rowOf(uint64_t address) const { return address / rowBytes_; }
-  Bank& bankOf(uint64_t address) { return banks_[rowOf(address) % banks_.size()]; }
+  uint64_t rowOf(uint64_t address) const { return address / rowsBytes_; }
+  Bank& bankOf(uint64_t address) { return banks_[address / interleave_ % banks_.size()]; }
   Cycle firstFree(Bank& bank, Cycle from, Cycle length);
   Cycle open(Bank& bank, uint64_t row, Cycle start);
   Cycle busSlot(Cycle from, const Bus& barred, Cycle lead);
@@ -69,7 +69,9 @@ class Controller final : public Memory {
   Bus& bus_;
   Stats& stats_;
   WriteListener* const listener_;
-  const uint64_t rowBytes_, writeQueue_;
+  const uint64_t rowsBytes_;   // One row of every bank.
+  const uint64_t interleave_;  // The bytes that go to each bank in turn.
+  const uint64_t writeQueue_;
   const Latencies latency_;
   // The latencies, split as DDR splits them: tCK, CL, tRP + tRCD, tRP, CWL and tWR.
   const Cycle clock_, column_, opening_, precharge_, writeColumn_, recovery_;

@@ -13,8 +13,10 @@ constexpr Parameter::Range kLatencies{1 * kNs, 1000 * kUs};
 
 Device::Device(const std::string& name, uint64_t banks, uint64_t rowBytes, uint64_t writeTime,
                uint64_t refreshTime)
-    : banks(name + ".banks", Kind::kCount, banks, {1, 1024}, "Banks; rows alternate over them."),
+    : banks(name + ".banks", Kind::kCount, banks, {1, 1024}, "Banks, each with a row buffer."),
       rowSize(name + ".row_size", Kind::kBytes, rowBytes, {kLineBytes, kMiB}, "One row buffer."),
+      mapping(name + ".mapping", {"row", "line"},
+              "What goes to each bank in turn: a whole row of consecutive addresses, or one line."),
       readLatency(name + ".read_latency", Kind::kTime, 50 * kNs, kLatencies,
                   "A read that misses the row buffer, from an idle controller's queue to its last "
                   "byte."),

@@ -13,8 +13,8 @@ struct Device {
   Device(const std::string& name, uint64_t banks, uint64_t rowBytes, uint64_t writeTime,
          uint64_t refreshTime);
 
-  const Parameter banks, rowSize, readLatency, rowHitLatency, writeLatency, readQueue, writeQueue,
-      rowWrites, refreshInterval, refreshTime, controllerLatency;
+  const Parameter banks, rowSize, mapping, readLatency, rowHitLatency, writeLatency, readQueue,
+      writeQueue, rowWrites, refreshInterval, refreshTime, controllerLatency;
   const Stat reads, readCycles, rowHits, arrayWrites, writeCycles, queueFull;
 };
 

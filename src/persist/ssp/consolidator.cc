@@ -72,14 +72,13 @@ void Consolidator::start() {
     ++copying_;
     ++busy_;
     ++context_.stats[kConsolidations];
-    forEachBit(shadowWins(slot) ? ~slot.committed : slot.committed,
-               [&](unsigned index) { copy(slot, lineOf(slot.page, index)); });
+    forEachBit(losers(slot), [&](unsigned index) { copy(slot, lineOf(slot.page, index)); });
     copies_[slot.id].then(
         [this, &slot] { journal_.whenRoom(1, [this, &slot] { release(slot); }); });
   }
 }
 
-// The caches may hold a plain store to the line, and must not keep a frame that changes hands.
+// The caches may hold a plain store to the line. No other can follow, as no TLB has the page.
 void Consolidator::copy(Slot& slot, Line line) {
   const NvAddr from = slot.locate(line, slot.committed), to = slot.locate(line, ~slot.committed);
   if (context_.checking && to == slot.locate(line, slot.durable)) {
@@ -88,7 +87,7 @@ void Consolidator::copy(Slot& slot, Line line) {
   Done write = [this, from, to, done = copies_[slot.id].add()] {
     context_.nvram.write(to, context_.nvram.read(from), Cause::kConsolidation, done);
   };
-  context_.host.writeBack(kController, line, Copies::kInvalidate,
+  context_.host.writeBack(kController, line, Copies::kKeep,
                           [this, from, write = std::move(write)]() mutable {
                             context_.host.readNvram(from, std::move(write));
                           });
@@ -117,13 +116,18 @@ void Consolidator::remap(Slot& slot, Position record) {
   ++context_.stats[kShadowWins];
   context_.nvram.writeWord(context_.layout.entryOf(slot.page), Layout::encodeEntry(slot.shadow),
                            Cause::kPageTable, [this, &slot, record] {
-                             std::swap(slot.home, slot.shadow);
                              finish(slot);
                              journal_.unpin(record);
                            });
 }
 
+// The losing frame goes to another page, which must not find this one's lines in the caches.
 void Consolidator::finish(Slot& slot) {
+  forEachBit(retags_ ? losers(slot) : 0, [&](unsigned index) {
+    const Line line = lineOf(slot.page, index);
+    context_.host.move(line, slot.locate(line, slot.committed), slot.locate(line, ~slot.committed));
+  });
+  if (shadowWins(slot)) std::swap(slot.home, slot.shadow);
   context_.host.annotate(kController, "consolidation", slot.busySince);
   --busy_;
   recycle(slot);

@@ -23,9 +23,15 @@ class Consolidator {
 
   // A planted fault: the slot is reused as soon as its RELEASE is in the journal's buffer.
   void skipWaitForRelease() { awaitRelease_ = false; }
+  // Another: the lines that were copied stay cached under the losing frame.
+  void skipRetags() { retags_ = false; }
 
  private:
   static bool shadowWins(const Slot& slot) { return __builtin_popcountll(slot.committed) > 32; }
+  // The lines in the emptier frame.
+  static uint64_t losers(const Slot& slot) {
+    return shadowWins(slot) ? ~slot.committed : slot.committed;
+  }
 
   void start();
   void copy(Slot& slot, Line line);
@@ -41,7 +47,7 @@ class Consolidator {
   const bool lazy_;
   const size_t mostCopying_, reserve_, poolFrames_;
   const uint64_t rotateAfter_;
-  bool awaitRelease_ = true;
+  bool awaitRelease_ = true, retags_ = true;
 
   std::deque<Slot*> queue_;
   std::vector<Join> copies_;  // By slot.

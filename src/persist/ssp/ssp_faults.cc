@@ -74,6 +74,10 @@ struct ReuseBeforeDurable : Ssp {
   }
 };
 
+struct CopyLeavesCached : Ssp {
+  explicit CopyLeavesCached(const Context& context) : Ssp(context) { consolidator().skipRetags(); }
+};
+
 class RetagDirty : public Ssp {
  public:
   using Ssp::Ssp;
@@ -140,6 +144,10 @@ const Fault kFaults[] = {
      "A shadow is reused before its RELEASE is durable. Needs the next page to write the same "
      "lines.",
      {makeDesign<ReuseBeforeDurable>}},
+    {"copy_leaves_cached",
+     "ssp",
+     "Consolidation leaves the lines that it copied cached under the losing frame.",
+     {makeDesign<CopyLeavesCached>}},
     {"pte_not_replayed",
      "ssp",
      "Recovery does not redo page-table writes. Needs a section that writes most of a page.",

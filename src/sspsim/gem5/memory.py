@@ -21,6 +21,7 @@ class Device:
     size: int
     banks: int
     row_size: int
+    by_line: bool  # consecutive lines go to consecutive banks; otherwise consecutive rows do
     read_queue: int
     write_queue: int
     period: int
@@ -66,6 +67,7 @@ def device(name: str, values: Mapping[str, int]) -> Device:
         size=values[f"{name}.size"] // 4096 * 4096,
         banks=values[f"{name}.banks"],
         row_size=values[f"{name}.row_size"],
+        by_line=values[f"{name}.mapping"] != 0,
         read_queue=values[f"{name}.read_queue"],
         write_queue=values[f"{name}.write_queue"],
         period=period,
@@ -80,7 +82,7 @@ def device(name: str, values: Mapping[str, int]) -> Device:
 
 
 def ini(memory: Device) -> str:
-    """DRAMsim3's file: one channel of one rank, whose rows alternate over the banks."""
+    """DRAMsim3's file: one channel of one rank."""
     # It computes a bank's size in whole MiB, from whole units of 1024 rows.
     least = max(-(-memory.size // (memory.banks * memory.row_size)), 1024, _MIB // memory.row_size)
     rows = 1 << (least - 1).bit_length()
@@ -116,7 +118,7 @@ def ini(memory: Device) -> str:
             "channels": 1,
             "channel_size": rows * memory.banks * memory.row_size // _MIB,
             "bus_width": 64,
-            "address_mapping": "rochrababgco",
+            "address_mapping": "rochcorababg" if memory.by_line else "rochrababgco",
             "queue_structure": "PER_BANK",
             "row_buf_policy": "OPEN_PAGE",
             # Its write buffer would keep up to eight writes for ever, and their commits waiting.
@@ -159,6 +161,7 @@ def builtin(memory: Device) -> dict[str, object]:
         limits = {"max_pending_reads": memory.read_queue, "max_pending_writes": memory.write_queue}
     return {name: f"{cycles * memory.period}ps" for name, cycles in times.items()} | {
         **limits,
+        "addr_mapping": "RoCoRaBaCh" if memory.by_line else "RoRaBaCoCh",
         "device_size": f"{memory.size // ranks}B",
         "device_bus_width": 64,
         "burst_length": _LINE // 8,

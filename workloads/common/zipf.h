@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "../common/random.h"
+#include "random.h"
 
 struct zipf {
   uint32_t ranks;
