@@ -20,9 +20,8 @@ struct node {
 
 struct shard {
   _Alignas(LINE) struct node* root;
-  struct cells records;
+  uint64_t records;
 };
-_Static_assert(sizeof(struct shard) == LINE, "stored heaps have a line for each shard");
 
 /* One level of the way down to a key. */
 struct step {
@@ -31,6 +30,7 @@ struct step {
 };
 
 static struct shard* shards;
+static struct cells* stocks; /* Of records, for each shard. */
 static uint64_t node_bytes = 256, textbook;
 static unsigned max_keys, min_keys;
 
@@ -39,7 +39,8 @@ static void open_trees(void) {
     refuse("--node-bytes needs a multiple of %d, not %" PRIu64, LINE, node_bytes);
   max_keys = (unsigned)(node_bytes / (sizeof(uint64_t) + sizeof(union slot)) - 1);
   min_keys = max_keys / 2;
-  shards = open_heap(shard_count * sizeof *shards);
+  shards = open_heap(shard_count * (sizeof *shards + (textbook ? sizeof *stocks : 0)));
+  stocks = (struct cells*)&shards[shard_count];
 }
 
 static union slot* slots(const struct node* node) { return (union slot*)&node->keys[max_keys]; }
@@ -195,6 +196,18 @@ static unsigned rank(const struct node* node, uint64_t key) {
   return at;
 }
 
+static uint64_t* new_record(struct shard* shard, uint64_t value) {
+  uint64_t* record = cell_alloc(&stocks[shard - shards], sizeof *record);
+  WRITE(*record, value);
+  WRITE(shard->records, READ(shard->records) + 1);
+  return record;
+}
+
+static void free_record(struct shard* shard, uint64_t* record) {
+  cell_free(&stocks[shard - shards], record);
+  WRITE(shard->records, READ(shard->records) - 1);
+}
+
 static void toggle(uint64_t key, uint64_t value) {
   struct shard* shard = &shards[shard_of(key)];
   struct node* node = READ(shard->root);
@@ -212,16 +225,13 @@ static void toggle(uint64_t key, uint64_t value) {
   const bool found = at > 0 && READ(node->keys[at - 1]) == key;
   path[0] = (struct step){node, at - found};
   if (found) {
-    if (textbook) cell_free(&shard->records, READ(slots(node)[at - 1].record));
+    if (textbook) free_record(shard, READ(slots(node)[at - 1].record));
     erase(shard, path);
-    return;
+  } else if (textbook) {
+    insert(shard, path, key, (union slot){.record = new_record(shard, value)});
+  } else {
+    insert(shard, path, key, (union slot){.value = value});
   }
-  union slot slot = {.value = value};
-  if (textbook) {
-    slot.record = cell_alloc(&shard->records, sizeof value);
-    WRITE(*slot.record, value);
-  }
-  insert(shard, path, key, slot);
 }
 
 struct tour {
@@ -266,12 +276,13 @@ static void walk_node(struct tour* tour, const struct node* node, const struct n
 static void walk(void) {
   for (unsigned shard = 0; shard < shard_count; shard++) {
     const struct node* root = READ(shards[shard].root);
-    struct tour tour = {shard, NULL, begin_cell_census(&shards[shard].records, sizeof(uint64_t))};
+    struct tour tour = {.shard = shard};
+    if (textbook) tour.records = begin_cell_census(&stocks[shard], sizeof(uint64_t));
     if (root) {
       walk_node(&tour, root, NULL, 0, UINT64_MAX);
       CHECK(!child_of(tour.last_leaf, NEXT_LEAF), "the chain of leaves runs past the last");
     }
-    end_cell_census(&tour.records, &shards[shard].records);
+    if (textbook) end_cell_census(&tour.records, &stocks[shard], READ(shards[shard].records));
   }
 }
 

@@ -2,24 +2,24 @@
 #include "common/keyed.h"
 #include "trees/sentinel_tree.h"
 
-union shard {
-  struct rb_tree lean;
-  struct sentinel_tree textbook;
-};
-_Static_assert(sizeof(union shard) == LINE, "stored heaps have a line for each shard");
-
-static union shard* shards;
 static uint64_t textbook;
+static struct rb_tree* shards;
+static struct sentinel_tree* textbook_shards;
 static unsigned walked_shard;
 
-static void open_trees(void) { shards = open_heap(shard_count * sizeof *shards); }
+static void open_trees(void) {
+  if (textbook)
+    textbook_shards = open_heap(shard_count * sizeof *textbook_shards);
+  else
+    shards = open_heap(shard_count * sizeof *shards);
+}
 
 static void toggle(uint64_t key, uint64_t value) {
   if (textbook) {
-    sentinel_toggle(&shards[shard_of(key)].textbook, key, value);
+    sentinel_toggle(&textbook_shards[shard_of(key)], key, value);
     return;
   }
-  struct rb_tree* tree = &shards[shard_of(key)].lean;
+  struct rb_tree* tree = &shards[shard_of(key)];
   const struct rb_place place = rb_seek(tree, key);
   if (place.node)
     rb_erase(tree, place.node);
@@ -35,9 +35,9 @@ static void visit(uint64_t key, uint64_t value) {
 static void walk(void) {
   for (walked_shard = 0; walked_shard < shard_count; walked_shard++) {
     if (textbook)
-      sentinel_walk(&shards[walked_shard].textbook, visit);
+      sentinel_walk(&textbook_shards[walked_shard], visit);
     else
-      rb_walk(&shards[walked_shard].lean, visit);
+      rb_walk(&shards[walked_shard], visit);
   }
 }
 

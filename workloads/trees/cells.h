@@ -1,5 +1,6 @@
 /* What --layout textbook gives each tree in place of malloc: small cells, packed into slabs of its
- * own, so that the tree's lock covers their lines. It also keeps the tree's count. */
+ * own, so that the tree's lock covers their lines. Slabs are small, so a tree is spread over the
+ * pages as it would be in one shared heap. */
 #ifndef WORKLOADS_TREES_CELLS_H
 #define WORKLOADS_TREES_CELLS_H
 
@@ -9,7 +10,7 @@
 #include "../common/access.h"
 #include "../common/census.h"
 
-#define CELL_SLAB_BYTES 4096
+#define CELL_SLAB_BYTES 256
 
 struct cell_slab {
   struct cell_slab* older;
@@ -17,8 +18,7 @@ struct cell_slab {
 };
 
 struct cells {
-  uint64_t used;
-  void* free; /* Each free cell starts with the address of the next. */
+  _Alignas(LINE) void* free; /* Each free cell starts with the address of the next. */
   struct cell_slab* newest;
   uint64_t uncarved; /* Cells at the end of the newest slab that were never used. */
 };
@@ -26,7 +26,6 @@ struct cells {
 static size_t cells_in_slab(size_t bytes) { return sizeof((struct cell_slab*)0)->cells / bytes; }
 
 static void* cell_alloc(struct cells* cells, size_t bytes) {
-  WRITE(cells->used, READ(cells->used) + 1);
   void** cell = READ(cells->free);
   if (cell) {
     WRITE(cells->free, READ(*cell));
@@ -46,7 +45,6 @@ static void* cell_alloc(struct cells* cells, size_t bytes) {
 static void cell_free(struct cells* cells, void* cell) {
   WRITE(*(void**)cell, READ(cells->free));
   WRITE(cells->free, cell);
-  WRITE(cells->used, READ(cells->used) - 1);
 }
 
 /* A check that each cell is in the tree, free or uncarved, and only one of those. */
@@ -92,10 +90,9 @@ static struct cell_census begin_cell_census(const struct cells* cells, size_t by
   return census;
 }
 
-/* To be called once the tree's own cells have been visited. */
-static void end_cell_census(struct cell_census* census, const struct cells* cells) {
-  CHECK(census->visited == READ(cells->used), "a tree of %zu cells counts %" PRIu64,
-        census->visited, READ(cells->used));
+/* To be called once the tree's own cells have been visited, of which there should be `count`. */
+static void end_cell_census(struct cell_census* census, const struct cells* cells, uint64_t count) {
+  CHECK(census->visited == count, "a tree of %zu cells counts %" PRIu64, census->visited, count);
   for (void* const* cell = READ(cells->free); cell; cell = READ(*cell)) visit_cell(census, cell);
   const size_t in_slab = cells_in_slab(census->bytes);
   for (uint64_t left = READ(cells->uncarved); left > 0; left--)

@@ -9,6 +9,7 @@
 struct sentinel_tree {
   _Alignas(LINE) struct rb_node* root;
   struct rb_node* nil; /* NULL, as is the root, until the first insertion. */
+  uint64_t count;
   struct cells nodes;
 };
 
@@ -116,6 +117,7 @@ static void delete_node(struct sentinel_tree* tree, struct rb_node* node) {
   }
   if (!red_left_its_place) delete_fixup(tree, heir);
   cell_free(&tree->nodes, node);
+  WRITE(tree->count, READ(tree->count) - 1);
 }
 
 static void sentinel_toggle(struct sentinel_tree* tree, uint64_t key, uint64_t value) {
@@ -141,6 +143,7 @@ static void sentinel_toggle(struct sentinel_tree* tree, uint64_t key, uint64_t v
   WRITE(*node, fresh);
   WRITE(*link, node);
   insert_fixup(tree, node);
+  WRITE(tree->count, READ(tree->count) + 1);
 }
 
 static struct cell_census walked_nodes;
@@ -156,7 +159,7 @@ static void sentinel_walk(const struct sentinel_tree* tree, rb_visitor* visit) {
     CHECK(!READ(nil->red), "the sentinel must not be red");
   }
   rb_walk_from(READ(tree->root), &(struct rb_tour){nil, visit_packed_node, visit});
-  end_cell_census(&walked_nodes, &tree->nodes);
+  end_cell_census(&walked_nodes, &tree->nodes, READ(tree->count) + (nil != NULL));
 }
 
 #endif
