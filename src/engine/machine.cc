@@ -131,7 +131,13 @@ void Machine::overwrite(CoreId core, Line line, const LineData& data) {
 }
 
 void Machine::bringIn(CoreId core, Line line, NvAddr at, Done done) {
-  events_.at(caches_.access(core, physical(at), line, true, now()).ready, std::move(done));
+  if (core != kController) {
+    events_.at(caches_.access(core, physical(at), line, true, now()).ready, std::move(done));
+  } else if (caches_.newest(physical(at)).data != nullptr) {
+    after(0, std::move(done));
+  } else {
+    readNvram(at, std::move(done));
+  }
 }
 
 void Machine::readNvram(NvAddr address, Done done) {

@@ -170,8 +170,13 @@ void Machine::overwrite(CoreId core, Line line, const LineData& data) {
   cores_[core]->cache().write(addressOf(line), data, track([this, line] { lines_.release(line); }));
 }
 
-void Machine::bringIn(CoreId core, Line line, NvAddr /*at*/, Done done) {
-  cores_[core]->cache().read(addressOf(line), kLineBytes, track(std::move(done)));
+// gem5's caches do not answer a read from below with a clean line.
+void Machine::bringIn(CoreId core, Line line, NvAddr at, Done done) {
+  if (core == kController) {
+    readNvram(at, std::move(done));
+  } else {
+    cores_[core]->cache().read(addressOf(line), kLineBytes, track(std::move(done)));
+  }
 }
 
 void Machine::readNvram(NvAddr address, Done done) { gate_->read(address, track(std::move(done))); }

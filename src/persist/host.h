@@ -44,8 +44,8 @@ class Host {
   // A store of the whole line by this core.
   virtual void overwrite(CoreId core, Line line, const LineData& data) = 0;
 
-  // Timing only: the core needs a line that it has not loaded. A host that cannot tell whether it
-  // is cached reads it.
+  // Timing only: the core needs a line that it may not have, or the controller one that it has just
+  // had written back. A host that cannot tell whether it is cached reads it.
   virtual void bringIn(CoreId /*core*/, Line /*line*/, NvAddr at, Done done) {
     readNvram(at, std::move(done));
   }

@@ -88,8 +88,8 @@ void Consolidator::copy(Slot& slot, Line line) {
     context_.nvram.write(to, context_.nvram.read(from), Cause::kConsolidation, done);
   };
   context_.host.writeBack(kController, line, Copies::kKeep,
-                          [this, from, write = std::move(write)]() mutable {
-                            context_.host.readNvram(from, std::move(write));
+                          [this, line, from, write = std::move(write)]() mutable {
+                            context_.host.bringIn(kController, line, from, std::move(write));
                           });
 }
 
