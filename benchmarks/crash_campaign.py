@@ -16,7 +16,7 @@ from common import MICROBENCHMARKS
 import sspsim
 from sspsim import runner, runtimes, software
 
-DESIGNS = ("ssp", "undo", "redo")
+DESIGNS = ("ssp", "undo", "redo", "redo-async")
 DOMAINS = ("media", "adr", "eadr")
 # Each size is past its machine's TLB reach for the keyed workloads, so that pages consolidate.
 SIZES = {"table2": 12000, "tiny": 3000}

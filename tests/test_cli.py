@@ -173,7 +173,7 @@ def test_compare_prints_and_saves_every_design(cli, out):
     done = cli("compare", "sps", *SMALL)
     assert (done.returncode, done.stderr) == (0, "wrote sspsim-out/results.csv\n")
     rows = read_rows(out)
-    assert [row["design"] for row in rows] == ["ssp", "undo", "redo", "none"]
+    assert [row["design"] for row in rows] == ["ssp", "undo", "redo", "redo-async", "none"]
     for row, line in zip(rows, done.stdout.splitlines()[2:], strict=True):
         assert (row["target"], row["status"], row["schema"]) == ("sps", "ok", "1")
         stats = dict(dotted.flatten(read_json(out / row["design"] / "result.json")["stats"]))

@@ -11,7 +11,7 @@ HOSTS = [
     pytest.param(O3, id="gem5-o3", marks=needs_gem5),
     pytest.param(TIMING, id="gem5-timing", marks=needs_gem5),
 ]
-ATOMIC = ("ssp", "undo", "redo")
+ATOMIC = ("ssp", "undo", "redo", "redo-async")
 DESIGNS = (*ATOMIC, "none")
 SMALL_HARDWARE = {"ssp.write_set_entries": 3, "undo.log_size": "1KiB", "redo.log_size": "1KiB"}
 SSP_VARIANT = {"ssp.sub_page": "256B", "ssp.flip": "shootdown", "tlb.l2_entries": 8}
@@ -88,6 +88,30 @@ def test_a_system_call_that_writes_the_heap_in_a_section(conforms, host, design,
 @pytest.mark.parametrize(("design", "threads"), [*((name, 4) for name in DESIGNS), ("ssp", 2)])
 def test_threads(conforms, host, design, threads):
     conforms(host, design, "bank", threads)
+
+
+@pytest.mark.parametrize("domain", ["media", "eadr"])
+@pytest.mark.parametrize("design", ["redo", "redo-async"])
+def test_a_committed_line_goes_home_unchanged_by_the_next_section(run, host, design, domain):
+    guest = TESTS / "guests/change_after_commit.c"
+    stats = run(host, design, guest=guest, settings={"nvram.domain": domain}).stats
+    assert (stats["transactions"], stats["aborts"]) == (2, 2)
+    assert domain == "eadr" or (stats["redo.begin_cycles"] > 0) == (design == "redo")
+
+
+def test_consolidated_lines_stay_cached(build, simulate, host):
+    """The last load's page and line have been merged, but only the TLB has lost them."""
+    name, choices = host
+    others = [f"load:{64 * page}" for page in range(1, 20)]
+    steps = ["begin", "store:0", "end", *others, "begin", "store:64", "end", "measure", "load:0"]
+    settings = SMALL_HEAP | choices | {"tlb.entries": 16}
+    guest = build(TESTS / "guests/script.c")
+    whole, last = (
+        simulate(guest, "ssp", settings, chosen, host=name).stats
+        for chosen in (["measure", *steps[:-2]], steps)
+    )
+    assert whole["nvram_writes.consolidation"] == 1
+    assert (last["tlb.heap_misses"], last["nvram.reads"]) == (1, 0)
 
 
 def test_only_the_regions_count(conforms, host):

@@ -11,18 +11,28 @@ import sspsim
 from sspsim.native import engine
 
 GUESTS = Path(__file__).parent / "guests"
-DESIGNS = ["ssp", "undo", "redo"]
+DESIGNS = ["ssp", "undo", "redo", "redo-async"]
 DOMAINS = ["media", "adr", "eadr"]
 FAULTS = {fault["name"]: fault["design"] for fault in engine.faults() if fault["design"] in DESIGNS}
 # These break an invariant or a load first. Every other must be caught in a recovered heap.
 CAUGHT_WHILE_RUNNING = {
+    "copy_leaves_cached",
     "no_line_owner",
     "record_holds_current",
+    "redo_begin_before_home",
+    "redo_fill_from_home",
+    "redo_store_before_write_back",
     "refcount_cleared",
     "retag_dirty",
     "retag_l1_only",
 }
-DIRECTED = {"no_line_owner": "false_sharing.c", "retag_dirty": "abort_after_plain.c"}
+DIRECTED = {
+    "copy_leaves_cached": "reused_shadow.c",
+    "no_line_owner": "false_sharing.c",
+    "redo_begin_before_home": "change_after_commit.c",
+    "redo_store_before_write_back": "change_after_commit.c",
+    "retag_dirty": "abort_after_plain.c",
+}
 SMALL_LOGS = {"ssp.write_set_entries": 3, "undo.log_size": "1KiB", "redo.log_size": "1KiB"}
 
 
@@ -60,6 +70,23 @@ def test_workloads_survive(number, workload, design):
         tx=transactions(workload, 100),
         chains=1,
         **small(workload, 600),
+    )
+    assert_sound(report)
+
+
+@pytest.mark.parametrize(
+    ("workload", "design", "domain"),
+    [("btree-rand", "redo", "media"), ("rbtree-zipf", "ssp", "eadr"), ("kvcache", "ssp", "adr")],
+)
+def test_the_textbook_layouts_survive(workload, design, domain):
+    report = sspsim.crash(
+        workload,
+        design,
+        arguments=["--layout", "textbook"],
+        settings={"nvram.domain": domain, "nvram.mapping": "line", "tlb.entries": 4},
+        threads=2,
+        tx=40,
+        size=600,
     )
     assert_sound(report)
 
@@ -103,8 +130,8 @@ def test_there_is_a_point_for_each_write_and_section_and_the_exit(build, simulat
 def test_each_fault_is_caught(build, random_program, fault):
     if fault in DIRECTED:
         guest = build(GUESTS / DIRECTED[fault])
-        assert_sound(sspsim.crash(guest))
-        report = sspsim.crash(guest, fault=fault)
+        assert_sound(sspsim.crash(guest, FAULTS[fault]))
+        report = sspsim.crash(guest, FAULTS[fault], fault=fault)
     else:
         report = random_program(FAULTS[fault], fault=fault)
     assert report.violations > 0

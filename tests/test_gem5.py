@@ -78,6 +78,12 @@ def test_reads_take_the_configured_times(traffic):
     assert (misses["readTicks"] - first) / 10 == pytest.approx(50 * NS, abs=CLOCK)
 
 
+@pytest.mark.parametrize(("stride", "hits"), [(64, 0), (2048, 10)])
+def test_the_line_mapping_puts_consecutive_lines_in_different_banks(traffic, stride, hits):
+    settings = {"nvram.read_queue": 1, "nvram.mapping": "line"}
+    assert traffic(f"read:0:{stride}:11", settings=settings)["rowHits"] == hits
+
+
 @pytest.fixture
 def in_gem5(build, simulate):
     def in_gem5(guest, design, *arguments, settings=None, **options):

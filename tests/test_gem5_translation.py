@@ -75,6 +75,16 @@ def test_the_ini_has_the_configs_geometry(name, banks, row):
     assert nanoseconds(values) == 5
 
 
+def test_each_memory_has_its_own_mapping():
+    plan = translate(nvram_mapping="line")
+    # Both name the fields of an address from the highest down.
+    assert ini(plan, "nvram")["address_mapping"].endswith("corababg")
+    assert ini(plan, "dram")["address_mapping"].endswith("rababgco")
+    assert plan["nvram"]["builtin"]["addr_mapping"] == "RoCoRaBaCh"
+    assert plan["dram"]["builtin"]["addr_mapping"] == "RoRaBaCoCh"
+    assert plan["untranslated"] == []
+
+
 def test_the_watchdog_allows_only_for_what_gem5_models():
     def period(**settings):
         return int(translate(**settings)["controller"]["watchdog"].removesuffix("ps"))

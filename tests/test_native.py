@@ -26,6 +26,8 @@ FLAGS = ["-O2", "-pthread", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{ROO
 COMPILERS = ["gcc", "g++", "clang", "clang++"]
 CRASHED = 9
 FILES = 10
+TEXTBOOK = "--layout textbook"
+WITH_LAYOUTS = ["btree", "kvcache", "rbtree"]
 
 Build = Callable[..., Path]
 Result = subprocess.CompletedProcess[str]
@@ -192,7 +194,13 @@ def test_workload_on_one_and_four_threads(build: Build, name: str) -> None:
 @pytest.mark.parametrize("program", ["btree", "rbtree"])
 @pytest.mark.parametrize("size", [3, 32, 330, 4000])
 def test_one_tree_through_many_rebalancings(build: Build, program: str, size: int) -> None:
-    assert_ok(run(build(f"workloads/{program}.c"), f"--shards 1 --size {size} --tx 200000"))
+    lean, textbook = (
+        run(build(f"workloads/{program}.c"), f"--shards 1 --size {size} --tx 200000 {layout}")
+        for layout in ("", TEXTBOOK)
+    )
+    assert_ok(lean)
+    assert_ok(textbook)
+    assert lean.stdout == textbook.stdout
 
 
 @pytest.mark.parametrize(
@@ -261,8 +269,9 @@ def test_vacation_does_not_repeat_itself_on_one_heap(build: Build, heap: Path) -
     assert first.stdout != second.stdout
 
 
-@pytest.mark.parametrize("layout", ["contiguous", "scattered"])
-def test_hot_keys_take_their_share(build: Build, heap: Path, layout: str) -> None:
+@pytest.fixture
+def toggled(build: Build, heap: Path) -> Callable[[str], set[int]]:
+    """The keys, of 1,000, that a run of the hash table leaves changed."""
     binary = build("workloads/hash.c")
 
     def keys_after(arguments: str) -> set[int]:
@@ -275,10 +284,23 @@ def test_hot_keys_take_their_share(build: Build, heap: Path, layout: str) -> Non
                 node = image[node + 16]
         return keys
 
-    hot = f"--keys zipf --hot-keys 10 --hot-share 100 --hot-layout {layout}"
-    toggled = keys_after("--tx 0") ^ keys_after(f"--tx 5000 {hot}")
-    assert 30 < len(toggled) < 70  # Of 100 hot keys, half are toggled an odd number of times.
-    assert len({key // 100 for key in toggled}) == (1 if layout == "contiguous" else 10)
+    return lambda arguments: keys_after("--tx 0") ^ keys_after(arguments)
+
+
+@pytest.mark.parametrize("layout", ["contiguous", "scattered"])
+def test_hot_keys_take_their_share(toggled: Callable[[str], set[int]], layout: str) -> None:
+    keys = toggled(f"--tx 5000 --keys zipf --hot-keys 10 --hot-share 100 --hot-layout {layout}")
+    assert 30 < len(keys) < 70  # Of 100 hot keys, half are toggled an odd number of times.
+    assert len({key // 100 for key in keys}) == (1 if layout == "contiguous" else 10)
+
+
+def test_a_skew_replaces_the_hot_set(toggled: Callable[[str], set[int]]) -> None:
+    keys = toggled("--tx 500 --warmup 0 --keys zipf --skew 99 --hot-share 100")
+    # The law draws a key of the second hundred four times as often as one of the last five.
+    second, last = (
+        sum(key in span for key in keys) for span in (range(100, 200), range(500, 1000))
+    )
+    assert second / 100 > 2 * last / 500 > 0
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
@@ -301,6 +323,46 @@ def test_workload_resumes_after_crashes(build: Build, heap: Path, program: str) 
     result = run(binary, f"{arguments} --tx 101", heap, pages=1)
     assert_ok(result)
     assert mock_count(result, "measured") == 101
+
+
+@pytest.mark.parametrize("program", WITH_LAYOUTS)
+def test_a_textbook_layout_resumes_after_crashes(build: Build, heap: Path, program: str) -> None:
+    """Consecutive bells cut a SET of kvcache between each two of its sections."""
+    binary = build(f"workloads/{program}.c")
+    arguments = f"--threads 1 --size 600 {TEXTBOOK}"
+    assert_ok(run(binary, f"{arguments} --tx 0", heap))
+    for bell in range(1, 30):
+        result = run(binary, f"{arguments} --seed {bell}", heap, pages=bell % 4, crash_at=bell)
+        assert result.returncode == CRASHED, result.stderr
+    assert_ok(run(binary, f"{arguments} --tx 1000 --threads 4", heap))
+    assert_stops(run(binary, "--size 600", heap), 2, "layout textbook")
+
+
+def test_kvcache_answers_alike_in_one_section_or_three(build: Build) -> None:
+    lean, textbook = (
+        run(build("workloads/kvcache.c"), f"--threads 1 --size 5000 {layout}")
+        for layout in ("", TEXTBOOK)
+    )
+    assert_ok(textbook)
+    assert lean.stdout == textbook.stdout
+
+
+@pytest.mark.parametrize("program", ["btree", "rbtree"])
+def test_a_textbook_trees_cells_are_checked(build: Build, heap: Path, program: str) -> None:
+    binary = build(f"workloads/{program}.c")
+    arguments = f"--size 1000 --shards 1 {TEXTBOOK}"
+    assert_ok(run(binary, f"{arguments} --tx 3000", heap))
+    image = Image(heap)
+    count, free = image.data + (8 if program == "btree" else 16), image.data + 64
+    for message, (address, value) in {
+        "cells counts": (count, image[count] + 1),
+        "cell is lost": (free, 0),
+        "linked twice": (image[free], image[free]),
+        "not a cell": (free, image[free] + 4),
+    }.items():
+        original, image[address] = image[address], value
+        assert_stops(run(binary, f"{arguments} --tx 0", heap), 1, message)
+        image[address] = original
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

@@ -111,9 +111,12 @@ def test_rotation_spreads_the_wear_of_shadows(simulate):
     assert rotated["wear.max_data_line"] < fixed["wear.max_data_line"] / 2
 
 
-def test_redo_is_slower_if_write_back_holds_up_the_next_section(sections):
-    gaps = sections("redo", {"redo.overlap": "gaps"}, count=20)
-    assert gaps["cycles"] > sections("redo", count=20)["cycles"]
+def test_redo_is_slower_the_less_its_write_back_overlaps(sections):
+    outside, gaps, overlapped = (
+        sections("redo", {"redo.overlap": overlap}, count=20)["cycles"]
+        for overlap in ("outside", "gaps", "sections")
+    )
+    assert sections("redo", count=20)["cycles"] == outside > gaps > overlapped
 
 
 def test_wear_is_counted_by_line_and_frame(sections):

@@ -6,13 +6,14 @@ from pathlib import Path
 import pytest
 
 PROGRAM = Path(__file__).parent / "guests/random_program.c"
-DESIGNS = ("ssp", "undo", "redo", "none")
+DESIGNS = ("ssp", "undo", "redo", "redo-async", "none")
 DOMAINS = ("media", "adr", "eadr")
 MATCHES = "the heap matches its mirror\n"
 SMALL_HARDWARE = {
     "ssp": {"ssp.write_set_entries": 3},
     "undo": {"undo.log_size": "1KiB"},
     "redo": {"redo.log_size": "1KiB"},
+    "redo-async": {"redo.log_size": "1KiB"},
 }
 CHOICES = {
     "tlb.entries": (2, 3, 8),
@@ -34,6 +35,7 @@ CHOICES = {
     "redo.log_size": ("256B", "1KiB", "8KiB"),
     "redo.commit_records": (1, 3),
     "redo.truncate_every": (1, 1000),
+    "nvram.mapping": ("line",),
 }
 
 

@@ -10,6 +10,8 @@ from test_native import (
     FLAGS,
     PROGRAMS,
     ROOT,
+    TEXTBOOK,
+    WITH_LAYOUTS,
     WORKLOADS,
     WRITING,
     assert_ok,
@@ -55,6 +57,11 @@ def test_every_access_goes_through_the_runtime(build, name, threads):
     assert_ok(result)
     checking = FILES + 1 if program == "files" else 0  # It reads each, and the log.
     assert mock_count(result, "closed, transactions") == 600 + checking  # With the warm-up.
+
+
+@pytest.mark.parametrize("program", WITH_LAYOUTS)
+def test_so_does_every_access_of_a_textbook_layout(build, program):
+    assert_ok(run(build(program), f"{small(program)} --threads 3 {TEXTBOOK}"))
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

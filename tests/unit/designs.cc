@@ -72,7 +72,7 @@ class Stress {
   }
 
  private:
-  enum class Step : uint8_t { kPlan, kStore, kClose, kLoad, kFinished };
+  enum class Step : uint8_t { kPlan, kBegin, kStore, kClose, kLoad, kFinished };
   struct Core {
     Step step = Step::kPlan;
     unsigned sections = 0;
@@ -107,7 +107,10 @@ class Stress {
     switch (state.step) {
       case Step::kPlan:
         plan(state);
-        REQUIRE(host_.hardware.ring(core, SSP_BELL_BEGIN, 0).open);
+        state.step = Step::kBegin;
+        return true;
+      case Step::kBegin:
+        if (!host_.hardware.ring(core, SSP_BELL_BEGIN, 0).open) return false;
         state.step = Step::kStore;
         return true;
       case Step::kStore:
@@ -181,6 +184,7 @@ void stress(const std::string& design) {
 TEST_CASE("ssp under a host that reorders") { stress("ssp"); }
 TEST_CASE("undo under a host that reorders") { stress("undo"); }
 TEST_CASE("redo under a host that reorders") { stress("redo"); }
+TEST_CASE("redo-async under a host that reorders") { stress("redo-async"); }
 TEST_CASE("none under a host that reorders") { stress("none"); }
 
 }  // namespace

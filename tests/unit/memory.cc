@@ -46,9 +46,10 @@ constexpr Cycle kRead = 50, kRowHit = 20, kWrite = 200, kBurst = 5;
 constexpr uint64_t kNextBank = 2 * kKiB, kNextRow = 32 * kNextBank;
 
 struct Channel : WriteListener {
-  explicit Channel(uint64_t writeQueue = 64, uint64_t refreshTime = 0)
+  explicit Channel(uint64_t writeQueue = 64, uint64_t refreshTime = 0, bool byLine = false)
       : controller(kNvram,
                    Settings({{"cpu.frequency", 1000 * kMHz},
+                             {"nvram.mapping", byLine},
                              {"nvram.row_hit_latency", kRowHit * kNs},
                              {"nvram.refresh_time", refreshTime * kNs},
                              {"nvram.write_queue", writeQueue}}),
@@ -87,6 +88,21 @@ TEST_CASE("writes overlap across banks and within a row, but not across a bank's
   CHECK(Channel().write({0, kNextBank}) == Times{kWrite, kWrite + kBurst});
   CHECK(Channel().write({0, kLineBytes}) == Times{kWrite, kWrite + kBurst});
   CHECK(Channel().write({0, kNextRow}) == Times{kWrite, 2 * kWrite});
+}
+
+TEST_CASE("under the line mapping, a row holds every 32nd line of 64 KiB") {
+  const auto second = [](uint64_t address) {
+    Channel channel(64, 0, true);
+    channel.controller.read(0, 0);
+    const Cycle together = channel.controller.read(address, 0);
+    return std::pair{together, channel.stats[kNvram.rowHits]};
+  };
+  using Outcome = std::pair<Cycle, uint64_t>;
+  CHECK(second(kLineBytes) == Outcome{kRead + kBurst, 0});
+  CHECK(second(kNextBank) == Outcome{kRead + kBurst, 1});
+  CHECK(second(kNextRow - kNextBank) == Outcome{kRead + kBurst, 1});
+  CHECK(second(kNextRow) == Outcome{2 * kRead, 0});
+  CHECK(second(kNextRow + kLineBytes) == Outcome{kRead + kBurst, 0});
 }
 
 TEST_CASE("queued writes to one line merge") {

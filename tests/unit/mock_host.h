@@ -72,6 +72,12 @@ class MockHost : public Host {
     clean(from, Copies::kInvalidate);
     if (from != to) cache_[to] = {line, data, true};
   }
+  void move(Line /*line*/, NvAddr from, NvAddr to) override {
+    auto copy = cache_.extract(from);
+    if (copy.empty()) return;
+    copy.key() = to;
+    cache_.insert(std::move(copy));
+  }
   void discard(Line /*line*/, NvAddr at) override { cache_.erase(at); }
   void overwrite(CoreId /*core*/, Line line, const LineData& data) override {
     cache_[locate(line)] = {line, data, true};

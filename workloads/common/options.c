@@ -88,7 +88,8 @@ void accept_flag(struct flag flag) {
 }
 
 void accept_layout_flag(uint64_t* textbook) {
-  accept_flag((struct flag){"layout", textbook, .words = {"lean", "textbook"}, .shapes_heap = true});
+  accept_flag(
+      (struct flag){"layout", textbook, .words = {"lean", "textbook"}, .shapes_heap = true});
 }
 
 static const struct flag* find_flag(const char* typed) {

@@ -45,8 +45,9 @@ const Stat kTlbStalls{"stall.tlb", "cycles", "For a translation: a walk, and the
 const Stat kStoreStalls{"stall.stores", "cycles",
                         "For stores to reach the cache, at a fence or a full store queue. Waits "
                         "for a log entry or a line's owner show here."};
-const Stat kCommitStalls{"stall.commit", "cycles",
-                         "For the answer to END or ABORT, or to a BEGIN that the design held back."};
+const Stat kCommitStalls{
+    "stall.commit", "cycles",
+    "For the answer to END or ABORT, or to a BEGIN that the design held back."};
 const Stat kFlushStalls{"stall.fences", "cycles",
                         "For the program's own flushes at a fence, and for fences themselves."};
 

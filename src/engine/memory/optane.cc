@@ -26,8 +26,8 @@ Optane::Optane(const Settings& settings, EventQueue& events, Bus& bus, Stats& st
       interleave_(settings[kInterleave]),
       writeQueue_(settings[kNvram.writeQueue]),
       otherBuses_(settings[kDimms] - 1) {
-  for (const Parameter* unused :
-       {&kNvram.banks, &kNvram.mapping, &kNvram.rowWrites, &kNvram.refreshInterval, &kNvram.refreshTime}) {
+  for (const Parameter* unused : {&kNvram.banks, &kNvram.mapping, &kNvram.rowWrites,
+                                  &kNvram.refreshInterval, &kNvram.refreshTime}) {
     if (settings[*unused] != unused->initial) {
       throw BadInput(unused->name + " means nothing to nvram.device=optane: leave it unset");
     }
