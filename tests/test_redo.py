@@ -66,6 +66,6 @@ def test_the_copies_and_commits_that_redo_async_holds_are_counted(stats):
     # An abort gives back the copies of the lines that had left the log buffer.
     aborted = [*section(BANKS, "abort") * 3, *section(BANKS)]
     assert peaks("redo-async", aborted, {"redo.buffer_entries": 1}) == (3, 1)
-    # Eight rows of one bank take turns. Only the first is home when the next commit logs three.
-    slow = section(range(16, 16 + 8 * 1024, 1024))
-    assert peaks("redo-async", [*slow, *section(BANKS)]) == (7 + 3, 2)
+    # Eight rows of one bank take turns, so none is home when the next commit logs its three.
+    steps = [*section(range(16, 16 + 8 * 1024, 1024)), *section(BANKS)]
+    assert peaks("redo-async", steps, {"nvram.write_latency": "2us"}) == (8 + 3, 2)
