@@ -22,7 +22,7 @@ from sspsim.api import DEFAULT_DESIGNS
 from sspsim.results import Result
 
 HOSTS = ("engine", "gem5")
-BASELINES = ("undo", "redo")
+BASELINES = ("undo", "redo", "redo-async")
 CHECKED = ("data", "log", "journal")
 STATS = ("cycles", *(f"nvram_writes.{cause}" for cause in (*CHECKED, "consolidation")))
 MOST_WRITE_ERROR, MOST_SPEED_UP_ERROR, MOST_CYCLE_ERROR = 0.05, 0.10, 0.20
@@ -140,7 +140,7 @@ def introduction(about: object, options: argparse.Namespace) -> list[str]:
         *(f"- In gem5, {note}." for note in about["notes"]),
         "",
         "An error is the engine's, against gem5. Writes are data, log and journal writes, each "
-        "apart; speed-ups are SSP's over `undo` and over `redo`. `hosts.csv` has the counts.",
+        "apart; speed-ups are SSP's over each of the logs. `hosts.csv` has the counts.",
     ]
 
 

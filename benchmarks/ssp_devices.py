@@ -1,6 +1,7 @@
 """Measures SSP against the logs on Optane and behind CXL, and writes results/devices/ssp.csv.
 
-The workloads, their sizes and the L3 are those of `sspsim paper ssp` at the same --scale.
+The workloads, their sizes and the L3 are those of `sspsim paper ssp` on large heaps, at the same
+--scale.
 """
 
 import argparse
@@ -14,10 +15,10 @@ from common import table_head, table_row
 
 import sspsim
 from sspsim import config, run_store, storage
-from sspsim.paper.lab import MICRO, Bench, Change, Lab
+from sspsim.paper.lab import LARGE, MICRO, Bench, Change, Lab
 from sspsim.paper.scale import SCALES
 
-DESIGNS = ("ssp", "undo", "undo-packed", "redo")
+DESIGNS = ("ssp", "undo", "undo-packed", "redo", "redo-async")
 THREADS = (1, 4)
 PER_TRANSACTION = (
     "cycles",
@@ -102,7 +103,7 @@ def main() -> int:
         lab = Lab(
             SCALES[options.scale], run_store.Store(options.cache), options.jobs, progress=True
         )
-        rows = lab.gather("devices", lambda: measure(lab.bench()))
+        rows = lab.gather("devices", lambda: measure(lab.bench(LARGE)))
         text = io.StringIO()
         writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
         writer.writeheader()

@@ -17,11 +17,11 @@ SMALL = {
     "growth.py": ("--tx 50 --size 200", r"ten times the keys, memory: [\d.]+"),
     "scaling.py": ("sps --tx 40", r"\| sps( \| [\d.]+){4} \|"),
     "crash_speed.py": ("--tx 10 --size 500", r"ten times the transactions: [\d.]+x"),
-    "crash_campaign.py": ("sps --tx 4 --jobs 1", r"\| all \|  \| 36 \|.* 0 \|"),
+    "crash_campaign.py": ("sps --tx 4 --jobs 1", r"\| all \|  \| 48 \|.* 0 \|"),
     "software_speed.py": ("hash-rand --tx 8 --size 16 --repeats 1", r"Lowest ratio: [\d.]+"),
     "many_cores.py": ("--threads 2 --tx 8 --repeats 1", r"Lowest ratio of instructions: [\d.]+"),
     "optane.py": ("--bytes 65536", r"store \+ clwb, 2 threads( \| [\d.]+ \([\d.]+\)){5}"),
-    "ssp_devices.py": ("--scale tiny --out . --cache .", r"\| optane-cxl \| 4( \| [\d.]+){4}"),
+    "ssp_devices.py": ("--scale tiny --out . --cache .", r"\| optane-cxl \| 4( \| [\d.]+){5}"),
     "sweep_jobs.py": ("--tx 20 --repeats 1", r"[\d.]+ times as fast"),
     "sweep_bookkeeping.py": ("100 200", r"\b200\b"),
 }

@@ -8,18 +8,19 @@ import signal
 import subprocess
 import time
 from dataclasses import replace
-from xml.etree import ElementTree
+from pathlib import Path
 
 import pytest
 from conftest import COMMAND, HANG_SECONDS, read_csv, run_cli
+from paper_support import assert_whole
 
 import sspsim
 from sspsim import jobs, run_store, runner
 from sspsim.host import EngineHost
-from sspsim.paper import hardware_cost, metrics, tuning, verdicts
-from sspsim.paper.lab import Change, Lab
+from sspsim.paper import claims, hardware_cost, metrics, scale, scorecard, tuning, verdicts
+from sspsim.paper.lab import LARGE, MICRO, Change, Lab
 from sspsim.paper.scale import SCALES
-from sspsim.paper.verdicts import Cause, Finding, Part
+from sspsim.paper.verdicts import Cause, Claim, Finding, Part
 
 TINY = ["paper", "ssp", "--scale", "tiny", "--out", "out", "--cache", "cache", "--jobs", "2"]
 
@@ -66,17 +67,15 @@ def test_the_pipeline_resumes_and_its_files_agree(tmp_path):
     assert {file.suffix for file in out.iterdir()} == {".csv", ".svg", ".json"}
 
     card = read_csv(out / "scorecard.csv")
-    assert list(card[0]) == ["claim", "paper", "measured", "verdict", "why"]
+    assert list(card[0]) == ["claim", "paper", "measured", "verdict", "evidence", "why"]
     assert [int(row["claim"].partition(".")[0]) for row in card] == list(range(1, 24))
-    assert {(row["verdict"], bool(row["why"])) for row in card} == {
-        ("holds", False),
-        ("differs", True),
-    }
-    for table in out.glob("*.csv"):
-        assert "nan" not in {cell for row in read_csv(table) for cell in row.values()}, table.name
+    assert_whole(out, card, claims.CLAIMS, pictures=14)
+    assert done.stdout.splitlines()[-1] == scorecard.headline(card)
+    assert "labels look swapped" in card[17]["why"]
     for picture in out.glob("*.svg"):
-        assert ElementTree.parse(picture).getroot().tag.endswith("svg")
-        assert picture.with_suffix(".csv").exists()
+        rows = read_csv(picture.with_suffix(".csv"))
+        assert {row["setup"] for row in rows} == {"paper", "large"}, picture.name
+        assert "Large heaps" in picture.read_text()
     assert {file.name.partition("_")[0] for file in out.glob("fig*.svg")} == {
         *("fig5", "fig6", "fig7a", "fig7b", "fig8", "fig9")
     }
@@ -85,14 +84,21 @@ def test_the_pipeline_resumes_and_its_files_agree(tmp_path):
     (shadow,) = (row for row in read_csv(out / "scorecard_parts.csv") if row["claim"] == "20")
     assert 30 < float(shadow["measured"]) <= 64
 
-    # Claim 1 is the geometric mean of Figure 5a's bars.
-    speedups = [
-        float(row["vs_undo"])
-        for row in read_csv(out / "fig5_throughput.csv")
-        if (row["threads"], row["design"]) == ("1", "ssp") and row["workload"] != "mean"
-    ]
+    # Claim 1 is the geometric mean of Figure 5a's bars in the paper's set-up.
+    def mean(design):
+        bars = [
+            float(row["vs_undo"])
+            for row in read_csv(out / "fig5_throughput.csv")
+            if (row["setup"], row["threads"], row["design"]) == ("paper", "1", design)
+            if row["workload"] in MICRO
+        ]
+        assert len(bars) == 7
+        return math.prod(bars) ** (1 / 7)
+
     claimed = float(read_csv(out / "scorecard_parts.csv")[0]["measured"])
-    assert (len(speedups), claimed) == (7, pytest.approx(math.prod(speedups) ** (1 / 7), rel=2e-3))
+    assert claimed == pytest.approx(mean("ssp"), rel=2e-3)
+    beside = float(card[0]["measured"].partition("(redo-async: ")[2].removesuffix("x)"))
+    assert beside == pytest.approx(mean("ssp") / mean("redo-async"), rel=6e-3)
 
 
 @pytest.mark.parametrize(
@@ -139,6 +145,41 @@ def test_a_claim_holds_only_if_the_mean_of_every_part_does():
     assert verdicts.verdict([good, bad]) == "differs"
 
 
+@pytest.mark.parametrize(
+    ("seeds", "evidence"),
+    [
+        ([[2.0, 2.1]], "predicted"),
+        ([[2.0, 2.1], [2.2, 2.35]], "within noise"),  # holds, but 2.3 is the edge
+        ([[1.65, 1.69]], "within noise"),  # differs, but 1.7 is
+        ([[1.65, 1.69], [1.0, 1.1]], "predicted"),  # the second part differs on any seed
+        ([[2.3]], "predicted"),
+    ],
+)
+def test_a_verdict_is_within_noise_if_the_seeds_could_overturn_it(seeds, evidence):
+    findings = [Finding(part(2), values) for values in seeds]
+    assert verdicts.evidence(Claim("", []), findings) == evidence
+    assert verdicts.evidence(Claim("", [], "fitted"), findings) == "fitted"
+
+
+def test_a_trend_is_within_noise_if_it_is_smaller_than_the_spread():
+    assert Finding(part(1, "above"), [1.001, 1.02]).noisy
+    assert not Finding(part(1, "above"), [1.03, 1.05]).noisy
+
+
+def test_the_headline_counts_predictions_apart():
+    pairs = [("holds", "fitted"), ("differs", "predicted"), *[("holds", "predicted")] * 2]
+    card = [{"verdict": verdict, "evidence": evidence} for verdict, evidence in pairs]
+    assert scorecard.headline(card) == "3 of 4 claims hold: 2 of 3 predicted, 1 of 1 fitted"
+
+
+def test_why_speaks_of_the_part_that_is_furthest_off():
+    near = Finding(part(2), [1.5], account="Near.")
+    far = Finding(replace(part(2), label="gain"), [0.5], account="It is 2.5 times. More stats.")
+    assert verdicts.why([near, far]) == (
+        'It is 2.5 times. "gain", the furthest off of 2 parts, is 0.5x (paper 2x).'
+    )
+
+
 def explain(*afters):
     """Why 1x is not 2x, given the value with each of two causes off, and with both."""
     first, second = Cause("slow", Change({"a.b": 1})), Cause("big", Change(size=1 / 8))
@@ -150,11 +191,11 @@ def explain(*afters):
 @pytest.mark.parametrize(
     ("afters", "start", "end"),
     [
-        ((1.1, 1.9, 2.0), "Big. With size /8: speedup goes from 1x to 1.9x", "then holds."),
-        ((1.4, 1.3, 1.9), "Slow, and big. With a.b=1, size /8:", "then holds."),
-        ((1.4, 0.5, 1.2), "Slow. With a.b=1:", "closes 40% of the gap."),
-        ((3.0, 1.5, 3.5), "Slow. With a.b=1:", "overshoots the paper."),
-        ((1.02, 0.5, 0.9), "Cause not found", "closes none of the gap."),
+        ((1.1, 1.9, 2.0), "Big. With size /8, "speedup" goes from 1x to 1.9x", "then holds."),
+        ((1.4, 1.3, 1.9), "Slow, and big. With a.b=1, size /8,", "then holds."),
+        ((1.4, 0.5, 1.2), "Slow. With a.b=1,", "closes 40% of the gap."),
+        ((3.0, 1.5, 3.5), "Slow. With a.b=1,", "overshoots the paper."),
+        ((1.02, 0.5, 0.9), "Cause not found", "is 1x (paper 2x)."),
     ],
 )
 def test_why_quotes_the_best_trial_and_admits_what_it_leaves(afters, start, end):
@@ -193,18 +234,43 @@ def test_the_papers_accounting_leaves_out_commit_records(tmp_path):
 
 def test_redo_runs_with_the_fastest_settings_of_its_sweep(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "WORKLOADS", ["btree-rand"])
-    scale = replace(SCALES["tiny"], tx=200, sketch=False)
-    lab = Lab(scale, run_store.Store(tmp_path), 2, progress=False)
+    monkeypatch.setattr(tuning, "SET_UPS", {"large": LARGE})
+    lab = Lab(replace(SCALES["tiny"], tx=200, sketch=False), run_store.Store(tmp_path), 2, False)
     sweep = tuning.tune(lab)
-    for key, value in lab.redo_settings["btree-rand"].items():
-        speeds = {row["value"]: row["tx_per_second"] for row in sweep if row["parameter"] == key}
-        assert speeds[value] == max(speeds.values()) > min(speeds.values())
+    for design in ("redo", "redo-async"):
+        for key, value in lab.redo_settings[True, "btree-rand", design].items():
+            mine = [row for row in sweep if (row["design"], row["parameter"]) == (design, key)]
+            speeds = {row["value"]: row["tx_per_second"] for row in mine}
+            assert speeds[value] == max(speeds.values()) > min(speeds.values())
 
     def truncations():
         return lab.bench().run("btree-rand", "redo")["redo.truncations"]
 
-    lab.redo_settings = {"btree-rand": {"redo.truncate_every": 100}}
+    lab.redo_settings = {(False, "btree-rand", "redo"): {"redo.truncate_every": 100}}
     assert lab.gather("test", truncations) in (1, 2)
+
+
+def test_the_papers_set_up_has_its_heap_size_and_comes_near_table_3(tmp_path):
+    lab = Lab(replace(SCALES["quick"], tx=500), run_store.Store(tmp_path), 2, progress=False)
+    bench = lab.bench()
+    # With the two trees' rows swapped.
+    rows = {"btree-rand": "rbtree-rand", "rbtree-rand": "btree-rand", "kvcache": "kvcache"}
+
+    def measure():
+        return {
+            w: [metrics.write_set(bench, w, what) for what in ("lines", "pages")] for w in rows
+        }, [bench.heap_bytes(w) / 1024 for w in ("rbtree-rand", "hash-rand", "sps")]
+
+    write_sets, heaps = lab.gather("test", measure)
+    for workload, row in rows.items():
+        assert write_sets[workload] == pytest.approx(claims.WRITE_SETS[row][:2], rel=0.3)
+    assert heaps == pytest.approx([scale.HEAP_KIB] * 3, rel=0.1)
+
+
+def test_the_heap_size_is_the_one_nearest_to_the_papers_write_count():
+    ladder = read_csv(Path(__file__).parents[1] / "results/ssp/heap_size.csv")
+    nearest = min(ladder, key=lambda row: abs(float(row["saved_percent"]) - float(row["paper"])))
+    assert (float(nearest["heap_kib"]), nearest["chosen"]) == (scale.HEAP_KIB, "yes")
 
 
 def job(design="ssp", settings=None, arguments=(), tx=20):

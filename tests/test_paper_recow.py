@@ -80,13 +80,13 @@ def test_stats_explain_only_what_no_trial_does(lab):
     def measure(bench):
         return 4 if bench.change.long else 1
 
-    part = Part("speedup", 4, "x", measure, evidence=lambda bench: "The stats say so.")
+    part = Part("speedup", 4, "x", measure, account=lambda bench: "The stats say so.")
     idle, telling = Cause("idle", Change(size=2)), Cause("runs are short", Change(long=True))
 
     def why(*causes):
         return verdicts.why([verdicts.examine(lab("full"), replace(part, causes=causes))])
 
-    assert why() == why(idle) == "The stats say so."
+    assert why() == why(idle) == 'The stats say so. "speedup" is 1x (paper 4x).'
     assert why(idle, telling).startswith("Runs are short")
     assert "stats" not in why(idle, telling)
 

@@ -400,7 +400,8 @@ def _paper(options: argparse.Namespace) -> int:
         workers=options.jobs,
         progress=True,
     )
-    print(summary.table([[str(row["verdict"]), str(row["claim"])] for row in card]), flush=True)
+    rows = [[str(row[column]) for column in ("verdict", "evidence", "claim")] for row in card]
+    print(summary.table(rows), paper.headline(card), sep="\n", flush=True)
     _say(f"wrote {Path(options.out, paper.SCORECARD_FILE)}, and the figures and tables beside it")
     return _OK
 

@@ -1,18 +1,30 @@
 """`sspsim paper`: a paper's figures and tables made again, with a scorecard of its claims."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from sspsim import cautions, jobs, provenance, run_store, runner, spelling, storage
 from sspsim.jobs import PathOrName
-from sspsim.paper import claims, further, lpmo, published, recow, rows, scorecard, spht, tuning
-from sspsim.paper.lab import Lab
+from sspsim.paper import (
+    claims,
+    further,
+    heap_size,
+    lpmo,
+    published,
+    recow,
+    rows,
+    scorecard,
+    spht,
+    tuning,
+)
+from sspsim.paper.lab import SET_UPS, Bench, Lab
 from sspsim.paper.rows import Row
 from sspsim.paper.scale import SCALES
+from sspsim.paper.scorecard import headline
 
-__all__ = ["DEFAULT_CACHE", "PAPERS", "SCALES", "SCORECARD_FILE", "reproduce"]
+__all__ = ["DEFAULT_CACHE", "PAPERS", "SCALES", "SCORECARD_FILE", "headline", "reproduce"]
 
 PAPERS = ("ssp", "recow", "spht", "lpmo")
 SCORECARD_FILE = "scorecard.csv"
@@ -80,10 +92,22 @@ def reproduce(
 
 def _study_ssp(lab: Lab) -> tuple[dict[str, list[Row]], dict[str, str]]:
     tables = {"redo_tuning": tuning.tune(lab)}
-    tables |= lab.gather("the paper's figures", lambda: published.tables(lab))
-    tables |= lab.gather("further studies", lambda: further.tables(lab))
+    tables["heap_size"] = lab.gather("the heap's size", lambda: heap_size.table(lab))
+    tables["hardware_cost"] = published.hardware(lab)
+    tables |= lab.gather("the paper's figures", lambda: _in_each_set_up(lab, published.tables))
+    tables |= lab.gather("further studies", lambda: _in_each_set_up(lab, further.tables))
     tables |= lab.gather("causes of differences", lambda: scorecard.tables(lab, claims.CLAIMS))
 
     from sspsim.paper import figures  # slow to import, and it starts threads, which fork dislikes
 
     return tables, figures.draw(tables)
+
+
+def _in_each_set_up(
+    lab: Lab, study: Callable[[Sequence[Bench]], dict[str, list[Row]]]
+) -> dict[str, list[Row]]:
+    tables: dict[str, list[Row]] = {}
+    for setup, change in SET_UPS.items():
+        for name, table in study(lab.benches(change)).items():
+            tables.setdefault(name, []).extend({"setup": setup, **row} for row in table)
+    return tables

@@ -6,38 +6,38 @@ These only explain. No headline figure is taken with any of them.
 from sspsim.paper.lab import Change
 from sspsim.paper.verdicts import Cause
 
-OVERLAP = Cause(
-    "our redo log writes lines home during the next sections too",
+OVERLAPPING_WRITES = Cause(
+    "our banks overlap a commit's writes, so time follows how often a core waits, where the "
+    "paper's speed-ups follow how much is written",
+    Change({"nvram.write_queue": 1}),
+)
+STORES_IN_TURN = Cause(
+    "our undo log makes each store wait for the one before it, which the paper's core may not",
+    Change(designs={"undo": "undo-packed"}),
+)
+LITTLE_OUTSIDE = Cause(
+    "our loop has almost no code between sections behind which redo could write its lines home",
     Change({"redo.overlap": "gaps"}),
-)
-ROWS = Cause(
-    "writes to one open row share their time, which favours sequential logs",
-    Change({"nvram.row_writes": "serial"}),
-)
-LARGE_DATA = Cause(
-    "our data set is large: past the TLB's reach and the caches, and with deep trees",
-    Change(size=1 / 256),
-)
-RELEASES = Cause(
-    "our data is large, so a commit logs more pages, and consolidations' records share its lines",
-    LARGE_DATA.off,
-)
-SCATTERED = Cause(
-    "our data is large, so trees are deep and linked nodes lie on different pages", LARGE_DATA.off
-)
-DEEP_SEARCHES = Cause(
-    "our trees are large, so their searches miss the TLB more often than sps and the hash table",
-    Change(size=1 / 128),
 )
 FILLS = Cause(
     "each TLB fill of a heap page waits for the SSP cache",
     Change({"ssp.cache_latency": "0 cycles"}),
 )
-SMALL_NODES = Cause(
-    "our B+-tree's nodes are small, so an insert shifts few lines",
-    Change(flags={"--node-bytes": 1024}),
+ONE_SIZE = Cause(
+    "all our heaps have one size, near the TLB's reach, and this one of the paper's may be larger",
+    Change(size=16),
 )
-LARGE_VALUES = Cause("our cache's values span several lines", Change(flags={"--max-value": 32}))
+PAST_THE_REACH = Cause(
+    "the heap, with the stack and the locks, does not quite fit the TLB", Change(size=3 / 4)
+)
+SCATTERED_KEYS = Cause(
+    "our hot keys are scattered over the trees, where the paper's may lie together",
+    Change(flags={"--hot-layout": "contiguous"}),
+)
+FULL_TREES = Cause(
+    "our trees start half full, where the paper's may start empty and so stay small under Zipf",
+    Change(size=1 / 64),
+)
 FEW_TUPLES = Cause(
     "our vacation has far fewer tuples, so searching is less of a transaction", Change(size=4)
 )
@@ -45,8 +45,9 @@ ALIGNED = Cause(
     "our journal starts a new line for each commit", Change({"ssp.journal_packing": "packed"})
 )
 
-SPEED = (OVERLAP, ROWS, LARGE_DATA, FILLS, OVERLAP + LARGE_DATA, ROWS + LARGE_DATA)
-LOGGING = (RELEASES, SMALL_NODES, ALIGNED, RELEASES + SMALL_NODES)
-WRITES = (LARGE_DATA, SMALL_NODES, LARGE_DATA + SMALL_NODES)
-WRITE_SETS = (SCATTERED, SMALL_NODES, LARGE_VALUES)
-APPLICATION_SPEED = {"kvcache": (*SPEED, LARGE_VALUES), "vacation": (*SPEED, FEW_TUPLES)}
+SPEED = (OVERLAPPING_WRITES, STORES_IN_TURN, LITTLE_OUTSIDE, FILLS)
+LOGGING = (ALIGNED, PAST_THE_REACH)
+WRITES = (SCATTERED_KEYS, PAST_THE_REACH, ONE_SIZE)
+WRITE_SETS = (FULL_TREES,)
+APPLICATION_SPEED = {"kvcache": SPEED, "vacation": (*SPEED, FEW_TUPLES)}
+APPLICATION_WRITES = {"kvcache": (ONE_SIZE, ALIGNED), "vacation": (FEW_TUPLES, ALIGNED)}

@@ -12,6 +12,7 @@ from sspsim.paper.rows import Row
 
 COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#CC79A7", "#D55E00", "#0072B2", "#777777")
 DESIGNS = {"undo": 0, "redo": 1, "ssp": 2, "undo-packed": 4, "shadow": 3, "none": 6}
+DESIGNS |= {"redo-async": 5}
 DESIGNS |= {"pmdk": 0, "specpmt": 1, "archtm": 3, "recow": 5, "recow-bitmap": 4}
 MARKERS = "osD^v<>"
 _LEGEND_CHARACTERS = 80  # that fit in one row

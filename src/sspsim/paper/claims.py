@@ -1,14 +1,16 @@
 """The paper's 23 claims, each as the numbers and trends that it consists of."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
-from sspsim.paper import causes, hardware_cost
+from sspsim.paper import causes, hardware_cost, heap_size
 from sspsim.paper import metrics as m
 from sspsim.paper.lab import APPLICATIONS, MICRO, RANDOM, WORKLOADS, ZIPF, Bench, Change
 from sspsim.paper.verdicts import Cause, Claim, Part
 
 BASELINES = ("undo", "redo")
+_RIVAL = ("redo-async", Change(designs={"redo": "redo-async"}))
 DRAM_NANOSECONDS = 50
 LATENCY_MULTIPLES = (1, 3, 5, 7, 9)
 CACHE_LATENCIES = (27, 60, 120, 180)  # cycles: from the L3's to about DRAM's
@@ -55,6 +57,27 @@ def _pair(
     ]
 
 
+def _over_redo(
+    label: str,
+    paper: float,
+    unit: str,
+    measure: Callable[[Bench], float],
+    suspects: Sequence[Cause] = causes.SPEED,
+) -> Part:
+    return Part(label, paper, unit, measure, suspects, rival=_RIVAL)
+
+
+def _speeds(
+    papers: Sequence[float],
+    unit: str,
+    measure: Callable[..., float],
+    suspects: Sequence[Cause] = causes.SPEED,
+    **fixed: object,
+) -> list[Part]:
+    undo, redo = _pair("", papers, unit, measure, suspects, **fixed)
+    return [undo, replace(redo, rival=_RIVAL)]
+
+
 def _four_threads(bench: Bench, baseline: str) -> float:
     return m.speedup(bench.but(Change(threads=4)), MICRO, baseline)
 
@@ -80,7 +103,7 @@ def _loss_over(label: str, more: Sequence[str], less: Sequence[str]) -> Part:
     def measure(bench: Bench) -> float:
         return _cache_loss(bench, more) - _cache_loss(bench, less)
 
-    return Part(label, 0, " points", measure, [causes.DEEP_SEARCHES], "above")
+    return Part(label, 0, " points", measure, [causes.ONE_SIZE], "above")
 
 
 def _shadow_factor(bench: Bench) -> float:
@@ -108,16 +131,12 @@ def _speed() -> dict[int, Claim]:
     slow = partial(_at_latency, workload="btree-rand", multiple=last)
     others = [w for w in MICRO if w not in ("sps", "hash-rand")]
     return {
-        1: Claim(
-            "Mean speedup, 1 thread", _pair("", (1.9, 1.3), "x", m.speedup, speed, workloads=MICRO)
-        ),
-        2: Claim("Mean speedup, 4 threads", _pair("", (2.4, 1.4), "x", _four_threads, speed)),
+        1: Claim("Mean speedup, 1 thread", _speeds((1.9, 1.3), "x", m.speedup, workloads=MICRO)),
+        2: Claim("Mean speedup, 4 threads", _speeds((2.4, 1.4), "x", _four_threads)),
         3: Claim(
             "B+-tree with random keys",
             [
-                Part(
-                    "speedup vs redo", 1.5, "x", lambda b: m.speedup(b, RANDOM[:1], "redo"), speed
-                ),
+                _over_redo("speedup vs redo", 1.5, "x", lambda b: m.speedup(b, RANDOM[:1], "redo")),
                 Part(
                     "logging writes as a share of undo's",
                     NEGLIGIBLE,
@@ -131,15 +150,15 @@ def _speed() -> dict[int, Claim]:
         4: Claim(
             "Best gain over redo",
             [
-                Part("microbenchmarks", 64, "%", partial(_best_gain, workloads=MICRO), speed),
-                Part("applications", 35, "%", partial(_best_gain, workloads=APPLICATIONS), speed),
+                _over_redo("microbenchmarks", 64, "%", partial(_best_gain, workloads=MICRO)),
+                _over_redo("applications", 35, "%", partial(_best_gain, workloads=APPLICATIONS)),
             ],
         ),
         10: Claim(
             "Speedup over redo as NVRAM slows, B+-tree",
             [
-                Part(f"at {first}x DRAM's latency", 1.1, "x", fast, speed),
-                Part(f"at {last}x", 1.8, "x", slow, speed),
+                _over_redo(f"at {first}x DRAM's latency", 1.1, "x", fast),
+                _over_redo(f"at {last}x", 1.8, "x", slow),
                 Part("last over first", 1, "x", lambda b: slow(b) / fast(b), speed, "above"),
             ],
         ),
@@ -147,12 +166,11 @@ def _speed() -> dict[int, Claim]:
         11: Claim(
             "NVRAM as fast as DRAM, red-black tree",
             [
-                Part(
+                _over_redo(
                     "redo's lead",
                     8,
                     "%",
                     lambda b: 100 / _at_latency(b, "rbtree-rand", first) - 100,
-                    speed,
                 )
             ],
         ),
@@ -167,18 +185,36 @@ def _speed() -> dict[int, Claim]:
         **{
             number: Claim(
                 f"Throughput gain, {w}",
-                _pair("", GAINS[w], "%", m.gain, causes.APPLICATION_SPEED[w], workload=w),
+                _speeds(GAINS[w], "%", m.gain, causes.APPLICATION_SPEED[w], workload=w),
             )
             for number, w in ((13, "kvcache"), (14, "vacation"))
         },
     }
 
 
+def _swapped_trees(bench: Bench) -> str:
+    def ours(workload: str, among: Bench = bench) -> str:
+        lines, pages = (m.write_set(among, workload, what) for what in WRITE_SET_COLUMNS[:2])
+        return f"{lines:.1f} on {pages:.1f}"
+
+    small = causes.FULL_TREES.off
+    return (
+        "The trees' labels look swapped: read so, in lines on pages, our B+-tree writes "
+        f"{ours('btree-rand')} against the paper's 12 on 3, and our red-black tree "
+        f"{ours('rbtree-rand')} against 10 on 6. Under Zipf ours writes {ours('rbtree-zipf')} "
+        f"against 6 on 4, but our B+-tree comes near 5 on 2 only if it stays small (with {small}, "
+        f"{ours('btree-zipf', bench.but(small))})."
+    )
+
+
 def _writes() -> dict[int, Claim]:
+    """The logs' formats were chosen to agree with the paper's logging writes, the layouts with its
+    write sets, and the heap's size with its total writes. What rests on those is fitted."""
     logging, writes = causes.LOGGING, causes.WRITES
 
     def saved(label: str, papers: Sequence[float], workloads: Sequence[str]) -> list[Part]:
-        return _pair(f"{label} ", papers, "%", m.total_saved, writes, workloads=workloads)
+        suspects = causes.APPLICATION_WRITES.get(label, writes)
+        return _pair(f"{label} ", papers, "%", m.total_saved, suspects, workloads=workloads)
 
     def best_logging(bench: Bench) -> float:
         return m.highest(m.logging_cut(bench, [w], "redo") for w in WORKLOADS)
@@ -196,14 +232,22 @@ def _writes() -> dict[int, Claim]:
         5: Claim(
             "Cut in logging writes",
             _pair("", (7.6, 4.7), "x", m.logging_cut, logging, workloads=MICRO),
+            "fitted",
         ),
-        6: Claim("Best cut in logging writes", [Part("vs redo", 10, "x", best_logging, logging)]),
-        7: Claim("Best cut in total writes", [Part("vs redo", 1.8, "x", best_total, writes)]),
+        6: Claim(
+            "Best cut in logging writes",
+            [Part("vs redo", 10, "x", best_logging, logging)],
+            "fitted",
+        ),
+        7: Claim(
+            "Best cut in total writes", [Part("vs redo", 1.8, "x", best_total, writes)], "fitted"
+        ),
         8: Claim(
             "Total writes saved",
-            saved("all", (45, 28), MICRO)
+            saved("all", (heap_size.PAPER_SAVING, 28), MICRO)
             + saved("zipf", (56, 42), ZIPF)
             + saved("random", (43, 23), RANDOM),
+            "fitted",
         ),
         9: Claim(
             "Consolidation writes",
@@ -215,13 +259,16 @@ def _writes() -> dict[int, Claim]:
                     1,
                     "",
                     lambda b: m.copies_per_data_write(b, "sps"),
+                    writes,
                 ),
                 Part("share of writes, zipf", NEGLIGIBLE, "%", zipf_share, writes, "below"),
             ],
+            "fitted",
         ),
         15: Claim(
             "Logging writes saved, applications",
             _pair("", (86, 82), "%", m.logging_saved, logging, workloads=APPLICATIONS),
+            "fitted",
         ),
         16: Claim(
             "Total writes saved, applications",
@@ -230,8 +277,9 @@ def _writes() -> dict[int, Claim]:
         17: Claim(
             "Consolidation's share of writes",
             [
-                Part(w, paper, "%", partial(m.consolidation_share, workload=w), writes)
+                Part(w, paper, "%", share, causes.APPLICATION_WRITES[w])
                 for w, paper in (("kvcache", 15), ("vacation", 31))
+                for share in [partial(m.consolidation_share, workload=w)]
             ],
         ),
         18: Claim(
@@ -247,6 +295,8 @@ def _writes() -> dict[int, Claim]:
                 for w, papers in WRITE_SETS.items()
                 for what, paper in zip(WRITE_SET_COLUMNS, papers, strict=True)
             ],
+            "fitted",
+            _swapped_trees,
         ),
         19: Claim(
             "Fall-backs with 64 write-set entries",
@@ -258,10 +308,12 @@ def _writes() -> dict[int, Claim]:
                     lambda b: sum(b.run(w, "ssp")["sections.fallbacks"] for w in WORKLOADS),
                 )
             ],
+            "by construction",
         ),
         20: Claim(
             "Page-granular shadow paging",
-            [Part("most lines written per line changed", 64, "x", _shadow_factor, writes[:1])],
+            [Part("most lines written per line changed", 64, "x", _shadow_factor)],
+            "by construction",
         ),
     }
 
@@ -272,10 +324,11 @@ def _hardware() -> dict[int, Claim]:
         21: Claim(
             "Metadata",
             [
-                Part("per line, by construction", 3, " bits", lambda _: len(hardware_cost.BITMAPS)),
+                Part("per line", 3, " bits", lambda _: len(hardware_cost.BITMAPS)),
                 _cost("logged per page", 128, " bits", "record_bits", {}),
                 _cost("bitmap at 256 B", 16, " bits", "bitmap_bits", {"ssp.sub_page": "256B"}),
             ],
+            "by construction",
         ),
         22: Claim(
             "Hardware for each core, with a second-level TLB of 1,024 entries",
@@ -285,6 +338,7 @@ def _hardware() -> dict[int, Claim]:
                 _cost("write-set buffer", 800, " B", "write_set_bytes", two_levels),
                 _cost("in all", 14.6, " KiB", "core_bytes", two_levels, 1024),
             ],
+            "by construction",
         ),
         23: Claim(
             "The SSP cache's share of the L3, given slots of 32 B",
@@ -292,6 +346,7 @@ def _hardware() -> dict[int, Claim]:
                 _cost("4,096 slots", 1, "%", "l3_percent", {"ssp.l3_entries": 4096}),
                 _cost("1,024 slots", 0.3, "%", "l3_percent", {"ssp.l3_entries": 1024}),
             ],
+            "by construction",
         ),
     }
 

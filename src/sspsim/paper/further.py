@@ -1,16 +1,19 @@
-"""The data of what the paper leaves open, on the first seed."""
+"""The data of what the paper leaves open, on one set-up's first seed."""
+
+from collections.abc import Sequence
 
 from sspsim import config
 from sspsim.paper import metrics as m
-from sspsim.paper.hardware_cost import PAGE_BYTES
-from sspsim.paper.lab import MICRO, WORKLOADS, Change, Lab
+from sspsim.paper.hardware_cost import COPY_BYTES, PAGE_BYTES
+from sspsim.paper.lab import MICRO, REDO_LOGS, WORKLOADS, Bench, Change
 from sspsim.paper.published import DESIGNS
 from sspsim.paper.rows import Row
 
-ALL_DESIGNS = ("undo", "undo-packed", "redo", "shadow", "ssp")
+ALL_DESIGNS = ("undo", "undo-packed", *REDO_LOGS, "shadow", "ssp")
 STALLS = ("loads", "tlb", "stores", "commit", "fences")
 WEAR_CLASSES = ("lines_1", "lines_2_15", "lines_16_255", "lines_256_up")
-_SIZE_FACTORS = (1 / 256, 1 / 128, 1 / 32, 1 / 8, 1, 4)
+_SMALL_FACTORS = (1 / 2, 1, 2, 8, 32, 128)
+_LARGE_FACTORS = (1 / 256, 1 / 128, 1 / 32, 1 / 8, 1, 4)
 _ROTATION = Change({"ssp.rotation_frames": 1024})
 _OPTIONS = {
     "lazy consolidation": Change({"ssp.consolidation": "lazy"}),
@@ -24,6 +27,8 @@ _OPTIONS = {
 _DEVICES = {
     "Table 2": Change(),
     "serial row writes": Change({"nvram.row_writes": "serial"}),
+    # Under the line mapping, 32 banks put the start of every core's undo log in the same one.
+    "31 banks": Change({"nvram.banks": 31}),
     "4 banks": Change({"nvram.banks": 4}),
     "a quarter of the bandwidth": Change({"bus.line_time": "20ns"}),
 }
@@ -37,24 +42,31 @@ _DOMAINS["eadr, L3 turned over, 31 banks"] = _DOMAINS["eadr, L3 turned over"] + 
 _MEANS = {workload: (workload,) for workload in WORKLOADS} | {"micro mean": MICRO}
 
 
-def tables(lab: Lab) -> dict[str, list[Row]]:
+def tables(benches: Sequence[Bench]) -> dict[str, list[Row]]:
+    bench = benches[0]
     return {
-        "data_sets": _data_sets(lab),
-        "data_set_size": _sizes(lab),
-        "domains": _domains(lab),
-        "devices": _devices(lab),
-        "options": _options(lab),
-        "baselines": _baselines(lab),
-        "wear": _wear(lab),
-        "commit_latency": _tails(lab),
-        "stalls": _stalls(lab),
-        "run_length": _run_length(lab),
+        "data_sets": _data_sets(bench),
+        "data_set_size": _sizes(bench),
+        "domains": _domains(bench),
+        "devices": _devices(bench),
+        "options": _options(bench),
+        "baselines": _baselines(bench),
+        "wear": _wear(bench),
+        "commit_latency": _tails(bench),
+        "stalls": _stalls(bench),
+        "run_length": _run_length(bench),
+        "redo_async_cost": _async_cost(bench),
     }
 
 
-def _data_sets(lab: Lab) -> list[Row]:
+def _speedups(
+    bench: Bench, workloads: Sequence[str], baselines: Sequence[str] = ("undo", *REDO_LOGS)
+) -> Row:
+    return {f"vs_{name.replace('-', '_')}": m.speedup(bench, workloads, name) for name in baselines}
+
+
+def _data_sets(bench: Bench) -> list[Row]:
     """Checking takes time in proportion to the data, so one run of each structure does it."""
-    bench = lab.bench()
     return [
         {
             "workload": w,
@@ -69,29 +81,29 @@ def _data_sets(lab: Lab) -> list[Row]:
     ]
 
 
-def _sizes(lab: Lab) -> list[Row]:
-    machine = config.resolve(None, lab.machine).values
+def _sizes(base: Bench) -> list[Row]:
+    machine = config.resolve(None, base.lab.machine).values
+    factors = base.lab.scale.along(_LARGE_FACTORS if base.change.large else _SMALL_FACTORS)
     return [
         {
             "workload": w,
             "size": bench.size(w),
             "heap_mib": bench.heap_bytes(w) / 2**20,
-            "vs_undo": m.speedup(bench, [w], "undo"),
-            "vs_redo": m.speedup(bench, [w], "redo"),
+            **_speedups(bench, [w]),
             "writes_vs_redo": 1 / m.total_cut(bench, w, "redo", full=True),
             "copies_per_data_write": m.copies_per_data_write(bench, w),
             "tlb_reach_mib": machine["tlb.entries"] * PAGE_BYTES / 2**20,
             "l3_mib": machine["l3.size"] / 2**20,
         }
         for w in ("btree-rand", "hash-rand", "sps")
-        for bench in (lab.bench(Change(size=factor)) for factor in lab.scale.along(_SIZE_FACTORS))
+        for bench in (base.but(Change(size=factor)) for factor in factors)
     ]
 
 
-def _domains(lab: Lab) -> list[Row]:
+def _domains(base: Bench) -> list[Row]:
     rows: list[Row] = []
-    for domain, change in lab.scale.along(list(_DOMAINS.items())):
-        bench = lab.bench(change)
+    for domain, change in base.lab.scale.along(list(_DOMAINS.items())):
+        bench = base.but(change)
         rows += [
             {"domain": domain, "workload": label, "baseline": baseline}
             | {"ssp_speedup": m.speedup(bench, workloads, baseline)}
@@ -101,43 +113,42 @@ def _domains(lab: Lab) -> list[Row]:
                 )
             }
             for label, workloads in _MEANS.items()
-            for baseline in ("undo", "undo-packed", "redo")
+            for baseline in ("undo", "undo-packed", *REDO_LOGS)
         ]
     return rows
 
 
-def _devices(lab: Lab) -> list[Row]:
+def _devices(base: Bench) -> list[Row]:
     """Whether fewer writes become speed once writes are scarce, on four threads."""
     return [
         {
             "device": device,
             "workload": label,
-            "vs_redo": m.speedup(lab.bench(change + Change(threads=4)), workloads, "redo"),
+            **_speedups(base.but(change + Change(threads=4)), workloads),
         }
-        for device, change in lab.scale.along(list(_DEVICES.items()))
+        for device, change in base.lab.scale.along(list(_DEVICES.items()))
         for label, workloads in _MEANS.items()
     ]
 
 
-def _options(lab: Lab) -> list[Row]:
+def _options(base: Bench) -> list[Row]:
     """SSP with each option, over SSP without it."""
     rows: list[Row] = []
     for option, change in _OPTIONS.items():
-        on, off = lab.bench(change), lab.bench(Change(threads=change.threads))
+        on, off = base.but(change), base.but(Change(threads=change.threads))
         for label, workloads in _MEANS.items():
             row: Row = {"option": option, "workload": label}
             for name, stat in (("throughput", "tx_per_second"), ("writes", "nvram_writes.total")):
                 row[name] = m.geometric_mean(
                     on.run(w, "ssp")[stat] / off.run(w, "ssp")[stat] for w in workloads
                 )
-            row["vs_redo"] = m.speedup(on, workloads, "redo")
+            row |= _speedups(on, workloads, REDO_LOGS)
             row["fallbacks"] = sum(on.run(w, "ssp")["sections.fallbacks"] for w in workloads)
             rows.append(row)
     return rows
 
 
-def _baselines(lab: Lab) -> list[Row]:
-    bench = lab.bench()
+def _baselines(bench: Bench) -> list[Row]:
     return [
         {
             "workload": label,
@@ -152,8 +163,7 @@ def _baselines(lab: Lab) -> list[Row]:
     ]
 
 
-def _wear(lab: Lab) -> list[Row]:
-    bench = lab.bench()
+def _wear(bench: Bench) -> list[Row]:
     counts = ("lines", "frames", "max_line", "max_data_line", "max_frame", *WEAR_CLASSES)
     rows: list[Row] = []
     for w in WORKLOADS:
@@ -166,7 +176,7 @@ def _wear(lab: Lab) -> list[Row]:
     return rows
 
 
-def _tails(lab: Lab) -> list[Row]:
+def _tails(bench: Bench) -> list[Row]:
     return [
         {
             "workload": w,
@@ -177,12 +187,11 @@ def _tails(lab: Lab) -> list[Row]:
         }
         for w in WORKLOADS
         for design in DESIGNS
-        for run in [lab.bench().run(w, design)]
+        for run in [bench.run(w, design)]
     ]
 
 
-def _stalls(lab: Lab) -> list[Row]:
-    bench = lab.bench()
+def _stalls(bench: Bench) -> list[Row]:
     rows: list[Row] = []
     for w in WORKLOADS:
         for design in DESIGNS:
@@ -196,17 +205,32 @@ def _stalls(lab: Lab) -> list[Row]:
     return rows
 
 
-def _run_length(lab: Lab) -> list[Row]:
+def _run_length(base: Bench) -> list[Row]:
     """Whether the scale's runs are long enough, on a uniform and on a skewed workload."""
     return [
         {
             "workload": w,
             "transactions": bench.run(w, "ssp")["transactions"],
             "tx_per_second": bench.run(w, "ssp")["tx_per_second"],
-            "vs_undo": m.speedup(bench, [w], "undo"),
-            "vs_redo": m.speedup(bench, [w], "redo"),
+            **_speedups(bench, [w]),
             "lines_per_tx": m.total_writes(bench, w, "ssp", full=True),
         }
         for w in ("btree-rand", "hash-zipf")
-        for bench in (lab.bench(), lab.bench(Change(long=True)))
+        for bench in (base, base.but(Change(long=True)))
+    ]
+
+
+def _async_cost(bench: Bench) -> list[Row]:
+    """The most that redo-async's controller held at once. The model sets it no limit."""
+    return [
+        {
+            "workload": w,
+            "threads": threads,
+            "max_commits": run["redo.max_commits"],
+            "max_copies": run["redo.max_copies"],
+            "bytes": COPY_BYTES * run["redo.max_copies"],
+        }
+        for w in WORKLOADS
+        for threads in sorted({bench.threads(w), 4})
+        for run in [bench.but(Change(threads=threads)).run(w, "redo-async")]
     ]

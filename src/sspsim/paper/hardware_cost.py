@@ -10,6 +10,7 @@ PAGE_BYTES = 4096
 FRAME_BITS, TAG_BITS = 40, 36  # page numbers of x86-64's 52-bit and 48-bit addresses
 BITMAPS = ("current", "updated", "committed")
 SLOT_BYTES = 32
+COPY_BYTES = 64 + 8  # a line and its address, in redo-async's controller
 _WORD_BITS = 64
 _RECORD_FIELDS = {"laps": 2, "kind": 2, "end": 1, "slot": 13}
 

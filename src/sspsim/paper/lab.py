@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeVar
 from sspsim import config, jobs, run_store, runner
 from sspsim.host import Job
 from sspsim.native import RunFailed
-from sspsim.paper.scale import SIZES, SMALLEST_SIZE, Scale
+from sspsim.paper import scale as sizes
+from sspsim.paper.scale import Scale
 from sspsim.results import Failure
 
 T = TypeVar("T")
@@ -23,25 +24,28 @@ ZIPF = ("btree-zipf", "rbtree-zipf", "hash-zipf")
 MICRO = (*RANDOM, "sps", *ZIPF)
 APPLICATIONS = ("kvcache", "vacation")
 WORKLOADS = (*MICRO, *APPLICATIONS)
+REDO_LOGS = ("redo", "redo-async")
 CLIENTS = 4  # of the applications
+SPARE_SEED = 0  # chooses inputs, and scores nothing, so a lucky run there earns nothing
 _TX_FOR_A_WRITE = 4  # enough that a run which is to crash does not end first
 _TURNOVER = 8  # times the usual warm-up
 
 # Leaving out what a design or a workload ignores lets many studies share its runs.
-_READERS = {"ssp": ("ssp", "shadow"), "redo": ("redo",)}
-_TAKERS = {"--node-bytes": ("btree-rand", "btree-zipf"), "--max-value": ("kvcache",)}
+_READERS = {"ssp": ("ssp", "shadow"), "redo": REDO_LOGS}
 
 
 @dataclass(frozen=True)
 class Change:
-    """A departure from Table 2's machine and the scale's workloads."""
+    """A departure from the paper's machine and workloads."""
 
     settings: Mapping[str, object] = field(default_factory=dict)
-    flags: Mapping[str, object] = field(default_factory=dict)  # a workload's, that shape its heap
+    flags: Mapping[str, object] = field(default_factory=dict)  # a workload's; for SSP, of its skew
     size: float = 1  # multiplies the data set
     long: bool = False
     threads: int | None = None
     turnover: bool = False  # a smaller L3 and a longer warm-up, which replaces all its lines
+    large: bool = False  # large heaps, with the default layouts, skew and mapping
+    designs: Mapping[str, str] = field(default_factory=dict)  # each with the one to run instead
 
     def __add__(self, other: Change) -> Change:
         return Change(
@@ -51,18 +55,26 @@ class Change:
             self.long or other.long,
             other.threads or self.threads,
             self.turnover or other.turnover,
+            self.large or other.large,
+            {**self.designs, **other.designs},
         )
 
     def __str__(self) -> str:
         said = [f"{key}={value}" for key, value in self.settings.items()]
         said += [f"{flag} {value}" for flag, value in self.flags.items()]
+        said += [f"{instead} for {design}" for design, instead in self.designs.items()]
         if self.size != 1:
-            said.append(f"size x{self.size:g}" if self.size > 1 else f"size /{1 / self.size:g}")
+            whole = self.size < 1 and (1 / self.size).is_integer()
+            said.append(f"size /{1 / self.size:g}" if whole else f"size x{self.size:g}")
         if self.long:
             said.append("a long run")
         if self.threads:
             said.append(f"--threads {self.threads}")
         return ", ".join(said)
+
+
+LARGE = Change(large=True)
+SET_UPS = {"paper": Change(), "large": LARGE}
 
 
 class Heap(NamedTuple):
@@ -101,7 +113,8 @@ class Lab:
         self.scale, self.first_seed = scale, first_seed
         self.asked = dict(machine or {})  # where the user's machine is not Table 2's
         self.machine = {**self.papers_machine(), "l3.size": scale.l3, **self.asked}
-        self.redo_settings: dict[str, Mapping[str, object]] = {}  # the best, by workload
+        # The best, by whether heaps are large, workload and design.
+        self.redo_settings: dict[tuple[bool, str, str], Mapping[str, object]] = {}
         self.costs: dict[str, float] = {}  # CPU seconds of each distinct simulation
         self._runs: dict[Point, run_store.Finished] = {}
         self._images: dict[Heap, Path | None] = {}
@@ -210,29 +223,40 @@ class Bench:
         return self.lab.heap_bytes(self.point(workload, "ssp"))
 
     def size(self, workload: str) -> int:
-        scaled = SIZES[workload] * self.change.size / self.lab.scale.shrink
-        return max(int(scaled), SMALLEST_SIZE)
+        program, scale = workload.partition("-")[0], self.lab.scale
+        if self.change.large or program not in sizes.BYTES_FOR_A_KEY:
+            keys = sizes.LARGE_SIZES[program] / scale.shrink
+        else:
+            keys = 1024 * scale.heap_kib / sizes.BYTES_FOR_A_KEY[program]
+        return max(int(keys * self.change.size), sizes.SMALLEST_SIZE)
 
     def threads(self, workload: str) -> int:
         return self.change.threads or (CLIENTS if workload in APPLICATIONS else 1)
 
     def point(self, workload: str, design: str, check: bool = False) -> Point:
         scale, change = self.lab.scale, self.change
-        settings = {**self.lab.machine, **self.lab.redo_settings.get(workload, {})}
+        design = change.designs.get(design, design)
+        settings = {
+            **({} if change.large else sizes.MAPPING),
+            **self.lab.machine,
+            **self.lab.redo_settings.get((change.large, workload, design), {}),
+        }
         if change.turnover:
             settings["l3.size"] = scale.turnover_l3
         settings.update(change.settings)
         read = [key for key in settings if design in _READERS.get(key.split(".")[0], [design])]
-        flags = {flag: value for flag, value in change.flags.items() if workload in _TAKERS[flag]}
+        shaping = {} if change.large else sizes.LAYOUTS.get(workload.partition("-")[0], {})
+        skew = {**({} if change.large else sizes.SKEW), **change.flags} if workload in ZIPF else {}
         length = scale.long_run if change.long else 1
         return Point(
-            Heap(workload.replace("-zipf", "-rand"), self.size(workload), words(flags)),
+            Heap(workload.replace("-zipf", "-rand"), self.size(workload), words(shaping)),
             workload,
             design,
             tuple((key, settings[key]) for key in sorted(read)),
             words(
                 {
-                    **flags,
+                    **shaping,
+                    **skew,
                     "--warmup": scale.warmup * length * (_TURNOVER if change.turnover else 1),
                     "--check": int(check),
                 }

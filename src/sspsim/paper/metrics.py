@@ -7,7 +7,7 @@ averages. NaN, a run that is still to come, passes through everything here.
 import math
 from collections.abc import Iterable, Sequence
 
-from sspsim.paper.lab import Bench, Stats
+from sspsim.paper.lab import REDO_LOGS, Bench, Stats
 
 LINES_PER_UNDO_ENTRY = 2
 
@@ -44,7 +44,7 @@ def logging_writes(bench: Bench, workload: str, design: str, full: bool = False)
         lines = run["nvram_writes.total"] - heap
     elif design == "undo":
         lines = LINES_PER_UNDO_ENTRY * run["undo.entries"]
-    elif design == "redo":
+    elif design in REDO_LOGS:
         # A section that only reads has no commit record. Undo retires exactly the others.
         undo = bench.run(workload, "undo")
         commits = undo["nvram_writes.log"] - LINES_PER_UNDO_ENTRY * undo["undo.entries"]

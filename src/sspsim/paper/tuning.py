@@ -1,17 +1,17 @@
-"""Gives the redo log its best buffer sizes, workload by workload.
+"""Gives each redo log its best buffer sizes, by set-up and workload.
 
 The undo log has none to choose: its filter of logged lines is ideal, and a store waits for its
 own entry.
 """
 
+import itertools
 from collections.abc import Mapping
 
-from sspsim.paper.lab import WORKLOADS, Bench, Change, Lab
+from sspsim.paper.lab import REDO_LOGS, SET_UPS, SPARE_SEED, WORKLOADS, Bench, Change, Lab
 from sspsim.paper.rows import Row
 
 # Each default comes first, and so wins a tie.
 _CANDIDATES = {"redo.buffer_entries": (64, 8, 2), "redo.truncate_every": (32, 8, 128)}
-_SEED = 0  # no other study uses it, so a lucky run here earns nothing there
 
 
 def tune(lab: Lab) -> list[Row]:
@@ -19,22 +19,22 @@ def tune(lab: Lab) -> list[Row]:
     return rows
 
 
-def _sweep(lab: Lab) -> tuple[list[Row], dict[str, Mapping[str, object]]]:
+def _sweep(lab: Lab) -> tuple[list[Row], dict[tuple[bool, str, str], Mapping[str, object]]]:
     rows: list[Row] = []
-    chosen: dict[str, Mapping[str, object]] = {}
-    for workload in WORKLOADS:
-        best = {}
+    chosen: dict[tuple[bool, str, str], Mapping[str, object]] = {}
+    for setup, workload, design in itertools.product(SET_UPS, WORKLOADS, REDO_LOGS):
+        bench, best = Bench(lab, SET_UPS[setup], SPARE_SEED), {}
         for key, values in _CANDIDATES.items():
             speeds = {
-                value: Bench(lab, Change({key: value}), _SEED).run(workload, "redo")[
-                    "tx_per_second"
-                ]
+                value: bench.but(Change({key: value})).run(workload, design)["tx_per_second"]
                 for value in (values[:1] if lab.scale.sketch else values)
             }
             best[key] = max(speeds, key=speeds.__getitem__)
             rows += [
                 {
+                    "setup": setup,
                     "workload": workload,
+                    "design": design,
                     "parameter": key,
                     "value": value,
                     "tx_per_second": speed,
@@ -42,5 +42,5 @@ def _sweep(lab: Lab) -> tuple[list[Row], dict[str, Mapping[str, object]]]:
                 }
                 for value, speed in speeds.items()
             ]
-        chosen[workload] = best
+        chosen[bench.change.large, workload, design] = best
     return rows, chosen

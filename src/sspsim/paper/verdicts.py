@@ -1,6 +1,7 @@
 """Judges a claim, and explains a difference by the runs that each turn one thing off."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -12,6 +13,8 @@ TOLERANCE = 0.15
 _NOTICEABLE = 0.1  # of a gap
 
 Relation = Literal["near", "above", "below"]
+# What a verdict rests on. A claim is given one of the first three; the seeds decide the last.
+Evidence = Literal["predicted", "fitted", "by construction", "within noise"]
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,20 @@ class Part:
     measure: Callable[[Bench], float]
     causes: Sequence[Cause] = ()
     relation: Relation = "near"
-    evidence: Callable[[Bench], str] | None = None  # from the stats, if no trial spans the gap
+    # From the stats, if no trial spans the gap. Its first sentence must stand alone.
+    account: Callable[[Bench], str] | None = None
+    rival: tuple[str, Change] | None = None  # a stronger baseline, to show beside the paper's
 
     def holds(self, value: float) -> bool:
         if self.relation == "near":
             # The slack keeps rounding from deciding a value at the very edge.
             return abs(value - self.paper) <= TOLERANCE * abs(self.paper) * (1 + 1e-9)
         return value > self.paper if self.relation == "above" else value < self.paper
+
+    def margin(self, value: float) -> float:
+        """How far the value is from where the verdict changes."""
+        slack = TOLERANCE * abs(self.paper) if self.relation == "near" else 0
+        return abs(abs(value - self.paper) - slack)
 
     def show(self, value: float) -> str:
         digits = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
@@ -54,6 +64,8 @@ class Part:
 class Claim:
     title: str
     parts: Sequence[Part]
+    evidence: Evidence = "predicted"
+    why: Callable[[Bench], str] | None = None  # if no one part can speak for the difference
 
 
 @dataclass(frozen=True)
@@ -91,7 +103,7 @@ class Finding:
     part: Part
     values: Sequence[float]  # by seed
     trials: Sequence[Trial] = field(default_factory=list)
-    evidence: str = ""
+    account: str = ""
 
     @property
     def value(self) -> float:
@@ -101,6 +113,14 @@ class Finding:
     def holds(self) -> bool:
         return self.part.holds(self.value)
 
+    @property
+    def noisy(self) -> bool:
+        """Whether the seeds lie further apart than their mean does from the other verdict."""
+        return max(self.values) - min(self.values) > self.part.margin(self.value)
+
+    def distance(self) -> float:
+        return abs(self.value - self.part.paper) / (abs(self.part.paper) or 1)
+
 
 def examine(lab: Lab, part: Part) -> Finding:
     found = Finding(part, [part.measure(bench) for bench in lab.benches()])
@@ -108,9 +128,9 @@ def examine(lab: Lab, part: Part) -> Finding:
         return found
     causes = part.causes[:1] if lab.scale.sketch else part.causes
     trials = [trial(found, cause, part.measure(lab.bench(cause.off))) for cause in causes]
-    if part.evidence is None or any(tried.spans() for tried in trials):
+    if part.account is None or any(tried.spans() for tried in trials):
         return Finding(part, found.values, trials)
-    return Finding(part, found.values, trials, part.evidence(lab.bench()))
+    return Finding(part, found.values, trials, part.account(lab.bench()))
 
 
 def trial(found: Finding, cause: Cause, after: float) -> Trial:
@@ -123,27 +143,30 @@ def verdict(findings: Sequence[Finding]) -> str:
     return "holds" if all(found.holds for found in findings) else "differs"
 
 
+def evidence(claim: Claim, findings: Sequence[Finding]) -> Evidence:
+    """One part could overturn a claim that holds, but one is enough to keep it differing."""
+    if claim.evidence != "predicted":
+        return claim.evidence
+    differing = [found for found in findings if not found.holds]
+    noisy = all(f.noisy for f in differing) if differing else any(f.noisy for f in findings)
+    return "within noise" if noisy else "predicted"
+
+
 def why(findings: Sequence[Finding]) -> str:
-    """For each part that differs, the trial that explains the most, and then the evidence."""
-    sentences: dict[str, list[str]] = {}
-    for found in findings:
-        if found.holds:
-            continue
-        part = found.part
-        if found.evidence and all(tried.closed < _NOTICEABLE for tried in found.trials):
-            continue
-        if not found.trials:
-            quote = f"{part.label} is {part.show(found.value)} (paper {part.expected()})"
-            sentences.setdefault("No parameter turns this off", []).append(quote)
-            continue
-        best = max(found.trials, key=Trial.merit)
-        if best.closed < _NOTICEABLE:
-            lead = f"Cause not found; the nearest trial is {best.cause.off}"
-        else:
-            lead = f"{best.cause.name[0].upper()}{best.cause.name[1:]}. With {best.cause.off}"
-        sentences.setdefault(lead, []).append(
-            f"{part.label} goes from {part.show(best.before)} to {part.show(best.after)} "
-            f"(paper {part.expected()}), which {best.outcome()}"
+    """Two sentences on the part that is furthest off: a cause, and the figure behind it."""
+    differing = [found for found in findings if not found.holds]
+    if not differing:
+        return ""
+    found = max(differing, key=Finding.distance)
+    part, label = found.part, f'"{found.part.label}"'
+    if len(differing) > 1:
+        label += f", the furthest off of {len(differing)} parts,"
+    best = max(found.trials, key=Trial.merit, default=None)
+    if best is not None and best.closed >= _NOTICEABLE:
+        return (
+            f"{best.cause.name[0].upper()}{best.cause.name[1:]}. With {best.cause.off}, {label} "
+            f"goes from {part.show(best.before)} to {part.show(best.after)} "
+            f"(paper {part.expected()}), which {best.outcome()}."
         )
-    told = [f"{lead}: {'; '.join(quotes)}." for lead, quotes in sentences.items()]
-    return " ".join([*told, *dict.fromkeys(f.evidence for f in findings if f.evidence)])
+    cause = re.split(r"(?<=\.) (?=[A-Z])", found.account or "Cause not found.")[0]
+    return f"{cause} {label} is {part.show(found.value)} (paper {part.expected()})."

@@ -38,8 +38,8 @@ def _dram() -> list[Claim]:
         Claim(
             "Kernels: shadow pages in DRAM",
             [
-                Part("speed-up", 1.25, "x", speedup, _SESSIONS[:2], evidence=times),
-                Part("time saved", 21, "%", average, _SESSIONS[:2], evidence=times),
+                Part("speed-up", 1.25, "x", speedup, _SESSIONS[:2], account=times),
+                Part("time saved", 21, "%", average, _SESSIONS[:2], account=times),
             ],
         ),
         Claim("Convolution is unaffected (our bound)", [unaffected]),
@@ -83,11 +83,10 @@ def _predictor() -> list[Claim]:
         return abs(on - off)
 
     def good(kernels: Sequence[str], design: str, names: Sequence[str]) -> list[Part]:
-        evidence = partial(c.predictions, workloads=kernels, design=design)
+        account = partial(c.predictions, workloads=kernels, design=design)
         measure = partial(m.quality, workloads=kernels, design=design)
         return [
-            Part(name, 75, "%", partial(measure, name=name), [], "above", evidence)
-            for name in names
+            Part(name, 75, "%", partial(measure, name=name), [], "above", account) for name in names
         ]
 
     tiled = partial(m.quality, workloads=["tmm"], design="D4", name="accuracy")
@@ -113,7 +112,7 @@ def _predictor() -> list[Claim]:
             "LU's accuracy falls with depth",
             [Part("16 over 1", 1, "x", lu_decline, relation="below")],
         ),
-        Claim("TMM's accuracy", [Part("at depth 4", 60, "%", tiled, evidence=c.tiles)]),
+        Claim("TMM's accuracy", [Part("at depth 4", 60, "%", tiled, account=c.tiles)]),
         Claim(
             "TMM is covered in time at depth 8 (our bound)", good(["tmm"], "D8", m.QUALITIES[1:])
         ),
@@ -124,9 +123,9 @@ def _predictor() -> list[Claim]:
 def _threads() -> list[Claim]:
     def on_most(design: str, paper: float, kernels: Sequence[str] = m.KERNELS) -> Part:
         measure = partial(m.scaling, kernels=kernels, design=design, threads=m.MOST_THREADS)
-        evidence = partial(c.on_many_threads, kernels=kernels, designs=["O", "D"])
+        account = partial(c.on_many_threads, kernels=kernels, designs=["O", "D"])
         tried = [c.NO_PREFETCHER, c.FEW_DIMMS if design == "O" else c.SELDOM]
-        return Part(design, paper, "x", measure, tried, evidence=evidence)
+        return Part(design, paper, "x", measure, tried, account=account)
 
     def conv_lead(bench: Bench) -> float:
         conv, *others = (m.scaling(bench, [k], "O", m.MOST_THREADS) for k in m.KERNELS)
@@ -184,9 +183,9 @@ def _psyncs() -> list[Claim]:
         return highest(m.gain(synced, m.KERNELS, f"{deep}+I", "D+I") for deep in ("D2", "D4"))
 
     def gain(count: int, paper: float, tried: Sequence[Cause]) -> Part:
-        evidence = partial(c.with_psyncs, kernels=m.KERNELS, designs=["D+I"], count=count)
+        account = partial(c.with_psyncs, kernels=m.KERNELS, designs=["D+I"], count=count)
         measure = partial(best_gain, count=count)
-        return Part(f"{count} psyncs", paper, "%", measure, tried, evidence=evidence)
+        return Part(f"{count} psyncs", paper, "%", measure, tried, account=account)
 
     def lessening(bench: Bench) -> float:
         return best_gain(bench, 2) - best_gain(bench, 8)
@@ -225,7 +224,11 @@ def _psyncs() -> list[Claim]:
                 )
             ],
         ),
-        Claim("psync is slower under D", [Part("over O's", 1, "x", psync_time, relation="above")]),
+        Claim(
+            "psync is slower under D",
+            [Part("over O's", 1, "x", psync_time, relation="above")],
+            "by construction",
+        ),
     ]
 
 
@@ -239,8 +242,8 @@ def _cxl() -> list[Claim]:
         relation: Relation = "near",
     ) -> Part:
         measure = partial(m.extra_time, workloads=[kernel], design=design, base=base)
-        evidence = _times([base, design], [kernel])
-        return Part(f"{design} over {base}", paper, "%", measure, tried, relation, evidence)
+        account = _times([base, design], [kernel])
+        return Part(f"{design} over {base}", paper, "%", measure, tried, relation, account)
 
     def tmm_shift(bench: Bench) -> float:
         return abs(m.extra_time(bench, ["tmm"], "L4", "L"))

@@ -56,13 +56,13 @@ SCAN_SHARE = 1 / 5  # of the transactions, for ycsb-e
 FULL_TX = 1200
 
 
-def _scale(tx: int, shrink: int, sketch: bool = False) -> Scale:
-    return Scale(tx, 0, 1, shrink, "512KiB", long_run=4, turnover_l3="512KiB", sketch=sketch)
+def _scale(tx: int, seeds: int, shrink: int, sketch: bool = False) -> Scale:
+    return Scale(tx, 0, seeds, shrink, "512KiB", long_run=4, turnover_l3="512KiB", sketch=sketch)
 
 
 SCALES = {
-    "full": _scale(FULL_TX, 1),
-    "quick": _scale(FULL_TX // 4, 2),
+    "full": _scale(FULL_TX, 3, 1),
+    "quick": _scale(FULL_TX // 4, 2, 2),
     # Shows that the pipeline works. Its numbers mean nothing.
-    "tiny": _scale(FULL_TX // 30, 16, sketch=True),
+    "tiny": _scale(FULL_TX // 30, 1, 16, sketch=True),
 }

@@ -35,10 +35,10 @@ def _speedup(
 
 
 def _files() -> list[Claim]:
-    evidence = partial(c.predictions, workloads=m.FILES, design="D4")
+    account = partial(c.predictions, workloads=m.FILES, design="D4")
     measure = partial(m.quality, workloads=m.FILES, design="D4")
     qualities = [
-        Part(name, 100, "%", partial(measure, name=name), [c.SMALL_FILES], evidence=evidence)
+        Part(name, 100, "%", partial(measure, name=name), [c.SMALL_FILES], account=account)
         for name in m.QUALITIES
     ]
     return [
@@ -72,8 +72,8 @@ def _ycsb() -> list[Claim]:
         design: str, base: str, paper: float, tried: Sequence[Cause], relation: Relation = "near"
     ) -> Part:
         measure = partial(m.gain, workloads=m.YCSB, design=design, base=base)
-        evidence = partial(c.faults, workloads=m.YCSB, designs=[base, design])
-        return Part(f"{design} over {base}", paper, "%", measure, tried, relation, evidence)
+        account = partial(c.faults, workloads=m.YCSB, designs=[base, design])
+        return Part(f"{design} over {base}", paper, "%", measure, tried, relation, account)
 
     media = (c.FAST_CIPHER, c.FEW_DIMMS, c.FAST_CIPHER + c.CHEAP_PREDICTION)
     return [
@@ -130,6 +130,7 @@ def _cxl() -> list[Claim]:
         Claim(
             "CXL: the device's cipher costs little",
             [Part("the kernels under L", 2.2, "%", device_cost, relation="below")],
+            "by construction",
         ),
         Claim(
             "CXL: on YCSB, C almost always beats O (our bound)",

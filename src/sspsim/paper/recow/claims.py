@@ -31,7 +31,7 @@ def _speedups(
     def measure(bench: Bench, baseline: str) -> float:
         return m.speedup(bench.but(change(bench)), workload, baseline)
 
-    def evidence(bench: Bench) -> str:
+    def account(bench: Bench) -> str:
         return causes.costs(bench.but(change(bench)), workload, ["recow", *papers])
 
     return [
@@ -41,7 +41,7 @@ def _speedups(
             "x",
             partial(measure, baseline=name),
             (*causes.AGAINST.get(name, ()), *more),
-            evidence=evidence,
+            account=account,
         )
         for name, paper in papers.items()
     ]
@@ -73,7 +73,7 @@ def _throughput() -> list[Claim]:
             "x",
             partial(m.headline, baseline=name),
             causes.AGAINST[name],
-            evidence=causes.headline,
+            account=causes.headline,
         )
         for name, paper in zip(BASELINES, (3.90, 2.76, 1.45), strict=True)
     ]
@@ -82,7 +82,7 @@ def _throughput() -> list[Claim]:
         1,
         "x",
         _saturation,
-        evidence=lambda bench: causes.costs(
+        account=lambda bench: causes.costs(
             bench.but(record_bytes(m.PAGE) + Change(threads=2)), "ycsb-a", ["recow"]
         ),
     )
@@ -96,7 +96,7 @@ def _throughput() -> list[Claim]:
         ),
         Claim("YCSB C, 64 B", _ycsb("c", LINE, (0.948, 0.977, 1 / 0.44))),
         Claim("YCSB A, 4 KiB", _ycsb("a", m.PAGE, (7.88, 5.87, 1.17))),
-        Claim("YCSB A, 4 KiB: 8 threads use all the write bandwidth", [saturation]),
+        Claim("YCSB A, 4 KiB: 8 threads use all the write bandwidth", [saturation], "fitted"),
         Claim("YCSB B, 4 KiB", _ycsb("b", m.PAGE, (2.47, 2.26, 1.26))),
         Claim("YCSB A, 512 B", _ycsb("a", 512, (6.46, 5.91, 1.42))),
     ]
@@ -106,11 +106,11 @@ def _extremes(workloads: Sequence[str], baseline: str, low: float, high: float) 
     def measure(bench: Bench, sign: int) -> float:
         return sign * highest(sign * m.speedup(bench, w, baseline) for w in workloads)
 
-    def evidence(bench: Bench) -> str:
+    def account(bench: Bench) -> str:
         return " ".join(causes.costs(bench, w, ["recow", baseline]) for w in workloads)
 
     return [
-        Part(f"{word} vs {baseline}", paper, "x", partial(measure, sign=sign), evidence=evidence)
+        Part(f"{word} vs {baseline}", paper, "x", partial(measure, sign=sign), account=account)
         for word, paper, sign in (("least", low, -1), ("most", high, 1))
     ]
 
@@ -131,8 +131,8 @@ def _each(papers: Mapping[str, float], baselines: Sequence[str]) -> list[Part]:
 def _stamp() -> list[Claim]:
     def remapped(workload: str, paper: float) -> Part:
         measure = partial(m.remapped_share, workload=workload)
-        evidence = partial(causes.remaps, workloads=tuple(REMAPPED))
-        return Part(workload, paper, "", measure, [causes.SMALL_KERNELS], evidence=evidence)
+        account = partial(causes.remaps, workloads=tuple(REMAPPED))
+        return Part(workload, paper, "", measure, [causes.SMALL_KERNELS], account=account)
 
     shares = [remapped(workload, paper) for workload, paper in REMAPPED.items()]
     return [
@@ -168,7 +168,7 @@ def _spare_percent(bench: Bench) -> float:
 def _metadata() -> list[Claim]:
     def share(label: str, paper: float, workload: str) -> Part:
         measure = partial(m.metadata_percent, workload=workload)
-        return Part(label, paper, "%", measure, [causes.SLOW_COLLECTORS], evidence=causes.tables)
+        return Part(label, paper, "%", measure, [causes.SLOW_COLLECTORS], account=causes.tables)
 
     def overhead(design: str, paper: float) -> Part:
         return Part(
@@ -177,14 +177,14 @@ def _metadata() -> list[Claim]:
             "%",
             partial(m.overhead_percent, workload="ycsb-b", design=design),
             [causes.SMALL_TABLE] if design == "archtm" else [],
-            evidence=lambda bench: causes.costs(
+            account=lambda bench: causes.costs(
                 bench.but(Change(threads=1)), "ycsb-b", ["specpmt", "archtm", "recow"]
             ),
         )
 
     def sparse(label: str, paper: float) -> Part:
         measure = partial(m.sparse_percent, workload="ycsb-a")
-        return Part(label, paper, "%", measure, evidence=partial(causes.entries, workload="ycsb-a"))
+        return Part(label, paper, "%", measure, account=partial(causes.entries, workload="ycsb-a"))
 
     return [
         Claim("Metadata at about 1% of ArchTM's", [share("ycsb-a", 1, "ycsb-a")]),
@@ -193,20 +193,26 @@ def _metadata() -> list[Claim]:
             [
                 share("A, of ArchTM's", 0.5, "ycsb-a"),
                 share("C, of ArchTM's", 0.06, "ycsb-c"),
-                Part("ArchTM's for a record", 22, " B", _archtm_bytes, evidence=causes.tables),
+                Part("ArchTM's for a record", 22, " B", _archtm_bytes, account=causes.tables),
             ],
         ),
         Claim(
             "Peak extra persistent memory",
-            [Part("4 KiB records", 13, "%", _spare_percent, evidence=causes.spare_pages)],
+            [Part("4 KiB records", 13, "%", _spare_percent, account=causes.spare_pages)],
         ),
         Claim(
             "Metadata's share of YCSB B's latency", [overhead("recow", 23), overhead("archtm", 57)]
         ),
-        Claim("Most pages have at most four updated lines", [sparse("ycsb-a", 96.6)]),
+        # Runs of this length promote no page, so these two cannot but hold.
+        Claim(
+            "Most pages have at most four updated lines",
+            [sparse("ycsb-a", 96.6)],
+            "by construction",
+        ),
         Claim(
             "Entries of lines come to outnumber those of pages",
             [replace(sparse("ycsb-a", 50), relation="above")],
+            "by construction",
         ),
     ]
 
@@ -253,8 +259,8 @@ def _remap_nanoseconds(bench: Bench, pages: int) -> float:
 
 def _sensitivity() -> list[Claim]:
     def hybrid(lines: int, paper: float) -> Part:
-        evidence = partial(causes.collectors, lines=lines)
-        return Part(f"{lines} lines", paper, "x", partial(_hybrid, lines=lines), evidence=evidence)
+        account = partial(causes.collectors, lines=lines)
+        return Part(f"{lines} lines", paper, "x", partial(_hybrid, lines=lines), account=account)
 
     def linked(bench: Bench) -> Change:
         return cxl(bench.lab)
@@ -279,10 +285,10 @@ def _sensitivity() -> list[Claim]:
     return [
         Claim(
             "Throughput rises with the threshold, and then falls",
-            [replace(rise, evidence=causes.passes), replace(fall, evidence=causes.whole_table)],
+            [replace(rise, account=causes.passes), replace(fall, account=causes.whole_table)],
         ),
         Claim("Hybrid collection against migration", [hybrid(16, 1), hybrid(64, 4.6)]),
-        Claim("Four tracked lines are the best", [replace(peak, evidence=tracked)]),
+        Claim("Four tracked lines are the best", [replace(peak, account=tracked)]),
         Claim(
             "CXL, YCSB A",
             _speedups("ycsb-a", {"pmdk": 1.35, "specpmt": 1.31, "archtm": 1.39}, linked),
@@ -297,15 +303,15 @@ def _sensitivity() -> list[Claim]:
                     "%",
                     _checkpoint_loss,
                     [causes.SHORT_INTERVAL],
-                    evidence=causes.checkpoints,
+                    account=causes.checkpoints,
                 )
             ],
         ),
         Claim(
             "Recovery time",
             [
-                Part("for a GB", 30 / 40, " s", _recovery_rate, evidence=causes.recovery),
-                Part("over pmdk's", 1.594, "x", slower, evidence=causes.recovery),
+                Part("for a GB", 30 / 40, " s", _recovery_rate, account=causes.recovery),
+                Part("over pmdk's", 1.594, "x", slower, account=causes.recovery),
             ],
         ),
         Claim(
@@ -314,6 +320,7 @@ def _sensitivity() -> list[Claim]:
                 Part("one page", 4000, " ns", partial(_remap_nanoseconds, pages=1)),
                 Part("each of 128", 70, " ns", partial(_remap_nanoseconds, pages=128), (), "below"),
             ],
+            "fitted",
         ),
     ]
 

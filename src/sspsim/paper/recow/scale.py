@@ -37,13 +37,13 @@ SHORTER = {"labyrinth": 20, "ycsb-e": 10, "vacation": 4, "intruder": 2, "kmeans"
 LARGE_RECORD = 1024  # bytes, from which runs are shorter in proportion
 
 
-def _scale(tx: int, shrink: int, l3: str, sketch: bool = False) -> Scale:
-    return Scale(tx, tx // 2, 1, shrink, l3, long_run=4, turnover_l3=l3, sketch=sketch)
+def _scale(tx: int, seeds: int, shrink: int, l3: str, sketch: bool = False) -> Scale:
+    return Scale(tx, tx // 2, seeds, shrink, l3, long_run=4, turnover_l3=l3, sketch=sketch)
 
 
 SCALES = {
-    "full": _scale(4000, 1, "256KiB"),
-    "quick": _scale(1000, 2, "128KiB"),
+    "full": _scale(4000, 3, 1, "256KiB"),
+    "quick": _scale(1000, 2, 2, "128KiB"),
     # Shows that the pipeline works. Its numbers mean nothing.
-    "tiny": _scale(160, 256, "128KiB", sketch=True),
+    "tiny": _scale(160, 1, 256, "128KiB", sketch=True),
 }

@@ -28,24 +28,24 @@ def _gains(mix: str, papers: Sequence[float]) -> list[Part]:
             "x",
             partial(m.gain, mix=mix, scheme=scheme),
             _DEVICE,
-            evidence=_costs(mix, m.HALF),
+            account=_costs(mix, m.HALF),
         )
         for scheme, paper in zip(HASHES, papers, strict=True)
     ]
 
 
 def _slowdown(
-    mix: str, scheme: str, level: int, tried: Sequence[Cause], evidence: Callable[[Bench], str]
+    mix: str, scheme: str, level: int, tried: Sequence[Cause], account: Callable[[Bench], str]
 ) -> Part:
     paper = studies.PAPER_SLOWDOWNS[mix, scheme][scale.LEVELS.index(level)]
     measure = partial(m.mean_slowdown, mix=mix, scheme=scheme, level=level)
-    return Part(scheme, paper, "x", measure, tried, evidence=evidence)
+    return Part(scheme, paper, "x", measure, tried, account=account)
 
 
 def _slowdowns(mix: str, level: int) -> list[Part]:
-    evidence = partial(causes.first_touches, mix=mix, level=level)
-    hashes = [_slowdown(mix, scheme, level, [causes.SHOOTDOWNS], evidence) for scheme in HASHES]
-    return [*hashes, _slowdown(mix, "swap", level, [causes.SLOW_SWAP], evidence)]
+    account = partial(causes.first_touches, mix=mix, level=level)
+    hashes = [_slowdown(mix, scheme, level, [causes.SHOOTDOWNS], account) for scheme in HASHES]
+    return [*hashes, _slowdown(mix, "swap", level, [causes.SLOW_SWAP], account)]
 
 
 def _paging() -> list[Claim]:
@@ -60,7 +60,7 @@ def _paging() -> list[Claim]:
             partial(studies.eviction_speed, mix=mix, name="by a thread"),
             [causes.SHOOTDOWNS],
             relation="below",
-            evidence=partial(causes.evictor, mix=mix),
+            account=partial(causes.evictor, mix=mix),
         )
         for mix in scale.MIXES
     ]
@@ -89,7 +89,7 @@ def _worst_overheads(mix: str, papers: Sequence[float]) -> list[Part]:
             "%",
             partial(measure, scheme=scheme),
             [causes.FEW_COLLISIONS],
-            evidence=partial(causes.overheads, mix=mix),
+            account=partial(causes.overheads, mix=mix),
         )
         for scheme, paper in zip(HASHES, papers, strict=True)
     ]
@@ -111,7 +111,7 @@ def _hash_maps() -> list[Claim]:
         for mix in scale.MIXES
     ]
     margin = Part(
-        "on average", 9, "%", partial(lead, mix=m.READ), [causes.FEW_COLLISIONS], evidence=whole
+        "on average", 9, "%", partial(lead, mix=m.READ), [causes.FEW_COLLISIONS], account=whole
     )
     return [
         Claim("Hash maps' cost, read-dominant", _worst_overheads(m.READ, (40, 26))),
@@ -122,7 +122,7 @@ def _hash_maps() -> list[Claim]:
         ),
         Claim(
             "Hash maps' cost below 8 threads, read-dominant",
-            [Part("on average", 5, "%", on_few_threads, [causes.FEW_COLLISIONS], evidence=few)],
+            [Part("on average", 5, "%", on_few_threads, [causes.FEW_COLLISIONS], account=few)],
         ),
         Claim("ImpHash is faster than OpenHash", leads),
         Claim("ImpHash's lead over OpenHash, read-dominant", [margin]),
@@ -149,7 +149,7 @@ def _waits() -> list[Claim]:
             "%",
             partial(wait, mix=mix, scheme="imphash", level=m.WHOLE, threads=threads),
             [causes.FEW_COLLISIONS, causes.FEW_COLLISIONS + causes.PROMPT_REPLAYER],
-            evidence=partial(causes.waits, mix=mix, threads=threads),
+            account=partial(causes.waits, mix=mix, threads=threads),
         )
         for mix, threads, paper in (
             (m.READ, 1, 1.8),
@@ -162,7 +162,11 @@ def _waits() -> list[Claim]:
     anywhere = partial(worst, schemes=HASHES, levels=scale.LEVELS)
     return [
         # Table 1 has one decimal.
-        Claim("OpenHash never waits at 100%", [Part("worst", 0.05, "%", exact, relation="below")]),
+        Claim(
+            "OpenHash never waits at 100%",
+            [Part("worst", 0.05, "%", exact, relation="below")],
+            "by construction",
+        ),
         Claim("ImpHash waits at 100%, by aliasing", aliased),
         Claim(
             "The consistency wait is small", [Part("worst", 4.5, "%", anywhere, relation="below")]
@@ -182,7 +186,7 @@ def _faults() -> list[Claim]:
             "x",
             lambda bench: ratio(measure(bench), rate(bench, m.READ)),
             relation=relation,
-            evidence=causes.fault_rates,
+            account=causes.fault_rates,
         )
 
     def with_threads(bench: Bench, mix: str) -> float:
@@ -221,7 +225,7 @@ def _scaling() -> list[Claim]:
 
     def at(level: int, mix: str, bound: float, relation: Relation) -> Part:
         measure = partial(m.scaling, mix=mix, level=level)
-        evidence = _costs(mix, level, ("imphash",))
+        account = _costs(mix, level, ("imphash",))
         return Part(
             "24 threads over 1",
             bound,
@@ -229,14 +233,14 @@ def _scaling() -> list[Claim]:
             measure,
             [causes.SHOOTDOWNS, causes.SMALL_DATA],
             relation,
-            evidence,
+            account,
         )
 
     whole = _costs(m.READ, m.WHOLE, ("imphash",))
     return [
         Claim(
             "Read-dominant is an order of magnitude faster (our bound)",
-            [Part("best over best", 5, "x", mixes, relation="above", evidence=whole)],
+            [Part("best over best", 5, "x", mixes, relation="above", account=whole)],
         ),
         Claim(
             "Read-dominant slows beyond 16 threads",

@@ -50,13 +50,13 @@ KERNELS = {
 REHEARSED_PERCENT = 90
 
 
-def _scale(tx: int, shrink: int, sketch: bool = False) -> Scale:
-    return Scale(tx, 2 * tx, 1, shrink, "18MiB", long_run=4, turnover_l3="18MiB", sketch=sketch)
+def _scale(tx: int, seeds: int, shrink: int, sketch: bool = False) -> Scale:
+    return Scale(tx, 2 * tx, seeds, shrink, "18MiB", long_run=4, turnover_l3="18MiB", sketch=sketch)
 
 
 SCALES = {
-    "full": _scale(960, 1),
-    "quick": _scale(288, 3),
+    "full": _scale(960, 3, 1),
+    "quick": _scale(288, 2, 3),
     # Shows that the pipeline works. Its numbers mean nothing.
-    "tiny": _scale(48, 12, sketch=True),
+    "tiny": _scale(48, 1, 12, sketch=True),
 }

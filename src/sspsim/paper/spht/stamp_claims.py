@@ -26,7 +26,7 @@ def _each(
             unit,
             partial(measure, kernel=kernel),
             relation=relation,
-            evidence=partial(causes.paging, names=list(papers)),
+            account=partial(causes.paging, names=list(papers)),
         )
         for kernel, paper in papers.items()
     ]
@@ -73,7 +73,7 @@ def _everywhere(bench: Bench) -> str:
 
 def _aborts(name: str, base: str, relation: Relation) -> Part:
     measure = partial(_aborts_over, name=name, base=base)
-    return Part(f"{name} over {base}", 1, "x", measure, relation=relation, evidence=_everywhere)
+    return Part(f"{name} over {base}", 1, "x", measure, relation=relation, account=_everywhere)
 
 
 def _page_outs(bench: Bench, kernel: str) -> float:
@@ -129,7 +129,7 @@ CLAIMS = [
                 paper,
                 "%",
                 partial(_locked, name=name),
-                evidence=causes.routing,
+                account=causes.routing,
             )
             for name, paper in (("NPHASH", 50), ("PEN", 85))
         ],
@@ -145,6 +145,6 @@ CLAIMS = [
     ),
     Claim(
         "STAMP: page-ins almost never wait (our bound)",
-        [Part("that waited", 5, "%", _waiting, relation="below", evidence=_everywhere)],
+        [Part("that waited", 5, "%", _waiting, relation="below", account=_everywhere)],
     ),
 ]
