@@ -94,8 +94,9 @@ def test_threads(conforms, host, design, threads):
 @pytest.mark.parametrize("design", ["redo", "redo-async"])
 def test_a_committed_line_goes_home_unchanged_by_the_next_section(run, host, design, domain):
     guest = TESTS / "guests/change_after_commit.c"
-    stats = run(host, design, guest=guest, settings={"nvram.domain": domain}).stats
-    assert (stats["transactions"], stats["aborts"]) == (2, 2)
+    settings = {"nvram.domain": domain, "redo.log_size": "24KiB"}
+    stats = run(host, design, guest=guest, settings=settings).stats
+    assert (stats["transactions"], stats["aborts"]) == (4, 4)
     assert domain == "eadr" or (stats["redo.begin_cycles"] > 0) == (design == "redo")
 
 

@@ -416,6 +416,8 @@ def test_a_heap_of_something_else_is_refused(build: Build, heap: Path) -> None:
         "--hot-share 101",
         "--hot-layout x",
         "--node-bytes 200",
+        "--skew 99",
+        "--layout x",
         "--x 1",
     ],
 )

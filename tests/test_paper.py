@@ -191,7 +191,7 @@ def explain(*afters):
 @pytest.mark.parametrize(
     ("afters", "start", "end"),
     [
-        ((1.1, 1.9, 2.0), "Big. With size /8, "speedup" goes from 1x to 1.9x", "then holds."),
+        ((1.1, 1.9, 2.0), 'Big. With size /8, "speedup" goes from 1x to 1.9x', "then holds."),
         ((1.4, 1.3, 1.9), "Slow, and big. With a.b=1, size /8,", "then holds."),
         ((1.4, 0.5, 1.2), "Slow. With a.b=1,", "closes 40% of the gap."),
         ((3.0, 1.5, 3.5), "Slow. With a.b=1,", "overshoots the paper."),

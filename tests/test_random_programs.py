@@ -36,6 +36,7 @@ CHOICES = {
     "redo.commit_records": (1, 3),
     "redo.truncate_every": (1, 1000),
     "nvram.mapping": ("line",),
+    "redo.overlap": ("gaps",),
 }
 
 

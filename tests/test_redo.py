@@ -44,7 +44,7 @@ def test_a_line_that_the_caches_lost_is_read_back_from_the_log(stats):
         return held["nvram.reads"] - free["nvram.reads"]
 
     assert further_reads(2) == 0
-    assert further_reads(300) >= 300 - 128  # the lines of L3
+    assert 300 - 128 <= further_reads(300) <= 300 - 32  # L3 has 128 lines, and L2 has 32
 
 
 def test_redo_async_is_redo_with_sections_overlapped(simulate):

@@ -131,12 +131,14 @@ void Machine::overwrite(CoreId core, Line line, const LineData& data) {
 }
 
 void Machine::bringIn(CoreId core, Line line, NvAddr at, Done done) {
-  if (core != kController) {
-    events_.at(caches_.access(core, physical(at), line, true, now()).ready, std::move(done));
-  } else if (caches_.newest(physical(at)).data != nullptr) {
+  events_.at(caches_.access(core, physical(at), line, true, now()).ready, std::move(done));
+}
+
+void Machine::readUncached(CoreId /*from*/, Line line, NvAddr source, Done done) {
+  if (caches_.newest(cachedAs(line)).data != nullptr) {
     after(0, std::move(done));
   } else {
-    readNvram(at, std::move(done));
+    readNvram(source, std::move(done));
   }
 }
 

@@ -170,12 +170,16 @@ void Machine::overwrite(CoreId core, Line line, const LineData& data) {
   cores_[core]->cache().write(addressOf(line), data, track([this, line] { lines_.release(line); }));
 }
 
-// gem5's caches do not answer a read from below with a clean line.
-void Machine::bringIn(CoreId core, Line line, NvAddr at, Done done) {
-  if (core == kController) {
-    readNvram(at, std::move(done));
+void Machine::bringIn(CoreId core, Line line, NvAddr /*at*/, Done done) {
+  cores_[core]->cache().read(addressOf(line), kLineBytes, track(std::move(done)));
+}
+
+// Only a core can find out: gem5's caches do not answer a read from below with a clean line.
+void Machine::readUncached(CoreId from, Line line, NvAddr source, Done done) {
+  if (from == kController) {
+    readNvram(source, std::move(done));
   } else {
-    cores_[core]->cache().read(addressOf(line), kLineBytes, track(std::move(done)));
+    bringIn(from, line, source, std::move(done));
   }
 }
 

@@ -82,6 +82,7 @@ class Machine : public Host {
   void discard(Line line, NvAddr at) override;
   void overwrite(CoreId core, Line line, const LineData& data) override;
   void bringIn(CoreId core, Line line, NvAddr at, Done done) override;
+  void readUncached(CoreId from, Line line, NvAddr source, Done done) override;
   void readNvram(NvAddr address, Done done) override;
   void writeNvram(NvAddr address, WriteId id) override;
   void readDram(uint64_t offset, Done done) override;

@@ -44,10 +44,16 @@ class Host {
   // A store of the whole line by this core.
   virtual void overwrite(CoreId core, Line line, const LineData& data) = 0;
 
-  // Timing only: the core needs a line that it may not have, or the controller one that it has just
-  // had written back. A host that cannot tell whether it is cached reads it.
+  // Timing only: the core needs a line that it has not loaded. A host that cannot tell whether it
+  // is cached reads it.
   virtual void bringIn(CoreId /*core*/, Line /*line*/, NvAddr at, Done done) {
     readNvram(at, std::move(done));
+  }
+
+  // Timing only: the core or the controller is to write a line's bytes elsewhere. They are read
+  // from `source`, unless the host can tell that a cache has them.
+  virtual void readUncached(CoreId /*from*/, Line /*line*/, NvAddr source, Done done) {
+    readNvram(source, std::move(done));
   }
 
   // Timing only: the bytes stay in Nvram, which the host tells of each write's acceptance and then

@@ -22,9 +22,10 @@ uint64_t scattering_stride(uint64_t keys) {
 }
 
 struct popularity popularity_of(uint32_t keys) {
+  if (skew && !zipf) refuse("--skew needs --keys zipf");
   const uint32_t hot = zipf ? (uint32_t)((keys * hot_keys + 99) / 100) : keys;
   return (struct popularity){keys, hot, scattered ? scattering_stride(keys) : 1,
-                             zipf && skew ? zipf_of(keys, (double)skew / 100) : (struct zipf){0}};
+                             skew ? zipf_of(keys, (double)skew / 100) : (struct zipf){0}};
 }
 
 uint32_t draw_key(const struct popularity* popularity, struct random* random) {

@@ -76,6 +76,7 @@ class CacheArray {
   }
 
   void touch(uint32_t way) { uses_[way] = ++clock_; }
+  uint64_t& lastUse(uint32_t way) { return uses_[way]; }
   void install(uint32_t way, PhysAddr address) {
     tags_[way] = tagOf(address);
     hintFor(address) = way;

@@ -1,5 +1,7 @@
 #include "engine/cache/hierarchy.h"
 
+#include <tuple>
+
 namespace sspsim::engine {
 
 const Parameter kLinkLatency{"interconnect.latency",
@@ -219,22 +221,34 @@ void Hierarchy::discard(PhysAddr address) {
 }
 
 // The two addresses generally fall in different sets, so the line is placed anew at each level.
+// That does not count as a use.
 void Hierarchy::move(PhysAddr from, PhysAddr to) {
   const uint32_t old = l3_.find(from);
   if (old == kMiss) return;
-  const Shared state = l3_[old];
-  const LineData data = l3Data_[old];
-  std::vector<std::pair<CoreId, Private>> copies;
-  forEachBit(state.sharers, [&](CoreId core) {
-    copies.emplace_back(core, cores_[core]->l2[cores_[core]->l2.find(from)]);
+  struct Held {
+    CoreId core;
+    Private copy;
+    uint64_t l1Use, l2Use;
+  };
+  std::vector<Held> copies;
+  forEachBit(l3_[old].sharers, [&](CoreId core) {
+    Core& caches = *cores_[core];
+    const uint32_t way = caches.l2.find(from);
+    const uint64_t l1Use = caches.l2[way].inL1 ? caches.l1d.lastUse(caches.l1d.find(from)) : 0;
+    copies.push_back({core, caches.l2[way], l1Use, caches.l2.lastUse(way)});
   });
+  const auto before = std::tuple(l3_[old], l3Data_[old], l3_.lastUse(old));
   discard(from);
-  const uint32_t home = placeInL3(to, state.line);
-  l3_[home] = state;
-  l3Data_[home] = data;
-  for (const auto& [core, was] : copies) {
-    Private& copy = placeInL2(core, home, was.ready) = was;
-    if (was.inL1) placeInL1(core, to, copy, was.ready);
+
+  const uint32_t home = placeInL3(to, std::get<Shared>(before).line);
+  std::tie(l3_[home], l3Data_[home], l3_.lastUse(home)) = before;
+  for (const Held& held : copies) {
+    Core& caches = *cores_[held.core];
+    Private& copy = placeInL2(held.core, home, held.copy.ready) = held.copy;
+    caches.l2.lastUse(caches.l2.find(to)) = held.l2Use;
+    if (!copy.inL1) continue;
+    placeInL1(held.core, to, copy, copy.ready);
+    caches.l1d.lastUse(caches.l1d.find(to)) = held.l1Use;
   }
 }
 

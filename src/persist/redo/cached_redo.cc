@@ -39,7 +39,7 @@ void CachedRedo::sendHome(CoreId core, uint64_t number, const Entry& entry, NvAd
   const Line line = entry.line;
   leaving_[line].core = core;
   leaving_[line].inLog = inLog;
-  context_.host.bringIn(core, line, locate(line), [this, core, number, line] {
+  context_.host.readUncached(core, line, inLog, [this, core, number, line] {
     if (context_.nvram.cachesAreDurable()) {
       leave(core, number, line);
     } else {

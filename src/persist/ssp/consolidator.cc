@@ -89,7 +89,7 @@ void Consolidator::copy(Slot& slot, Line line) {
   };
   context_.host.writeBack(kController, line, Copies::kKeep,
                           [this, line, from, write = std::move(write)]() mutable {
-                            context_.host.bringIn(kController, line, from, std::move(write));
+                            context_.host.readUncached(kController, line, from, std::move(write));
                           });
 }
 
