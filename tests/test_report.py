@@ -365,3 +365,10 @@ def test_a_report_keeps_the_users_files_and_its_own_config(cli, tmp_path):
     assert "900ns" not in page
     assert "nvram.write_latency follows, and takes 200ns, 400ns" in page
     assert own.read_text() == "mine"
+
+
+def test_designs_that_different_papers_colour_alike_look_different_together():
+    names = ["undo", "redo-async", "pmdk", "recow", "mine"]
+    looks = drawing._looks(names)
+    assert len({looks[name] for name in names}) == len(names)
+    assert looks["redo-async"] == drawing._looks(["redo-async"])["redo-async"]

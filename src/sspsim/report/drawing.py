@@ -125,7 +125,8 @@ def _legend(figure: Figure, entries: Mapping[str, Artist], width: float) -> int:
 
 def _looks(palette: Sequence[str]) -> dict[str, int]:
     """A number for each series. The paper's designs keep theirs, and no two share one."""
-    looks = {name: DESIGNS[name] for name in palette if name in DESIGNS}
+    firsts = {DESIGNS[name]: name for name in reversed(palette) if name in DESIGNS}
+    looks = {name: look for look, name in firsts.items()}
     free = (look for look in count() if look not in looks.values())
     return looks | {name: next(free) for name in palette if name not in looks}
 
