@@ -29,6 +29,7 @@ _DEVICES = {
     "serial row writes": Change({"nvram.row_writes": "serial"}),
     # Under the line mapping, 32 banks put the start of every core's undo log in the same one.
     "31 banks": Change({"nvram.banks": 31}),
+    "one write at a time": Change({"nvram.write_queue": 1}),
     "4 banks": Change({"nvram.banks": 4}),
     "a quarter of the bandwidth": Change({"bus.line_time": "20ns"}),
 }
