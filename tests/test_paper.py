@@ -178,6 +178,8 @@ def test_why_speaks_of_the_part_that_is_furthest_off():
     assert verdicts.why([near, far]) == (
         'It is 2.5 times. "gain", the furthest off of 2 parts, is 0.5x (paper 2x).'
     )
+    listed = replace(near, account="It costs: " + "1 stat; " * 30)
+    assert verdicts.why([listed]).startswith("No trial finds the cause; scorecard_parts.csv")
 
 
 def explain(*afters):

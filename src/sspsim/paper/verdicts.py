@@ -11,6 +11,7 @@ from sspsim.paper.metrics import mean
 
 TOLERANCE = 0.15
 _NOTICEABLE = 0.1  # of a gap
+_LONGEST_CAUSE = 160  # characters; a longer sentence of an account is a list of stats
 
 Relation = Literal["near", "above", "below"]
 # What a verdict rests on. A claim is given one of the first three; the seeds decide the last.
@@ -169,4 +170,6 @@ def why(findings: Sequence[Finding]) -> str:
             f"(paper {part.expected()}), which {best.outcome()}."
         )
     cause = re.split(r"(?<=\.) (?=[A-Z])", found.account or "Cause not found.")[0]
+    if len(cause) > _LONGEST_CAUSE:
+        cause = "No trial finds the cause; scorecard_parts.csv lists the stats behind our figure."
     return f"{cause} {label} is {part.show(found.value)} (paper {part.expected()})."

@@ -77,7 +77,9 @@ def _cost(bench: Bench, workload: str, design: str) -> str:
 
 def costs(bench: Bench, workload: str, designs: Sequence[str]) -> str:
     listed = "; ".join(_cost(bench, workload, design) for design in designs)
-    return f"A transaction of {workload} costs: {listed}."
+    saturated = all(_media_share(bench, workload, design) > _SATURATED for design in designs)
+    lead = "The media is the limit, so a design gains only the media traffic that it saves. "
+    return f"{lead if saturated else ''}A transaction of {workload} costs: {listed}."
 
 
 def headline(bench: Bench) -> str:
