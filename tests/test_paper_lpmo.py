@@ -1,6 +1,7 @@
 """`sspsim paper lpmo`. Its several hundred runs are too many here, so a few stand for them all."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from conftest import read_csv
@@ -93,3 +94,9 @@ def test_without_lmdb_ycsb_runs_on_the_hash_table_and_says_so(lab, monkeypatch, 
     monkeypatch.setattr(runs, "store", runs.store.__wrapped__)
     assert lab.bench().point("ycsb-c", "D").workload == "ycsb-c"
     assert "no liblmdb-dev. Meanwhile YCSB runs on a hash table" in capsys.readouterr().err
+
+
+def test_seeds_move_a_kernels_time_although_its_accesses_are_the_same(tmp_path):
+    lab = ObjectLab(replace(SCALES["tiny"], seeds=2), run_store.Store(tmp_path), 1, False)
+    first, second = lab.gather("test", lambda: [b.run("tmm", "O")["cycles"] for b in lab.benches()])
+    assert first != second == pytest.approx(first, rel=0.05)

@@ -11,7 +11,7 @@ import math
 import re
 from collections.abc import Mapping
 
-from sspsim import cautions, software
+from sspsim import cautions, config, software
 from sspsim.native import BadInput
 from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, machine_file, words
 from sspsim.paper.lpmo import scale as sizes
@@ -71,7 +71,7 @@ class _ObjectBench(Bench):
         shaping: dict[str, object] = {}
         if workload in sizes.KERNELS:
             size, psyncs, every = self._kernel(workload, threads)
-            builder, caches = workload, sizes.KERNEL_CACHES
+            builder, caches = workload, {**sizes.KERNEL_CACHES, **self._jitter()}
         elif workload in sizes.FILE_MIXES:
             files, length = sizes.FILE_MIXES[workload]
             size, psyncs = max(files // self.lab.scale.shrink, threads), 1
@@ -98,6 +98,13 @@ class _ObjectBench(Bench):
             psyncs * every,
             self.seed,
         )
+
+    def _jitter(self) -> Mapping[str, object]:
+        """A seed changes only a kernel's numbers, and not its timing. So that seeds still show the
+        noise, each after the first lets the threads interleave a little differently."""
+        later = self.seed - self.lab.first_seed
+        quantum = config.parameters()["sim.quantum"]["default"]
+        return {"sim.quantum": f"{quantum + later} cycles"} if later else {}
 
     def _stretch(self) -> float:
         return float(str(self.change.flags.get(INTERVAL, 1)))
