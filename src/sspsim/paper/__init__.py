@@ -21,7 +21,7 @@ from sspsim.paper import (
 )
 from sspsim.paper.lab import SET_UPS, Bench, Lab
 from sspsim.paper.rows import Row
-from sspsim.paper.scale import SCALES
+from sspsim.paper.scale import LAYOUTS, MAPPING, SCALES, SKEW
 from sspsim.paper.scorecard import headline
 
 __all__ = ["DEFAULT_CACHE", "PAPERS", "SCALES", "SCORECARD_FILE", "headline", "reproduce"]
@@ -80,6 +80,8 @@ def reproduce(
         "simulations": len(lab.costs),
         "cpu_seconds": round(sum(lab.costs.values())),
     } | {name: origin[name] for name in ("version", "commit", "simulator_sha256", "platform")}
+    if paper == "ssp":
+        record["papers_set_up"] = {"settings": MAPPING, "layouts": LAYOUTS, "skew": SKEW}
     # The scorecard goes first and comes back last, so a folder that has one is whole.
     (folder / SCORECARD_FILE).unlink(missing_ok=True)
     for name, picture in pictures.items():

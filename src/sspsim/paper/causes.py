@@ -12,7 +12,8 @@ OVERLAPPING_WRITES = Cause(
     Change({"nvram.write_queue": 1}),
 )
 STORES_IN_TURN = Cause(
-    "our undo log makes each store wait for the one before it, which the paper's core may not",
+    "under our undo log stores wait in turn, which the paper's may not; under undo-packed none "
+    "waits, and the log is shorter too",
     Change(designs={"undo": "undo-packed"}),
 )
 LITTLE_OUTSIDE = Cause(
@@ -35,7 +36,7 @@ SCATTERED_KEYS = Cause(
     Change(flags={"--hot-layout": "contiguous"}),
 )
 FULL_TREES = Cause(
-    "our trees start half full, where the paper's may start empty and so stay small under Zipf",
+    "our trees hold thousands of keys, and the paper's may have held far fewer",
     Change(size=1 / 64),
 )
 FEW_TUPLES = Cause(

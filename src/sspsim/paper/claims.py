@@ -202,8 +202,8 @@ def _swapped_trees(bench: Bench) -> str:
         "The trees' labels look swapped: read so, in lines on pages, our B+-tree writes "
         f"{ours('btree-rand')} against the paper's 12 on 3, and our red-black tree "
         f"{ours('rbtree-rand')} against 10 on 6. Under Zipf ours writes {ours('rbtree-zipf')} "
-        f"against 6 on 4, but our B+-tree comes near 5 on 2 only if it stays small (with {small}, "
-        f"{ours('btree-zipf', bench.but(small))})."
+        "against 6 on 4, but we found no cause for the B+-tree's 5 on 2, which ours nears only "
+        f"with far fewer keys ({small}: {ours('btree-zipf', bench.but(small))})."
     )
 
 
@@ -273,6 +273,7 @@ def _writes() -> dict[int, Claim]:
         16: Claim(
             "Total writes saved, applications",
             [part for w in APPLICATIONS for part in saved(w, SAVINGS[w], [w])],
+            "fitted",
         ),
         17: Claim(
             "Consolidation's share of writes",
@@ -281,6 +282,7 @@ def _writes() -> dict[int, Claim]:
                 for w, paper in (("kvcache", 15), ("vacation", 31))
                 for share in [partial(m.consolidation_share, workload=w)]
             ],
+            "fitted",
         ),
         18: Claim(
             "Write sets",

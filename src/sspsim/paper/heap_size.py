@@ -1,7 +1,7 @@
 """Shows where the heap size of the paper's set-up comes from: one write count, and no speed."""
 
 from sspsim.paper import metrics, scale
-from sspsim.paper.lab import MICRO, SPARE_SEED, Bench, Change, Lab
+from sspsim.paper.lab import MICRO, Change, Lab
 from sspsim.paper.rows import Row
 
 PAPER_SAVING = 45  # percent of undo's writes, over the seven microbenchmarks
@@ -12,7 +12,7 @@ def table(lab: Lab) -> list[Row]:
         {
             "heap_kib": lab.scale.heap_kib * factor,
             "saved_percent": metrics.total_saved(
-                Bench(lab, Change(size=factor), SPARE_SEED), MICRO, "undo"
+                lab.spare_bench(Change(size=factor)), MICRO, "undo"
             ),
             "paper": PAPER_SAVING,
             "chosen": "yes" if factor == 1 else "no",

@@ -26,7 +26,6 @@ APPLICATIONS = ("kvcache", "vacation")
 WORKLOADS = (*MICRO, *APPLICATIONS)
 REDO_LOGS = ("redo", "redo-async")
 CLIENTS = 4  # of the applications
-SPARE_SEED = 0  # chooses inputs, and scores nothing, so a lucky run there earns nothing
 _TX_FOR_A_WRITE = 4  # enough that a run which is to crash does not end first
 _TURNOVER = 8  # times the usual warm-up
 
@@ -145,6 +144,10 @@ class Lab:
 
     def bench(self, change: Change | None = None) -> Bench:
         return self.benches(change)[0]
+
+    def spare_bench(self, change: Change) -> Bench:
+        """To choose inputs with. Its seed scores nothing, so a lucky run there earns nothing."""
+        return self.make_bench(change, 0 if self.first_seed else self.scale.seeds)
 
     def read(self, point: Point) -> Stats:
         if point not in self._runs:

@@ -1,4 +1,4 @@
-"""Gives each redo log its best buffer sizes, by set-up and workload.
+"""Gives each redo log its best buffer sizes, by set-up and workload, unless the user set them.
 
 The undo log has none to choose: its filter of logged lines is ideal, and a store waits for its
 own entry.
@@ -7,7 +7,7 @@ own entry.
 import itertools
 from collections.abc import Mapping
 
-from sspsim.paper.lab import REDO_LOGS, SET_UPS, SPARE_SEED, WORKLOADS, Bench, Change, Lab
+from sspsim.paper.lab import REDO_LOGS, SET_UPS, WORKLOADS, Change, Lab
 from sspsim.paper.rows import Row
 
 # Each default comes first, and so wins a tie.
@@ -23,8 +23,10 @@ def _sweep(lab: Lab) -> tuple[list[Row], dict[tuple[bool, str, str], Mapping[str
     rows: list[Row] = []
     chosen: dict[tuple[bool, str, str], Mapping[str, object]] = {}
     for setup, workload, design in itertools.product(SET_UPS, WORKLOADS, REDO_LOGS):
-        bench, best = Bench(lab, SET_UPS[setup], SPARE_SEED), {}
+        bench, best = lab.spare_bench(SET_UPS[setup]), {}
         for key, values in _CANDIDATES.items():
+            if key in lab.asked:
+                continue
             speeds = {
                 value: bench.but(Change({key: value})).run(workload, design)["tx_per_second"]
                 for value in (values[:1] if lab.scale.sketch else values)

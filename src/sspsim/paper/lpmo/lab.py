@@ -64,6 +64,11 @@ def _variant(label: str) -> tuple[str, Mapping[str, object]]:
     return "lpmo", settings | {"lpmo.depth": int(depth or 0)}
 
 
+@functools.cache
+def _quantum(asked: object) -> int:
+    return config.resolve(None, {"sim.quantum": asked} if asked else {}).values["sim.quantum"]
+
+
 class _ObjectBench(Bench):
     def point(self, workload: str, design: str, check: bool = False) -> Point:
         threads = self.change.threads or sizes.THREADS
@@ -71,7 +76,7 @@ class _ObjectBench(Bench):
         shaping: dict[str, object] = {}
         if workload in sizes.KERNELS:
             size, psyncs, every = self._kernel(workload, threads)
-            builder, caches = workload, {**sizes.KERNEL_CACHES, **self._jitter()}
+            builder, caches = workload, sizes.KERNEL_CACHES
         elif workload in sizes.FILE_MIXES:
             files, length = sizes.FILE_MIXES[workload]
             size, psyncs = max(files // self.lab.scale.shrink, threads), 1
@@ -84,6 +89,8 @@ class _ObjectBench(Bench):
 
         design, variant = _variant(design)
         settings = {**self.lab.machine, **caches, **variant, **self.lab.asked}
+        if workload in sizes.KERNELS:
+            settings |= self._jitter()
         settings |= {"pmo.psync_every": every, "pmo.reattach_every": psyncs, **self.change.settings}
         # Leaving out what a run ignores lets trials share it.
         ignored: tuple[str, ...] = () if settings.get("cxl.memory") else ("cxl.",)
@@ -103,8 +110,8 @@ class _ObjectBench(Bench):
         """A seed changes only a kernel's numbers, and not its timing. So that seeds still show the
         noise, each after the first lets the threads interleave a little differently."""
         later = self.seed - self.lab.first_seed
-        quantum = config.parameters()["sim.quantum"]["default"]
-        return {"sim.quantum": f"{quantum + later} cycles"} if later else {}
+        asked = self.lab.asked.get("sim.quantum")
+        return {"sim.quantum": f"{_quantum(asked) + later} cycles"} if later else {}
 
     def _stretch(self) -> float:
         return float(str(self.change.flags.get(INTERVAL, 1)))
