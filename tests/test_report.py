@@ -186,7 +186,7 @@ def test_chromium_shows_the_page(compared, tmp_path):
     with Image.open(tmp_path / "shot.png") as shot:
         areas = {colour: area for area, colour in shot.convert("RGB").getcolors(2**24)}
     bars = re.findall(r"fill: (#\w{6})", (compared / "plots/speed-up.svg").read_text())
-    assert len(set(bars) - {"#ffffff"}) == 3
+    assert len(set(bars) - {"#ffffff"}) == 4
     assert all(areas.get(ImageColor.getrgb(colour), 0) > 2000 for colour in bars)
 
 

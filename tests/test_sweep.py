@@ -294,7 +294,7 @@ def test_the_bundled_and_documented_experiments_are_valid(tmp_path):
     (tmp_path / "it.toml").write_text(example("sweeps.md", "toml")[0])
     names = ["figure8", "scaling", tmp_path / "it.toml"]
     assert {file.stem for file in experiment.BUNDLED.iterdir()} == set(names[:2])
-    assert [len(points.plan(experiment.read(name))) for name in names] == [30, 72, 40]
+    assert [len(points.plan(experiment.read(name))) for name in names] == [40, 96, 40]
 
 
 def test_every_flag_is_documented(cli):
