@@ -8,6 +8,7 @@
 #include "../common/popularity.h"
 #include "../common/replay.h"
 #include "../common/spin.h"
+#include "../common/zipf.h"
 
 #define LONGEST_SCAN 100
 

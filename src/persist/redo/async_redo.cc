@@ -25,19 +25,10 @@ void AsyncRedo::firstLogged() { context_.stats.raise(kMostCopies, ++copies_); }
 
 void AsyncRedo::sendHome(CoreId core, uint64_t number, const Entry& entry, NvAddr /*inLog*/) {
   context_.stats.raise(kMostCommits, commitsUnderWay());
-  if (context_.nvram.cachesAreDurable()) {
-    context_.host.overwrite(core, entry.line, entry.data);
-    dropCopy(number);
-  } else {
-    context_.nvram.write(
-        locate(entry.line), entry.data, Cause::kData, [this, number] { dropCopy(number); },
-        entry.line);
-  }
-}
-
-void AsyncRedo::dropCopy(uint64_t number) {
-  --copies_;
-  reachedHome(number);
+  writeHome(core, entry.line, entry.data, [this, number] {
+    --copies_;
+    reachedHome(number);
+  });
 }
 
 }  // namespace sspsim

@@ -18,7 +18,6 @@ class AsyncRedo : public Redo {
  private:
   void firstLogged() override;
   void sendHome(CoreId core, uint64_t number, const Entry& entry, NvAddr inLog) override;
-  void dropCopy(uint64_t number);
 
   const bool holdsStores_;
   uint64_t copies_ = 0;

@@ -49,19 +49,12 @@ void CachedRedo::sendHome(CoreId core, uint64_t number, const Entry& entry, NvAd
   });
 }
 
-// Logging left the line clean, so the host has not passed its bytes on. Under eADR it is home as
-// soon as it is dirty again.
+// Logging left the line clean, so the host has not passed its bytes on.
 void CachedRedo::leave(CoreId core, uint64_t number, Line line) {
   const LineData data = context_.host.peek(line);
   if (Leaving* leaving = leaving_.find(line)) leaving->waiters.wakeAll(context_.host);
   leaving_.erase(line);
-  if (context_.nvram.cachesAreDurable()) {
-    context_.host.overwrite(core, line, data);
-    reachedHome(number);
-  } else {
-    context_.nvram.write(
-        locate(line), data, Cause::kData, [this, number] { reachedHome(number); }, line);
-  }
+  writeHome(core, line, data, [this, number] { reachedHome(number); });
 }
 
 }  // namespace sspsim

@@ -155,6 +155,15 @@ void Redo::recorded(CoreId core) {
   std::exchange(state.done, nullptr)();
 }
 
+void Redo::writeHome(CoreId core, Line line, const LineData& data, Done home) {
+  if (context_.nvram.cachesAreDurable()) {
+    context_.host.overwrite(core, line, data);
+    home();
+  } else {
+    context_.nvram.write(locate(line), data, Cause::kData, std::move(home), line);
+  }
+}
+
 void Redo::reachedHome(uint64_t number) {
   if (--numbered(number).notHome != 0) return;
   const CoreId core = numbered(number).core;

@@ -34,6 +34,8 @@ class Redo : public Design {
   virtual void firstLogged() {}
   // Commit `number` is durable. Each of its lines comes here, and reachedHome must follow.
   virtual void sendHome(CoreId core, uint64_t number, const Entry& entry, NvAddr inLog) = 0;
+  // Under eADR a line is home as soon as it is dirty in the core's cache, so `home` runs at once.
+  void writeHome(CoreId core, Line line, const LineData& data, Done home);
   void reachedHome(uint64_t number);
   // Whether the core's last commit is home. If not, the core is woken once it is.
   bool awaitHome(CoreId core);
