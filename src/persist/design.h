@@ -2,12 +2,15 @@
 // line ownership and the fall-back path by the time a design hears of anything.
 #pragma once
 
+#include <ssp_abi.h>
+
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "persist/errors.h"
 #include "persist/host.h"
 #include "persist/layout.h"
 #include "persist/nvram.h"
@@ -16,6 +19,9 @@
 #include "persist/tlb.h"
 
 namespace sspsim {
+
+inline std::string guestAddress(Line line) { return hex(SSP_HEAP_BASE + raw(line) * kLineBytes); }
+inline std::string guestAddress(Page page) { return guestAddress(lineOf(page, 0)); }
 
 // The answer to a core's request: go on after `delay`, or ask again after the next Host::wake.
 struct Gate {

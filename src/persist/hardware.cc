@@ -117,6 +117,10 @@ Gate Hardware::admit(CoreId core, Line line) {
   owners_[line] = {core, Hold::kClaimed};
   const Admission admission = open ? design_->firstStore(core, line) : Admission::kOverflow;
   if (admission == Admission::kWait) return Gate::wait();
+  context_.host.trace(Topic::kSection, core, [&] {
+    return "first store to " + guestAddress(line) +
+           (admission == Admission::kOverflow ? ", which overflows" : "");
+  });
   if (admission == Admission::kOverflow) {
     section.phase = Phase::kOverflowed;
     context_.host.retag(core, line, design_->locate(line), design_->locate(line));
@@ -204,8 +208,10 @@ Gate Hardware::ring(CoreId core, ssp_doorbell bell, uint64_t value) {
     case SSP_BELL_BEGIN: {
       if (section.phase != Phase::kClosed) throw GuestError("a section is already open");
       const Gate gate = design_->beginSection(core);
-      if (gate.open) section.phase = Phase::kOpen;
+      if (!gate.open) return gate;
+      section.phase = Phase::kOpen;
       section.openSince = context_.host.now();
+      context_.host.trace(Topic::kSection, core, [] { return "begin"; });
       return gate;
     }
     case SSP_BELL_END:
@@ -229,6 +235,10 @@ Gate Hardware::close(CoreId core, bool commit) {
     section.status = commit && !section.committing ? undone : SSP_STATUS_COMMITTED;
     section.phase = Phase::kClosing;
     section.closingSince = context_.host.now();
+    context_.host.trace(Topic::kSection, core, [&] {
+      return (section.committing ? "commit of " : "abort of ") +
+             std::to_string(section.admitted.size() + section.others.size()) + " line(s)";
+    });
     for (const Line line : section.others) {
       aside_.erase(line);
       context_.host.discard(line, design_->locate(line));
@@ -260,6 +270,7 @@ Gate Hardware::ringFallback(CoreId core, ssp_doorbell bell, uint64_t value) {
     section.phase = Phase::kHandler;
     section.openSince = context_.host.now();
     ++context_.stats[kFallbacks];
+    context_.host.trace(Topic::kSection, core, [] { return "begin, in software"; });
     return Gate::pass();
   }
   if (section.phase != Phase::kHandler && section.phase != Phase::kFallbackBody) {
@@ -305,6 +316,10 @@ void Hardware::finish(CoreId core, const char* kind) {
   if (section.committing)
     countCommitTime(context_.stats, context_.host.now() - section.closingSince);
   context_.host.annotate(core, kind, section.openSince);
+  context_.host.trace(Topic::kSection, core, [&] {
+    return (section.committing ? "committed after " : "undone after ") +
+           std::to_string(context_.host.now() - section.openSince) + " cycles";
+  });
 }
 
 void Hardware::release(CoreId core) {

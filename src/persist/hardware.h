@@ -12,8 +12,6 @@ namespace sspsim {
 
 extern const Stat kTransactions;
 
-inline std::string guestAddress(Line line) { return hex(SSP_HEAP_BASE + raw(line) * kLineBytes); }
-
 // The persistence hardware as a host sees it: the TLBs, the doorbell, line ownership and the
 // fall-back path, around one design. A broken rule throws GuestError.
 class Hardware {

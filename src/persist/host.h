@@ -5,6 +5,8 @@
 // that NVRAM writes to one address are accepted, and complete, in the order they were made.
 #pragma once
 
+#include <string>
+
 #include "persist/types.h"
 
 namespace sspsim {
@@ -15,6 +17,9 @@ using WriteId = uint64_t;
 constexpr CoreId kController = ~CoreId{0};
 
 enum class Copies : uint8_t { kKeep, kInvalidate };
+
+// What a line of a debugging trace is about.
+enum class Topic : uint8_t { kSection, kFlip, kJournal, kConsolidation, kWrite };
 
 class Host {
  public:
@@ -66,6 +71,16 @@ class Host {
 
   // Something that a timeline could show has just ended.
   virtual void annotate(CoreId /*core*/, const char* /*what*/, Cycle /*since*/) {}
+
+  // A line for a debugging trace. `describe` gives the text, and runs only if somebody reads it.
+  template <typename Describe>
+  void trace(Topic topic, CoreId core, Describe describe) {
+    if (traces(topic)) print(topic, core, describe());
+  }
+
+ private:
+  virtual bool traces(Topic /*topic*/) const { return false; }
+  virtual void print(Topic /*topic*/, CoreId /*core*/, const std::string& /*text*/) {}
 };
 
 constexpr uint64_t kControllerDramBytes = uint64_t{1} << 20;

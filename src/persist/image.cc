@@ -7,6 +7,8 @@
 
 namespace sspsim {
 
+const Stat kRecoveryCycles{"recovery.cycles", "cycles",
+                           "Time that the recovery of a crashed image took, before the run."};
 const Stat kRecoveryWrites{"recovery.writes", "lines",
                            "NVRAM writes by the recovery of a crashed image, before the run."};
 

@@ -32,6 +32,6 @@ void saveCleanImage(const std::string& path, const LineStore& heap);
 void saveCrashedImage(const std::string& path, const LineStore& nvram, const DesignInfo& design,
                       const Settings& settings);
 
-extern const Stat kRecoveryWrites;
+extern const Stat kRecoveryCycles, kRecoveryWrites;
 
 }  // namespace sspsim

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "persist/errors.h"
 #include "persist/wear.h"
 
 namespace sspsim {
@@ -44,6 +45,8 @@ void Nvram::write(NvAddr address, const LineData& data, Cause cause, Done durabl
   writes_.push_back({address, data, line, std::move(durable), cause, false});
   newest_[address] = id;
   if (line != kNoLine) ++unfinished_[line].writes;
+  host_.trace(Topic::kWrite, kController,
+              [&] { return nameOf(cause) + " write to " + hex(raw(address)); });
   if (observer_ != nullptr) observer_->issued(id, address, writes_.back().data, cause);
   // Under eADR the path from the caches drains too. Writers still wait to be accepted.
   if (domain_ == Domain::kEadr) persist(id);

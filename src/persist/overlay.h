@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "persist/flat_map.h"
@@ -71,5 +72,18 @@ class Overlay : public RecoveryIo {
   FlatMap<NvAddr, LineData> lines_;
   std::vector<NvAddr> changed_;
 };
+
+// The steps that take time, on either host. Recovery reads one line at a time and each only once,
+// posts its writes, and at a barrier waits until they are durable.
+inline std::vector<Overlay::Step> timedSteps(const std::vector<Overlay::Step>& steps) {
+  std::vector<Overlay::Step> timed;
+  FlatMap<NvAddr, bool> held;
+  for (const Overlay::Step& step : steps) {
+    const bool again =
+        step.kind != Overlay::Step::kBarrier && std::exchange(held[step.address], true);
+    if (step.kind != Overlay::Step::kRead || !again) timed.push_back(step);
+  }
+  return timed;
+}
 
 }  // namespace sspsim

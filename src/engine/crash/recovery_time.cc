@@ -4,10 +4,6 @@
 #include "persist/nvram.h"
 
 namespace sspsim::engine {
-
-const Stat kRecoveryCycles{"recovery.cycles", "cycles",
-                           "Time that the recovery of a crashed image took, before the run."};
-
 namespace {
 
 struct Outstanding : WriteListener {
@@ -27,15 +23,13 @@ Cycle timeRecovery(const std::vector<Overlay::Step>& steps, const Settings& sett
   outstanding.domain = static_cast<Domain>(settings[kDomain]);
   MemorySystem memories(settings, events, unused);
   const std::unique_ptr<Memory> nvram = memories.build(kNvram, settings, &outstanding);
-  FlatMap<NvAddr, bool> held;
-  for (const Overlay::Step& step : steps) {
+  for (const Overlay::Step& step : timedSteps(steps)) {
     if (step.kind == Overlay::Step::kBarrier) {
       while (outstanding.writes != 0) events.runNext();
     } else if (step.kind == Overlay::Step::kWrite) {
-      held[step.address] = true;
       ++outstanding.writes;
       nvram->write(raw(step.address), 0);
-    } else if (!std::exchange(held[step.address], true)) {
+    } else {
       const Cycle ready = nvram->read(raw(step.address), events.now());
       while (events.nextTime() <= ready) events.runNext();
       events.advance(ready);

@@ -430,9 +430,18 @@ void Thread::onTimestamp(bool withCore) {
 }
 
 bool Thread::onInvalid() {
-  if (!rtm.open()) throw GuestError("invalid or unsupported instruction");
-  rtm.doom(Rtm::Abort::kFault);
-  return true;
+  if (rtm.open()) {
+    rtm.doom(Rtm::Abort::kFault);
+    return true;
+  }
+  const auto holds = [&, pc = cpu.get(UC_X86_REG_RIP)](unsigned offset, uint8_t byte) {
+    const auto code = process_.program.space.translate(pc + offset, PROT_EXEC);
+    return code && *process_.program.space.bytes(code->address) == byte;
+  };
+  if (holds(0, 0x0f) && holds(1, 0x04)) {
+    throw GuestError("an m5op, which only gem5 runs: add --host gem5, or use ROI_BEGIN() instead");
+  }
+  throw GuestError("invalid or unsupported instruction");
 }
 
 void Thread::onException(uint32_t number) {

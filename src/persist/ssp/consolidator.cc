@@ -72,6 +72,11 @@ void Consolidator::start() {
     ++copying_;
     ++busy_;
     ++context_.stats[kConsolidations];
+    context_.host.trace(Topic::kConsolidation, kController, [&] {
+      return "consolidate page " + guestAddress(slot.page) + ": copy " +
+             std::to_string(__builtin_popcountll(losers(slot))) + " line(s) to its " +
+             (shadowWins(slot) ? "shadow" : "home") + " frame";
+    });
     forEachBit(losers(slot), [&](unsigned index) { copy(slot, lineOf(slot.page, index)); });
     copies_[slot.id].then(
         [this, &slot] { journal_.whenRoom(1, [this, &slot] { release(slot); }); });
@@ -129,6 +134,9 @@ void Consolidator::finish(Slot& slot) {
   });
   if (shadowWins(slot)) std::swap(slot.home, slot.shadow);
   context_.host.annotate(kController, "consolidation", slot.busySince);
+  context_.host.trace(Topic::kConsolidation, kController, [&] {
+    return "page " + guestAddress(slot.page) + " is whole in frame " + hex(raw(slot.home));
+  });
   --busy_;
   recycle(slot);
 }

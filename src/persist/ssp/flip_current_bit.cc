@@ -19,6 +19,10 @@ uint64_t keyOf(const Slot& slot, uint64_t bits) {
 void FlipCurrentBit::send(CoreId from, Slot& slot, uint64_t bits, Done arrived) {
   ++context_.stats[kFlips];
   copyBits(slot.target, ~slot.newest(), bits);
+  context_.host.trace(Topic::kFlip, from, [&] {
+    const Line first = lineOf(slot.page, __builtin_ctzll(bits));
+    return "flip " + guestAddress(first) + " to " + hex(raw(slot.locate(first, slot.target)));
+  });
   slot.flipping |= bits;
   ++inFlight_[keyOf(slot, bits)];
   forEachBit(slot.tlbs, [&](CoreId core) {

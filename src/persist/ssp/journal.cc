@@ -12,6 +12,15 @@ const Parameter kPacking{"ssp.journal_packing",
 const Stat kRecords{"ssp.journal_records", "records", "Records appended, padding aside."};
 const Stat kFullStalls{"ssp.journal_stalls", "groups", "Appends that found the journal full."};
 
+std::string describe(const Record& record) {
+  const std::string what = record.kind == Record::kRelease
+                               ? "RELEASE of page " + guestAddress(record.page)
+                               : "UPDATE to bitmap " + hex(record.image.bitmap);
+  return what + ", slot " + std::to_string(record.slot) + ", frames " +
+         hex(raw(record.image.home)) + " and " + hex(raw(record.image.shadow)) +
+         (record.end ? ", END" : "");
+}
+
 }  // namespace
 
 Journal::Journal(const Context& context, const Format& format, Done changed)
@@ -48,6 +57,9 @@ void Journal::append(const std::vector<Record>& group, Done durable) {
   groups_.emplace_back(end, std::move(durable));
   for (Record record : group) {
     record.end = head_ + 1 == end;
+    context_.host.trace(Topic::kJournal, kController, [&] {
+      return "record " + std::to_string(head_) + ": " + describe(record);
+    });
     put(record);
   }
 }
@@ -82,6 +94,8 @@ void Journal::written(Position upTo) {
   for (LineWrite& write : writes_) write.durable |= write.upTo == upTo;
   for (; !writes_.empty() && writes_.front().durable; writes_.pop_front()) {
     durable_ = writes_.front().upTo;
+    context_.host.trace(Topic::kJournal, kController,
+                        [&] { return "durable up to record " + std::to_string(durable_); });
   }
   while (!groups_.empty() && groups_.front().first <= durable_) {
     const Done durable = std::move(groups_.front().second);
@@ -102,6 +116,8 @@ Position Journal::checkpointLimit() const {
 
 void Journal::truncate(Position tail) {
   tail_ = tail;
+  context_.host.trace(Topic::kJournal, kController,
+                      [&] { return "checkpointed up to record " + std::to_string(tail); });
   while (!askers_.empty() && fits(askers_.front().first)) {
     const Done append = std::move(askers_.front().second);
     askers_.pop_front();
