@@ -135,7 +135,8 @@ def introduction(about: object, options: argparse.Namespace) -> list[str]:
         "Made by `tools/python benchmarks/gem5_cross_check.py --gem5 PATH "
         f"--size {options.size} --tx {options.tx}`, on the default machine, after as many "
         f"transactions of warm-up. gem5 {about['version']} ran O3 cores and the "
-        f"`{about['memory']}` memory model.",
+        f"`{about['memory']}` memory model. It was built from the sources whose digest is "
+        f"`{about['sources']}`, as `src/gem5/sources.py` makes it.",
         "",
         *(f"- In gem5, {note}." for note in about["notes"]),
         "",

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from sspsim.gem5 import stats_file
+
 TESTS = Path(__file__).resolve().parent
 GEM5 = os.environ.get("GEM5")
 RUN_SCRIPT = TESTS.parent / "configs/gem5/run.py"
@@ -20,3 +22,7 @@ def run_script(folder, script, *arguments, binary=GEM5):
     """Runs a script directly under gem5, whose output goes to `folder`."""
     command = [binary, "--quiet", "--listener-mode=off", f"--outdir={folder}", script, *arguments]
     return subprocess.run(command, input="", capture_output=True, text=True, check=False)
+
+
+def dumps(folder):
+    return stats_file.dumps((folder / "stats.txt").read_text())

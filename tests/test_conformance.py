@@ -4,13 +4,19 @@ import pytest
 from gem5_support import CONFORMANCE, SMALL_HEAP, TESTS, needs_gem5
 
 ENGINE = ("engine", {})
-O3 = ("gem5", {"gem5.cpu": "o3"})
-TIMING = ("gem5", {"gem5.cpu": "timing"})
 HOSTS = [
     pytest.param(ENGINE, id="engine"),
-    pytest.param(O3, id="gem5-o3", marks=needs_gem5),
-    pytest.param(TIMING, id="gem5-timing", marks=needs_gem5),
+    *(
+        pytest.param(
+            ("gem5", {"gem5.cpu": cpu, "gem5.memory": memory}),
+            id=f"gem5-{cpu}-{memory}",
+            marks=needs_gem5,
+        )
+        for cpu in ("o3", "timing")
+        for memory in ("dramsim3", "builtin")
+    ),
 ]
+SCRIPT = TESTS / "guests/script.c"
 ATOMIC = ("ssp", "undo", "redo", "redo-async")
 DESIGNS = (*ATOMIC, "none")
 SMALL_HARDWARE = {"ssp.write_set_entries": 3, "undo.log_size": "1KiB", "redo.log_size": "1KiB"}
@@ -74,6 +80,36 @@ def test_plain_stores_and_flushes(conforms, host, design):
     conforms(host, design, "plain_stores", settings={"nvram.domain": "adr"})
 
 
+@pytest.mark.parametrize("memory", ["heap", "dram"])
+def test_a_flush_changes_no_value(run, host, memory):
+    assert run(host, "none", memory, guest=TESTS / "guests/flush_race.c").output == "1200\n"
+
+
+@pytest.mark.parametrize("design", ["none", "ssp"])
+def test_a_streaming_store_is_durable_at_a_fence(run, host, design, tmp_path):
+    image = tmp_path / "heap.image"
+    steps = ["stream:5", "fence", "store:6", "persist:6"]
+    assert run(host, design, *steps, guest=SCRIPT, image=image, crash_at=2).power_cut_at == 2
+    run(ENGINE, design, "is:5=1", guest=SCRIPT, image=image)
+
+
+def test_streaming_stores_combine_and_read_nothing(run, host):
+    """Each step stores to the stack too."""
+    steps = [f"stream:{line}" for line in range(10) for _ in range(3)]
+    stats = run(host, "none", "load:63", "measure", *steps, guest=SCRIPT).stats
+    assert (stats["nvram_writes.data"], stats["cpu.flushes"], stats["nvram.reads"]) == (10, 10, 0)
+
+
+def test_only_a_fence_waits_for_a_flush(run, host):
+    def cycles(*steps):
+        slow = {"nvram.write_latency": "10us"}
+        words = ["store:0", "store:32", "measure", *steps]
+        return run(host, "none", *words, settings=slow, guest=SCRIPT).stats["cycles"]
+
+    assert 1 < cycles("flush:0", "store:1", "flush:32") / 37_000 < 1.5
+    assert 2 < cycles("flush:0", "fence", "flush:32") / 37_000 < 2.5
+
+
 def test_the_allocator(conforms, host):
     conforms(host, "ssp", "allocates")
 
@@ -106,7 +142,7 @@ def test_consolidated_lines_stay_cached(build, simulate, host):
     others = [f"load:{64 * page}" for page in range(1, 20)]
     steps = ["begin", "store:0", "end", *others, "begin", "store:64", "end", "measure", "load:0"]
     settings = SMALL_HEAP | choices | {"tlb.entries": 16}
-    guest = build(TESTS / "guests/script.c")
+    guest = build(SCRIPT)
     whole, last = (
         simulate(guest, "ssp", settings, chosen, host=name).stats
         for chosen in (["measure", *steps[:-2]], steps)

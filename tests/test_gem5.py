@@ -2,13 +2,24 @@
 
 import json
 import os
+import runpy
 
 import pytest
-from gem5_support import CONFORMANCE, GEM5, RUN_SCRIPT, SMALL_HEAP, TESTS, needs_gem5, run_script
+from conftest import read_csv
+from gem5_support import (
+    CONFORMANCE,
+    GEM5,
+    RUN_SCRIPT,
+    SMALL_HEAP,
+    TESTS,
+    dumps,
+    needs_gem5,
+    run_script,
+)
 
 import sspsim
-from sspsim import config
-from sspsim.gem5 import machine, stats_file
+from sspsim import config, paths
+from sspsim.gem5 import machine
 
 FAILING = TESTS / "guests/gem5_failing.c"
 SCRIPT = TESTS / "guests/script.c"
@@ -20,10 +31,6 @@ PLAIN_GEM5 = os.environ.get("GEM5_WITHOUT_EXTENSION")
 pytestmark = needs_gem5
 
 
-def last_dump(folder):
-    return stats_file.dumps((folder / "stats.txt").read_text())[-1]
-
-
 @pytest.fixture
 def traffic(tmp_path):
     """The stats of NVRAM's memory, and of the generator, after the phases of traffic.py."""
@@ -33,7 +40,7 @@ def traffic(tmp_path):
         plan.write_text(json.dumps(machine.translate(config.resolve(None, settings or {}))))
         done = run_script(tmp_path, TESTS / "gem5_scripts/traffic.py", plan, *phases)
         assert done.returncode == 0, done.stderr
-        return {name.split(".", 2)[-1]: value for name, value in last_dump(tmp_path).items()}
+        return {name.split(".", 2)[-1]: value for name, value in dumps(tmp_path)[-1].items()}
 
     return traffic
 
@@ -150,7 +157,36 @@ def test_compare_writes_the_same_files_as_on_the_engine(cli, tmp_path):
     assert ours["provenance"]["gem5"]["memory"] == "dramsim3"
     assert "l3 has 12 ways, not 16" in " ".join(ours["provenance"]["gem5"]["notes"])
     assert (tmp_path / "gem5/results.csv").read_text().count(",ok,") == 2
-    assert last_dump(tmp_path / "gem5/ssp/m5out")["system.ssp.transactions"] == 20
+    last = dumps(tmp_path / "gem5/ssp/m5out")[-1]
+    assert last["system.ssp.transactions"] == 20
+
+    about = ours["provenance"]["gem5"]
+    number = "".join(f"{int(part):02}" for part in about["version"].split("."))
+    assert last["system.ssp.gem5_version"] == int(number)
+    assert f"in gem5 {about['version']}" in done.stdout
+    stamp = runpy.run_path(str(paths.ROOT / "src/gem5/sources.py"))["stamp"](paths.ROOT / "src")
+    assert stamp.endswith(f":{about['sources']}")
+
+
+def test_every_version_builds_the_same_core(in_gem5, tmp_path):
+    in_gem5(SCRIPT, "none", settings={"cpu.rob_entries": 96}, out=tmp_path)
+    lines = (tmp_path / "m5out/config.ini").read_text().splitlines()
+    assert {"numIQEntries=96", "numEntries=96"} & set(lines)
+    assert {line for line in lines if line.startswith(("squashWidth=", "instShiftAmt="))} == {
+        "squashWidth=8",
+        "instShiftAmt=2",
+    }
+
+
+def test_a_sweep_over_nvrams_latency(cli, tmp_path):
+    words = ["sps", "--designs", "ssp", "--tx", 20, "--size", 500, "--set=nvram.size=512MiB"]
+    words += ["--vary", "nvram.write_latency=200ns,600ns", "--host", "gem5", "--no-report"]
+    done = cli("sweep", *words)
+    assert done.returncode == 0, done.stderr
+    fast, slow = (int(row["cycles"]) for row in read_csv(tmp_path / "sspsim-out/results.csv"))
+    assert 2.5 < slow / fast < 3
+    (target,) = json.loads((tmp_path / "sspsim-out/sweep.json").read_text())["targets"]
+    assert target["provenance"]["gem5"]["version"].count(".") == 3
 
 
 def test_the_result_names_the_memory_model_and_the_settings_that_were_ignored(in_gem5):
@@ -172,6 +208,24 @@ def test_a_plugins_design_runs_as_on_the_engine(cli, build, tmp_path):
     assert writes[0]["log"] > 0
 
 
+@pytest.mark.parametrize(
+    ("design", "domain"), [("ssp", "media"), ("undo", "media"), ("redo", "adr")]
+)
+def test_recovery_takes_the_engines_time_and_is_no_part_of_the_run(
+    in_gem5, build, simulate, tmp_path, design, domain
+):
+    guest, image, copy = build(CONFORMANCE), tmp_path / "heap.image", tmp_path / "copy.image"
+    settings = SMALL_HEAP | {"cpu.cores": 1, "nvram.domain": domain}
+    simulate(guest, design, settings, ["commits"], image=image, crash_at=40)
+    copy.write_bytes(image.read_bytes())
+    theirs = simulate(build("int main(void) {}"), design, settings, image=image).stats
+    ours = in_gem5("int main(void) {}", design, settings=settings, image=copy).stats
+    assert ours["recovery.writes"] == theirs["recovery.writes"] > 0
+    assert ours["recovery.cycles"] == pytest.approx(theirs["recovery.cycles"], rel=0.1)
+    assert ours["nvram.reads"] == pytest.approx(theirs["nvram.reads"], abs=16)
+    assert ours["cycles"] == pytest.approx(theirs["cycles"], rel=0.3)
+
+
 def test_a_cut_during_recovery(in_gem5, tmp_path):
     image = tmp_path / "heap.image"
     in_gem5(CONFORMANCE, "undo", "bank", image=image)
@@ -187,7 +241,7 @@ def test_the_script_runs_directly_and_flips_reach_every_core(build, tmp_path):
     flags = ["--design", "ssp", "--cpu-type", "timing", "--num-cpus", "3", "--set=nvram.size=1GiB"]
     done = run_script(tmp_path, RUN_SCRIPT, *flags, build(CONFORMANCE), "commits")
     assert (done.returncode, "commits: digest" in done.stdout) == (0, True), done.stderr
-    stats = last_dump(tmp_path)
+    stats = dumps(tmp_path)[-1]
     flips = stats["system.ssp.ssp.flips"]
     assert flips == stats["system.ssp.link.broadcasts"] > 100
     assert [stats[f"system.cpu{core}.ssp.flipsReceived"] for core in range(3)] == [0, flips, flips]
@@ -202,7 +256,7 @@ def test_one_call_adds_a_design_to_a_users_system(build, tmp_path, dramsim3, cas
     script = TESTS / "gem5_scripts/own_system.py"
     done = run_script(tmp_path, script, dramsim3, build(CONFORMANCE), *case)
     assert (done.returncode, f"{case[0]}: digest" in done.stdout) == (0, True), done.stderr
-    stats = last_dump(tmp_path)
+    stats = dumps(tmp_path)[-1]
     assert stats["system.ssp.transactions"] == sections
     assert ("has no DRAMsim3" in done.stderr) == (dramsim3 == "hidden")
     assert ("system.nvram.arrayWrites" in stats) == (dramsim3 == "dramsim3")
@@ -217,6 +271,9 @@ def test_one_call_adds_a_design_to_a_users_system(build, tmp_path, dramsim3, cas
         ("invalid", 1, "it does not implement an instruction of the guest"),
         ("unmapped", 1, "unmapped address 0x2"),
         ("end", 1, "ATOMIC_END with no open section"),
+        ("x87_in_setup", 1, "gem5 does not implement the instruction fcomip"),
+        ("open", 1, "a section on core 0 is still open at exit"),
+        ("fork", 2, "the guest starts another process"),
         ("loop", 1, "sim.max_instructions"),
         ("spin", 1, "deadlock: the guest cannot go on; core 0 spins at 0x"),
         ("deadlock", 1, "more threads than the 1 core(s)"),

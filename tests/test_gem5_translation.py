@@ -4,6 +4,7 @@ import configparser
 import json
 
 import pytest
+from gem5_support import TESTS
 
 import sspsim
 from sspsim import config, stats
@@ -132,7 +133,7 @@ def dump(rows):
     )
 
 
-def region(cycles, misses):
+def region(cycles, misses, cause=1, resets=0):
     return dump(
         {
             "system.clk_domain.clock": 250,
@@ -144,6 +145,9 @@ def region(cycles, misses):
             "system.bus.lanes": "|  1  50.00% |  1  50.00%",
             "system.nvram.readTicks": 250 * misses,
             "system.ssp.cycles": cycles,
+            "system.ssp.dump.cause": cause,
+            "system.ssp.dump.resets": resets,
+            "system.ssp.gem5_version": 25010001,
             "system.ssp.host_seconds": 0.5,
             "system.ssp.nvram_writes.data": 12345678901,
             "system.ssp.gate.heapFills": 3,
@@ -153,13 +157,30 @@ def region(cycles, misses):
 
 
 def test_regions_add_up_and_the_dump_at_exit_is_not_one():
-    outcome = stats_file.outcome(region(10, 2) + region(30, 5) + region(30, 900), 0)
+    outcome, _ = stats_file.outcome(region(10, 2) + region(30, 5) + region(30, 900, cause=0), 0)
     counts = outcome["stats"]
     assert (counts["cycles"], counts["nvram_writes.data"]) == (30, 12345678901)
     assert (counts["l1d.misses"], counts["l2.misses"], counts["nvram.read_cycles"]) == (9, 0, 7)
     assert outcome["host_seconds"] == 0.5
     assert "dram.reads" not in counts
     assert set(counts) <= {stat["name"] for stat in stats.declared()}
+
+
+@pytest.mark.parametrize(
+    ("made", "chosen", "spans"),
+    [
+        ([(0, 0), (2, 0)], [2], 0),  # a dump alone is a snapshot
+        ([(0, 0), (0, 1), (0, 1), (2, 2)], [3], 1),
+        ([(0, 1), (0, 2), (2, 2)], [2], 2),
+        ([(1, 0), (1, 1), (0, 1), (1, 1), (2, 2)], [2, 4], 0),  # a reset forgets earlier regions
+    ],
+)
+def test_the_dumps_that_make_the_result(made, chosen, spans):
+    """`made` has each dump's cause and the resets before it."""
+    text = "".join(region(n, 10**n, *how) for n, how in enumerate([*made, (0, 2)], 1))
+    outcome, marked = stats_file.outcome(text, 0)
+    assert (outcome["stats"]["cycles"], marked) == (chosen[-1], spans)
+    assert outcome["stats"]["nvram.read_cycles"] == sum(10**n for n in chosen)
 
 
 @pytest.mark.parametrize("text", ["", region(1, 1)[:-60], dump({"simTicks": 5})])
@@ -183,10 +204,9 @@ def test_the_log_gives_the_cause(text, status, kind, message):
     assert (type(error), str(error)) == (kind, message)
 
 
-def test_a_skipped_instruction_fails_the_run_unless_it_is_a_hint():
-    log.check_line("a.cc:9: warn: instruction 'prefetch_nta' unimplemented")
-    with pytest.raises(sspsim.RunFailed, match="fdivrp"):
-        log.check_line("a.cc:9: warn: instruction 'fdivrp' unimplemented")
+def test_the_engine_names_an_m5op(build, simulate):
+    with pytest.raises(sspsim.RunFailed, match="an m5op, which only gem5 runs"):
+        simulate(build(TESTS / "guests/m5ops.c"), arguments=["reset"])
 
 
 @pytest.fixture
@@ -228,6 +248,7 @@ def test_an_unfit_gem5_gives_no_result(cli, fake_gem5, tmp_path, answer, status,
         (["run", "sps", "--host", "gem5", "--gem5", "./absent"], "is not a program"),
         (["compare", "sps", "--gem5", "gem5.fast"], "add --host gem5"),
         (["run", "sps", "--host", "gem6"], "gem5"),
+        (["paper", "spht", "--host", "gem5", "--gem5", "true"], "spht needs software designs"),
         (["crash", "sps", "--host", "gem5"], "use run --crash-at"),
     ],
 )

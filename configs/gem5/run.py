@@ -1,6 +1,6 @@
 """Runs a guest under one of sspsim's designs. Give this script to a gem5 with the extension:
 
-    gem5.fast configs/gem5/run.py --design ssp --num-cpus 4 BINARY [ARGUMENT...]
+    gem5.opt configs/gem5/run.py --design ssp --num-cpus 4 BINARY [ARGUMENT...]
 
 The hardware's stats are in gem5's stats.txt, under system.ssp.
 """
@@ -17,7 +17,7 @@ from typing import Any
 
 import m5
 from m5 import objects
-from sspsim_gem5 import Unusable, memories, settings, simulate, simulation
+from sspsim_gem5 import Unusable, memories, settings, simulate, simulation, versions
 from sspsim_gem5 import system as systems
 
 
@@ -37,6 +37,7 @@ def parse() -> argparse.Namespace:
     add("--plugin", action="append", default=[], metavar="PATH", help="add a design of your own")
     add("--machine", metavar="FILE", help="the output of 'sspsim gem5-config', for all the above")
     add("--image", default="", metavar="FILE", help="a heap to load and recover, and to save")
+    add("--keep-image", action="store_true", help="only read the image")
     add("--crash-at", type=int, default=0, metavar="N", help="cut power at the Nth NVRAM write")
     add("--input", default="cin", metavar="FILE", help="the guest's stdin")
     add("--output", default="cout", metavar="FILE", help="the guest's stdout")
@@ -70,11 +71,16 @@ def load_machine(options: argparse.Namespace) -> settings.Machine:
 
 
 def describe(system: Any, machine: settings.Machine) -> dict[str, Any]:
-    """How this run's machine differs from its config."""
+    """Which gem5 this is, and how this run's machine differs from its config."""
     ignored = set(machine["untranslated"]) & set(system.ssp.unusedSettings())
     notes = [*settings.build_warnings(), *machine["notes"]]
     notes += [f"{key} has no counterpart in gem5, and was ignored" for key in sorted(ignored)]
-    return {"version": settings.version(), "memory": memories.model(machine), "notes": notes}
+    return {
+        "version": versions.version(),
+        "sources": system.ssp.sources(),
+        "memory": memories.model(machine),
+        "notes": notes,
+    }
 
 
 def main() -> int:
@@ -91,7 +97,12 @@ def main() -> int:
     system = systems.build(machine, process)
     if not options.stock:
         systems.add_design(
-            system, machine, options.design, image=options.image, crash_at=options.crash_at
+            system,
+            machine,
+            options.design,
+            image=options.image,
+            save_image=not options.keep_image,
+            crash_at=options.crash_at,
         )
     objects.Root(full_system=False, system=system)
     m5.instantiate()

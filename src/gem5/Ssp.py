@@ -15,7 +15,7 @@ from m5.util.pybind import PyBindMethod
 
 
 class SspWorkload(X86EmuLinux):
-    """Linux emulation that reports an abort() and a thread for which there is no core."""
+    """Linux emulation that reports an abort() or a thread with no core, and drains at exit."""
 
     type = "SspWorkload"
     cxx_header = "gem5/guest_workload.h"
@@ -34,9 +34,13 @@ class SspController(ClockedObject):
     cxx_header = "gem5/persistence_controller.h"
     cxx_class = "sspsim::gem5_host::Controller"
     cxx_exports = [
+        PyBindMethod("ended"),
+        PyBindMethod("exitStatus"),
         PyBindMethod("finish"),
         PyBindMethod("formatting"),
+        PyBindMethod("powered"),
         PyBindMethod("progress"),
+        PyBindMethod("sources"),
         PyBindMethod("unusedSettings"),
     ]
 
@@ -46,14 +50,16 @@ class SspController(ClockedObject):
     system = Param.System(Parent.any, "The system that this belongs to")
     process = Param.Process("The guest, which gets the heap and the doorbell page")
     cpus = VectorParam.BaseCPU("The timed CPUs, whose instructions are counted")
+    setup_cpus = VectorParam.BaseCPU([], "Atomic CPUs, which the script switches to for set-up")
     design = Param.String("ssp", "A name from `sspsim list designs`")
     settings = VectorParam.String([], "KEY=INTEGER, in base units; see `sspsim list params`")
     heap_base = Param.Addr(1 << 40, "Where the heap and the doorbell lie in physical memory")
     wake_latency = Param.Cycles(20, "An acknowledgement from the controller to a core")
+    recall_latency = Param.Cycles(37, "A write-back of a line that the asker does not have dirty")
     watchdog = Param.Latency("100us", "A run in which nothing moves for this long has hung")
     max_instructions = Param.UInt64(0, "A guest that runs more has hung; 0 for no limit")
-    exit_at_setup = Param.Bool(False, "Leave the simulation loop at each edge of untimed set-up")
     image = Param.String("", "A heap image: loaded and recovered if it exists, saved at the end")
+    save_image = Param.Bool(True, "Without it the image is only read")
     crash_at = Param.UInt64(0, "Cut the power at this NVRAM write; 0 for never")
     seed = Param.UInt64(1, "Chooses which of the writes in flight survive the cut")
 

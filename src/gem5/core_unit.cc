@@ -16,9 +16,15 @@ namespace {
 using gem5::MemCmd;
 using gem5::statistics::units::Count;
 
+constexpr size_t kCombiningBuffers = 4;  // As on the engine.
+constexpr Addr kNoAddress = ~Addr{0};
+
 // A locked instruction is admitted at its read, which is never speculative.
 bool stores(PacketPtr packet) { return packet->isWrite() || packet->isLockedRMW(); }
 bool keepsOrder(PacketPtr packet) { return stores(packet) || packet->isClean(); }
+Copies copiesOf(PacketPtr clean) {
+  return clean->isInvalidate() ? Copies::kInvalidate : Copies::kKeep;
+}
 
 }  // namespace
 
@@ -26,12 +32,9 @@ CoreUnit::CoreUnit(const gem5::SspCoreUnitParams& params)
     : ClockedObject(params),
       controller_(*params.controller),
       machine_(controller_.machine()),
-      id_(params.core),
-      tlb_((machine_.attach(id_, *this), machine_.hardware().tlb(id_))),
-      walkLatency_(params.walk_latency),
-      walkers_(params.walkers),
+      id_((machine_.attach(params.core, *this), params.core)),
       requestor_(controller_.system().getRequestorId(this)),
-      syscalls_(controller_.system().getRequestorId(this, "syscalls")),
+      forGuest_(controller_.system().getRequestorId(this, "guest")),
       cpuSide_(name() + ".cpu_side", {[this](PacketPtr packet) {
                                         receive(packet);
                                         return true;
@@ -48,12 +51,15 @@ CoreUnit::CoreUnit(const gem5::SspCoreUnitParams& params)
       walkSide_(name() + ".walk_side", requestor_),
       linkOut_(name() + ".link_out", requestor_),
       timeline_(*this),
+      walker_(machine_, id_, timeline_, {clockPeriod(), params.walk_latency, params.walkers},
+              [this] { advance(); }),
+      doorbell_(controller_, id_),
       dozer_(controller_.params().cpus.at(id_), timeline_),
       accesses_(this, "accesses", Count::get(), "Timed accesses from the CPU"),
       heldAccesses_(this, "heldAccesses", Count::get(), "Those that could not pass at once"),
       heldCycles_(this, "heldCycles", gem5::statistics::units::Cycle::get(), "Their waits, summed"),
       doorbells_(this, "doorbells", Count::get(), "Timed accesses to the doorbell page"),
-      guestFlushes_(this, "flushes", Count::get(), "clwb, clflushopt and clflush of heap lines"),
+      guestFlushes_(this, "flushes", Count::get(), "clwb, clflushopt, clflush and streamed lines"),
       flips_(this, "flipsReceived", Count::get(), "Broadcasts from other cores") {}
 
 gem5::Port& CoreUnit::getPort(const std::string& name, gem5::PortID index) {
@@ -65,9 +71,15 @@ gem5::Port& CoreUnit::getPort(const std::string& name, gem5::PortID index) {
   return ClockedObject::getPort(name, index);
 }
 
+void CoreUnit::init() { walker_.readThrough(walkSide_.isConnected() ? walkSide_ : cacheSide_); }
+
+void CoreUnit::regProbeListeners() {
+  watch_.emplace(*controller_.params().cpus.at(id_), [this] { fence(); });
+}
+
 gem5::DrainState CoreUnit::drain() {
   const auto idle = [this] {
-    return waiting_.empty() && walks_.empty() && timeline_.empty() && cpuSide_.idle() &&
+    return waiting_.empty() && walker_.idle() && timeline_.empty() && cpuSide_.idle() &&
            cacheSide_.idle() && flushes_ + syscallStores_ == 0;
   };
   return drainWhen(*this, idle, [this] { signalDrainDone(); });
@@ -86,23 +98,49 @@ void CoreUnit::receive(PacketPtr packet) {
     }
     return;
   }
+  if (packet->isWrite() && !controller_.formatting() && watch_->streams(packet)) {
+    stream(packet->getBlockAddr(kLineBytes));
+  }
   waiting_.push_back({packet, gem5::curTick()});
   advance();
 }
 
+// gem5 caches a streaming store like any other. Its line is flushed and evicted when it would
+// leave a write-combining buffer.
+void CoreUnit::stream(Addr line) {
+  if (streamsTo(line)) return;
+  if (streams_.size() == kCombiningBuffers) flushOldestStream();
+  streams_.push_back(line);
+}
+
+void CoreUnit::flushOldestStream() {
+  waiting_.push_back({makePacket(forGuest_, MemCmd::CleanInvalidReq, streams_.front(), kLineBytes),
+                      gem5::curTick()});
+  streams_.erase(streams_.begin());
+}
+
+// The CPU cannot be held at a fence, so whatever it next stores, flushes or rings waits instead.
+void CoreUnit::fence() {
+  while (!streams_.empty()) flushOldestStream();
+  if (waiting_.empty() ? flushes_ == 0 : waiting_.back().packet == nullptr) return;
+  waiting_.push_back({nullptr, gem5::curTick()});
+  advance();
+}
+
 void CoreUnit::advance() {
-  if (!controller_.powered()) return;
+  if (!controller_.running()) return;
   heldLines_.clear();
   size_t kept = 0;
   for (Access& access : waiting_) {
-    const bool ordered = keepsOrder(access.packet);
-    const Addr line = access.packet->getBlockAddr(kLineBytes);
+    const PacketPtr packet = access.packet;
+    const bool ordered = packet == nullptr || keepsOrder(packet);
+    const Addr line = packet != nullptr ? packet->getBlockAddr(kLineBytes) : kNoAddress;
     const bool behind = ordered ? !heldLines_.empty() || asleep_
                                 : std::count(heldLines_.begin(), heldLines_.end(), line) != 0;
     if (behind || !Machine::guarded([&] { return attempt(access); })) {
       if (ordered) heldLines_.push_back(line);
       waiting_[kept++] = access;
-    } else if (access.arrived != gem5::curTick()) {
+    } else if (packet != nullptr && access.arrived != gem5::curTick()) {
       ++heldAccesses_;
       heldCycles_ += ticksToCycles(gem5::curTick() - access.arrived);
     }
@@ -124,15 +162,13 @@ bool CoreUnit::passes(Gate gate) {
 void CoreUnit::wake() {
   asleep_ = false;
   dozer_.stop();
-  // The walk is made again, as the page may have moved.
-  for (Walk& held : walks_) {
-    if (std::exchange(held.asleep, false)) walk(held.key);
-  }
+  walker_.wake();
   advance();
 }
 
 bool CoreUnit::attempt(Access& access) {
   const PacketPtr packet = access.packet;
+  if (packet == nullptr) return flushes_ == 0;
   if (access.admittedFor != 0) {
     if (gem5::curTick() < access.admittedFor) return false;
     cacheSide_.send(packet);
@@ -140,10 +176,7 @@ bool CoreUnit::attempt(Access& access) {
   }
   // A locked instruction that spans two lines holds the first, which the hardware may be awaiting.
   if (machine_.settling() && !packet->isLockedRMW()) return false;
-  if (stores(packet)) {
-    const bool fromCpu = packet->req->requestorId() != syscalls_;
-    if (flushes_ != 0 || (fromCpu && syscallStores_ != 0)) return false;
-  }
+  if (keepsOrder(packet) && !isOwn(packet) && syscallStores_ != 0) return false;
   const Addr address = packet->getAddr();
   if (machine_.inDoorbell(address)) return ring(packet);
   const bool heap = machine_.inHeap(address);
@@ -153,18 +186,57 @@ bool CoreUnit::attempt(Access& access) {
     return true;
   }
 
-  TlbEntry* entry = translate(address);
+  TlbEntry* entry = walker_.translate(address);
   if (entry == nullptr) return false;
-  if (heap) {
-    const Line line = machine_.lineAt(address);
-    if ((entry->flipping & bitOf(line)) != 0) return false;
-    if (stores(packet) && !admit(access, *entry, line)) return false;
-    if (packet->isClean()) {
-      flush(packet, line);
-      return true;
-    }
+  if (!heap) return useDram(packet);
+  const Line line = machine_.lineAt(address);
+  if ((entry->flipping & bitOf(line)) != 0) return false;
+  if (packet->isClean()) {
+    flush(packet, line);
+    return true;
+  }
+  if (!stores(packet)) {
+    machine_.lines().loading(line, id_);
+  } else if (!admit(access, *entry, line)) {
+    return false;
   }
   cacheSide_.send(packet);
+  return true;
+}
+
+bool CoreUnit::ring(PacketPtr packet) {
+  const std::optional<Gate> gate = doorbell_.ring(packet, [this, packet] { answer(packet); });
+  if (!gate) return true;
+  if (!passes(*gate)) return false;
+  ++doorbells_;
+  answer(packet, gate->delay);
+  return true;
+}
+
+bool CoreUnit::useDram(PacketPtr packet) {
+  DramFlushes& dram = machine_.dramFlushes();
+  const Addr line = packet->getBlockAddr(kLineBytes);
+  if (keepsOrder(packet) && dram.holds(line)) {
+    asleep_ = true;
+    dram.whenReleased(line, [this] {
+      asleep_ = false;
+      advance();
+    });
+    return false;
+  }
+  if (!packet->isClean()) {
+    if (stores(packet)) dram.storeSent(line);
+    cacheSide_.send(packet);
+    return true;
+  }
+  ++guestFlushes_;
+  ++flushes_;
+  // Machine::writeBack says why a clean must not keep a line that another core may hold dirty.
+  const bool alone = controller_.system().threads.numRunning() == 1;
+  dram.flush(cacheSide_, line, alone ? copiesOf(packet) : Copies::kInvalidate, [this, packet] {
+    answer(packet);
+    flushed();
+  });
   return true;
 }
 
@@ -193,31 +265,34 @@ bool CoreUnit::admit(Access& access, TlbEntry& entry, Line line) {
   return false;
 }
 
-// O3 sends a flush only once the last is answered, and a fence never leaves the CPU. So a flush is
-// answered at once, which lets a run of them overlap, and the next store waits for them all.
+// O3 sends a flush only once the last is answered. So it is answered at once, which lets a run of
+// them overlap, and the next fence waits for them all.
 void CoreUnit::flush(PacketPtr packet, Line line) {
   ++guestFlushes_;
   ++flushes_;
-  const Copies copies = packet->isInvalidate() ? Copies::kInvalidate : Copies::kKeep;
-  machine_.hardware().flush(id_, line, copies, [this] {
-    machine_.after(controller_.params().wake_latency, [this] {
-      if (--flushes_ == 0) resume();
-    });
+  machine_.hardware().flush(id_, line, copiesOf(packet), [this] {
+    machine_.after(controller_.params().wake_latency, [this] { flushed(); });
   });
   answer(packet);
+}
+
+void CoreUnit::flushed() {
+  if (--flushes_ == 0) resume();
 }
 
 void CoreUnit::respond(PacketPtr packet) {
   if (machine_.inHeap(packet->getAddr())) {
     const Line line = machine_.lineAt(packet->getAddr());
     if (packet->isWrite()) {
-      machine_.lines().stored(line, packet);
+      machine_.lines().stored(line, id_, packet);
       machine_.lines().release(line);
     } else if (packet->cmd == MemCmd::ReadResp && !controller_.formatting()) {
       Machine::guarded([&] { machine_.lines().checkLoad(line, packet); });
     }
+  } else if (packet->isWrite()) {
+    machine_.dramFlushes().storeAnswered(packet->getBlockAddr(kLineBytes));
   }
-  if (packet->req->requestorId() != syscalls_) {
+  if (!isOwn(packet)) {
     cpuSide_.send(packet);
     return;
   }
@@ -226,46 +301,12 @@ void CoreUnit::respond(PacketPtr packet) {
 }
 
 void CoreUnit::answer(PacketPtr packet, Cycle delay) {
+  if (isOwn(packet)) {
+    delete packet;
+    return;
+  }
   packet->makeResponse();
   timeline_.at(clockEdge(gem5::Cycles(1 + delay)), [this, packet] { cpuSide_.send(packet); });
-}
-
-TlbEntry* CoreUnit::translate(Addr address) {
-  const TlbKey key = machine_.inHeap(address) ? heapKey(pageOf(machine_.lineAt(address)))
-                                              : volatileKey(address / kPageBytes);
-  if (TlbEntry* entry = tlb_.access(key)) return entry->ready <= gem5::curTick() ? entry : nullptr;
-  const auto same = [key](const Walk& walk) { return walk.key == key; };
-  if (walks_.size() < walkers_ && std::none_of(walks_.begin(), walks_.end(), same)) {
-    walks_.push_back({key, false});
-    walk(key);
-  }
-  return nullptr;
-}
-
-void CoreUnit::walk(TlbKey key) {
-  if (tlb_.find(key) != nullptr) {  // In the second level.
-    fillTlb(key);
-    return;
-  }
-  timeline_.after(cyclesToTicks(walkLatency_), [this, key] {
-    Requester& port = walkSide_.isConnected() ? walkSide_ : cacheSide_;
-    port.read(machine_.pageTableEntry(key), kWordBytes, [this, key] { fillTlb(key); });
-  });
-}
-
-void CoreUnit::fillTlb(TlbKey key) {
-  const auto same = [key](const Walk& walk) { return walk.key == key; };
-  const Gate gate = Machine::guarded([&] { return machine_.hardware().fillTlb(id_, key); });
-  if (!gate.open) {
-    std::find_if(walks_.begin(), walks_.end(), same)->asleep = true;
-    return;
-  }
-  // The walker is held until the entry can be used, or later fills could push it out unused.
-  const gem5::Tick ready = tlb_.find(key)->ready = gem5::curTick() + gate.delay * clockPeriod();
-  timeline_.at(ready, [this, same] {
-    walks_.erase(std::find_if(walks_.begin(), walks_.end(), same));
-    advance();
-  });
 }
 
 void CoreUnit::broadcast(Done arrived) {
@@ -307,7 +348,7 @@ void CoreUnit::receiveFunctional(PacketPtr packet) {
                              kLineBytes);
   } else {
     ++syscallStores_;
-    waiting_.push_back({makePacket(syscalls_, MemCmd::WriteReq, address, packet->getSize(),
+    waiting_.push_back({makePacket(forGuest_, MemCmd::WriteReq, address, packet->getSize(),
                                    packet->getConstPtr<uint8_t>()),
                         gem5::curTick()});
     if (syscallStores_ == 1) resume();
@@ -323,7 +364,8 @@ gem5::Tick CoreUnit::receiveAtomic(PacketPtr packet) {
     failInput("outside untimed set-up, the heap and the doorbell need an O3 or Timing CPU");
   }
   if (bell) {
-    Machine::guarded([&] { ringUntimed(packet); });
+    // The hardware is idle in set-up, so a region's edge falls before the next instruction anyway.
+    Machine::guarded([&] { doorbell_.ring(packet, [] {}); });
   } else {
     format(packet);
   }

@@ -1,18 +1,19 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "base/statistics.hh"
+#include "gem5/doorbell.h"
 #include "gem5/dozer.h"
+#include "gem5/instruction_watch.h"
+#include "gem5/page_walker.h"
 #include "gem5/queued_ports.h"
 #include "gem5/timeline.h"
 #include "params/SspCoreUnit.hh"
 #include "persist/tlb.h"
 #include "sim/clocked_object.hh"
-
-namespace sspsim {
-struct Gate;
-}  // namespace sspsim
 
 namespace sspsim::gem5_host {
 
@@ -22,13 +23,15 @@ class Machine;
 // Sits between a CPU and its L1D, and holds back each access until the hardware lets it go. An
 // access that hits the TLB, and needs no admission, passes within the call that brought it.
 //
-// Stores, flushes and doorbells keep their order. A load passes them unless it is for the same
-// line, because O3 stops forwarding from a store once it has sent it.
+// Stores, flushes, fences and doorbells keep their order. A load passes them unless it is for the
+// same line, because O3 stops forwarding from a store once it has sent it.
 class CoreUnit : public gem5::ClockedObject {
  public:
   explicit CoreUnit(const gem5::SspCoreUnitParams& params);
 
   gem5::Port& getPort(const std::string& name, gem5::PortID index) override;
+  void init() override;
+  void regProbeListeners() override;
   gem5::DrainState drain() override;
 
   // For Machine.
@@ -39,6 +42,9 @@ class CoreUnit : public gem5::ClockedObject {
   void sendToController(Done arrived);
   // Messages to the controller wait for the line, whose bytes they carry.
   void fetch(Line line);
+  bool streamsTo(Addr line) const {
+    return std::count(streams_.begin(), streams_.end(), line) != 0;
+  }
 
  private:
   class CacheSide : public Requester {
@@ -62,31 +68,29 @@ class CoreUnit : public gem5::ClockedObject {
     CoreUnit& unit_;
   };
   struct Access {
-    PacketPtr packet;
+    PacketPtr packet;  // Null for a fence.
     gem5::Tick arrived;
     gem5::Tick admittedFor = 0;  // When a store that the hardware has admitted may go.
   };
-  struct Walk {
-    TlbKey key;
-    bool asleep;
-  };
 
   void receive(PacketPtr packet);
+  void stream(Addr line);
+  void flushOldestStream();
+  void fence();
+
   void advance();
   void resumeAt(gem5::Tick time);
   bool passes(Gate gate);
   bool attempt(Access& access);
+  bool ring(PacketPtr packet);
+  bool useDram(PacketPtr packet);
   bool admit(Access& access, TlbEntry& entry, Line line);
   void flush(PacketPtr packet, Line line);
+  void flushed();
+  bool isOwn(PacketPtr packet) const { return packet->req->requestorId() == forGuest_; }
   void respond(PacketPtr packet);
   void answer(PacketPtr packet, Cycle delay = 0);
 
-  TlbEntry* translate(Addr address);
-  void walk(TlbKey key);
-  void fillTlb(TlbKey key);
-
-  bool ring(PacketPtr packet);
-  void ringUntimed(PacketPtr packet);
   void format(PacketPtr packet);
   gem5::Tick receiveAtomic(PacketPtr packet);
   void receiveFunctional(PacketPtr packet);
@@ -94,20 +98,22 @@ class CoreUnit : public gem5::ClockedObject {
   Controller& controller_;
   Machine& machine_;
   const CoreId id_;
-  Tlb& tlb_;
-  const gem5::Cycles walkLatency_;
-  const unsigned walkers_;
-  const gem5::RequestorID requestor_, syscalls_;
+  // The second is for what the guest did but the CPU never sent: a system call's stores, and the
+  // flushes of streamed lines.
+  const gem5::RequestorID requestor_, forGuest_;
   Responder cpuSide_, linkIn_;
   CacheSide cacheSide_;
   Requester walkSide_, linkOut_;
   Timeline timeline_;
+  PageWalker walker_;
+  Doorbell doorbell_;
   Dozer dozer_;
+  std::optional<InstructionWatch> watch_;
 
   std::vector<Access> waiting_;
   std::vector<Addr> heldLines_;  // Scratch for advance.
-  std::vector<Walk> walks_;
-  bool asleep_ = false;  // The oldest store or doorbell waits for wake().
+  std::vector<Addr> streams_;    // The lines in the write-combining buffers, oldest first.
+  bool asleep_ = false;          // The oldest store or doorbell waits to be woken.
   unsigned flushes_ = 0, syscallStores_ = 0, fetches_ = 0;
   std::vector<Done> heldMessages_;
 

@@ -13,18 +13,34 @@ const LineData& DirtyLines::newest(Line line) const { return fetch(line).data; }
 
 NvAddr DirtyLines::source(Line line) const { return fetch(line).source; }
 
-LineData& DirtyLines::change(Line line) {
+bool DirtyLines::isPrivateTo(Line line, CoreId core) const {
+  const Dirty* dirty = dirty_.find(line);
+  return core != kController && dirty != nullptr && dirty->soleUser == core;
+}
+
+void DirtyLines::loading(Line line, CoreId core) {
+  Dirty* dirty = dirty_.find(line);
+  if (dirty != nullptr && dirty->soleUser != core) dirty->soleUser = kController;
+}
+
+LineData& DirtyLines::change(Line line, CoreId core) {
   if (checking_) changedAt_[line] = gem5::curTick();
-  if (Dirty* dirty = dirty_.find(line)) return dirty->data;
-  const Hardware::Fill fill = fetch(line);
-  return (dirty_[line] = {fill.data, fill.source}).data;
+  Dirty* dirty = dirty_.find(line);
+  if (dirty == nullptr) {
+    const Hardware::Fill fill = fetch(line);
+    dirty = &(dirty_[line] = {fill.data, fill.source});
+  }
+  dirty->soleUser = core;
+  return dirty->data;
 }
 
-void DirtyLines::stored(Line line, PacketPtr store) {
-  store->writeDataToBlock(bytesOf(change(line)), kLineBytes);
+void DirtyLines::stored(Line line, CoreId core, PacketPtr store) {
+  store->writeDataToBlock(bytesOf(change(line, core)), kLineBytes);
 }
 
-void DirtyLines::overwrite(Line line, const LineData& data) { change(line) = data; }
+void DirtyLines::overwrite(Line line, CoreId core, const LineData& data) {
+  change(line, core) = data;
+}
 
 void DirtyLines::retag(Line line, NvAddr from, NvAddr to) {
   const Dirty* dirty = dirty_.find(line);

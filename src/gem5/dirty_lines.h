@@ -21,8 +21,12 @@ class DirtyLines {
   // Where a fill reads: after a retag, the old side until the first write-back.
   NvAddr source(Line line) const;
 
-  void stored(Line line, PacketPtr store);
-  void overwrite(Line line, const LineData& data);
+  // Whether the line is dirty, and no other core has used it since this one stored to it.
+  bool isPrivateTo(Line line, CoreId core) const;
+
+  void loading(Line line, CoreId core);
+  void stored(Line line, CoreId core, PacketPtr store);
+  void overwrite(Line line, CoreId core, const LineData& data);
   void retag(Line line, NvAddr from, NvAddr to);
   void discard(Line line);
   // Passes the line to the hardware, if it is dirty.
@@ -44,6 +48,7 @@ class DirtyLines {
   struct Dirty {
     LineData data;
     NvAddr source;
+    CoreId soleUser = kController;
   };
   struct Claim {
     CoreId core = 0;
@@ -52,7 +57,7 @@ class DirtyLines {
   };
 
   Hardware::Fill fetch(Line line) const;
-  LineData& change(Line line);
+  LineData& change(Line line, CoreId core);
 
   Hardware& hardware_;
   const bool checking_;

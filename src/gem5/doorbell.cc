@@ -1,5 +1,5 @@
-// The core unit's doorbell page. A command blocks because its store is not answered.
-#include "gem5/core_unit.h"
+#include "gem5/doorbell.h"
+
 #include "gem5/formatter.h"
 #include "gem5/machine.h"
 #include "gem5/persistence_controller.h"
@@ -22,54 +22,33 @@ ssp_doorbell registerOf(PacketPtr packet) {
 
 }  // namespace
 
-bool CoreUnit::ring(PacketPtr packet) {
-  if (packet->isClean()) {
-    answer(packet);
-    return true;
-  }
-  const ssp_doorbell bell = registerOf(packet);
-  Gate gate = Gate::pass();
-  if (bell == SSP_BELL_ROI_BEGIN || bell == SSP_BELL_ROI_END) {
-    Done done = [this, packet] { answer(packet); };
-    bell == SSP_BELL_ROI_BEGIN ? controller_.openRegion(done) : controller_.closeRegion(done);
-    return true;
-  }
-  if (controller_.formatting() || bell == SSP_BELL_SETUP_BEGIN || bell == SSP_BELL_SETUP_END) {
-    ringUntimed(packet);
-  } else if (packet->isRead()) {
-    packet->setLE<uint64_t>(machine_.hardware().status(id_));
-  } else {
-    gate = machine_.hardware().ring(id_, bell, packet->getLE<uint64_t>());
-  }
-  if (!passes(gate)) return false;
-  ++doorbells_;
-  answer(packet, gate.delay);
-  return true;
-}
-
-void CoreUnit::ringUntimed(PacketPtr packet) {
-  if (packet->isClean()) return;
+std::optional<Gate> Doorbell::ring(PacketPtr packet, const Done& later) {
+  if (packet->isClean()) return Gate::pass();
+  Hardware& hardware = controller_.machine().hardware();
   switch (const ssp_doorbell bell = registerOf(packet)) {
+    case SSP_BELL_ROI_BEGIN:
+      controller_.openRegion(later);
+      return std::nullopt;
+    case SSP_BELL_ROI_END:
+      controller_.closeRegion(later);
+      return std::nullopt;
     case SSP_BELL_SETUP_BEGIN:
-      controller_.beginSetup(id_);
+      controller_.beginSetup(core_);
       break;
     case SSP_BELL_SETUP_END:
       controller_.endSetup();
       break;
-    // The hardware is idle in set-up, so the edge falls before the next instruction anyway.
-    case SSP_BELL_ROI_BEGIN:
-      controller_.openRegion([] {});
-      break;
-    case SSP_BELL_ROI_END:
-      controller_.closeRegion([] {});
-      break;
     default:
       if (packet->isRead()) {
-        packet->setLE<uint64_t>(SSP_STATUS_COMMITTED);
-      } else {
+        packet->setLE<uint64_t>(controller_.formatting() ? SSP_STATUS_COMMITTED
+                                                         : hardware.status(core_));
+      } else if (controller_.formatting()) {
         controller_.formatter()->ring(bell);
+      } else {
+        return hardware.ring(core_, bell, packet->getLE<uint64_t>());
       }
   }
+  return Gate::pass();
 }
 
 }  // namespace sspsim::gem5_host

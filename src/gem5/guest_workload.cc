@@ -2,33 +2,55 @@
 
 #include "cpu/thread_context.hh"
 #include "gem5/failure.h"
+#include "sim/process.hh"
 #include "sim/system.hh"
 
 namespace sspsim::gem5_host {
 namespace {
 
-constexpr uint64_t kYield = 24, kClone = 56, kTgkill = 234, kClone3 = 435;
+namespace reg = gem5::X86ISA::int_reg;
+
+constexpr uint64_t kYield = 24, kClone = 56, kFork = 57, kVfork = 58, kExit = 60, kExitGroup = 231,
+                   kTgkill = 234, kClone3 = 435;
 constexpr uint64_t kSigabrt = 6;
+constexpr const char* kNoFork = "the guest starts another process, and sspsim simulates only one";
 
 }  // namespace
 
 void Workload::syscall(gem5::ThreadContext* thread) {
-  const uint64_t number = thread->getReg(gem5::X86ISA::int_reg::Rax);
+  if (listener_ == nullptr) failInput("an SspWorkload needs an SspController in its System");
+  const uint64_t number = thread->getReg(reg::Rax);
+  const bool last = number == kExitGroup || (number == kExit && system->threads.numRunning() == 1);
+  if (last || !listener_->running()) {
+    listener_->finish(static_cast<uint8_t>(thread->getReg(reg::Rdi)));
+    thread->halt();
+    return;
+  }
   if (number == kTgkill) {
-    const uint64_t signal = thread->getReg(gem5::X86ISA::int_reg::Rdx);
+    const uint64_t signal = thread->getReg(reg::Rdx);
     if (signal == kSigabrt) failRun("the guest called abort()");
     if (signal != 0) failRun("the guest raised signal " + std::to_string(signal));
   }
+  if (number == kFork || number == kVfork) failRun(kNoFork);
+  if (number == kExit) listener_->threadExits(thread->contextId());
+  if (number != kYield) listener_->systemCall();
   if (number == kClone || number == kClone3) {
-    if (system->threads.findFree() == nullptr) {
-      failRun("the guest has more threads than the " + std::to_string(system->threads.size()) +
-              " core(s), and gem5 needs a core for each, the main thread included: raise "
-              "cpu.cores");
-    }
-    if (newThread_) newThread_();
+    clone(thread);
+  } else {
+    EmuLinux::syscall(thread);
   }
-  if (number != kYield && effect_) effect_();
-  EmuLinux::syscall(thread);
+}
+
+void Workload::clone(gem5::ThreadContext* parent) {
+  gem5::ThreadContext* const child = system->threads.findFree();
+  if (child == nullptr) {
+    failRun("the guest has more threads than the " + std::to_string(system->threads.size()) +
+            " core(s), and gem5 needs a core for each, the main thread included: raise "
+            "cpu.cores");
+  }
+  listener_->threadStarts();
+  EmuLinux::syscall(parent);
+  if (child->getProcessPtr()->tgid() != parent->getProcessPtr()->tgid()) failRun(kNoFork);
 }
 
 }  // namespace sspsim::gem5_host

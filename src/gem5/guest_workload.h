@@ -7,18 +7,31 @@
 
 namespace sspsim::gem5_host {
 
-// Left to itself, gem5 ends a guest that calls abort() with status 0.
+// Left to itself, gem5 ends a guest that calls abort() with status 0, and stops at the guest's exit
+// before the hardware has finished.
 class Workload : public gem5::X86ISA::EmuLinux {
  public:
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    // A system call that does more than yield the core.
+    virtual void systemCall() = 0;
+    virtual void threadStarts() = 0;
+    virtual void threadExits(unsigned core) = 0;
+    // It is for the listener to leave gem5's loop.
+    virtual void finish(int status) = 0;
+    virtual bool running() const = 0;
+  };
+
   explicit Workload(const gem5::SspWorkloadParams& params) : EmuLinux(params) {}
 
-  void onNewThread(std::function<void()> listener) { newThread_ = std::move(listener); }
-  // Hears each system call that does more than yield the core.
-  void onEffect(std::function<void()> listener) { effect_ = std::move(listener); }
+  void tell(Listener& listener) { listener_ = &listener; }
   void syscall(gem5::ThreadContext* thread) override;
 
  private:
-  std::function<void()> newThread_, effect_;
+  void clone(gem5::ThreadContext* parent);
+
+  Listener* listener_ = nullptr;
 };
 
 }  // namespace sspsim::gem5_host

@@ -3,6 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/trace.hh"
+#include "debug/SspConsolidation.hh"
+#include "debug/SspFlip.hh"
+#include "debug/SspJournal.hh"
+#include "debug/SspSection.hh"
+#include "debug/SspWrite.hh"
 #include "gem5/core_unit.h"
 #include "gem5/nvram_gate.h"
 #include "sim/process.hh"
@@ -13,6 +19,14 @@ namespace {
 
 constexpr uint64_t kPageTableBytes = 32 * kMiB;  // Of volatile pages; only their timing is used.
 
+const gem5::debug::SimpleFlag& flagOf(Topic topic) {
+  namespace debug = gem5::debug;
+  static const gem5::debug::SimpleFlag* const kFlags[] = {
+      &debug::SspSection, &debug::SspFlip, &debug::SspJournal, &debug::SspConsolidation,
+      &debug::SspWrite};
+  return *kFlags[raw(topic)];
+}
+
 }  // namespace
 
 Machine::Machine(gem5::ClockedObject& owner, const gem5::SspControllerParams& params,
@@ -20,13 +34,14 @@ Machine::Machine(gem5::ClockedObject& owner, const gem5::SspControllerParams& pa
                  Stats& stats, LineStore contents)
     : owner_(owner),
       system_(system),
-      threads_(params.system->threads),
       base_(params.heap_base),
       doorbell_(base_ + kNvramSize.range.maximum),
       heapBytes_(Layout(settings).heapBytes()),
       wakeLatency_(params.wake_latency),
+      recallLatency_(params.recall_latency),
       cores_(settings[kCores]),
       timeline_(owner),
+      dramFlushes_(timeline_),
       hardware_(*this, design, settings, stats, std::move(contents)),
       lines_(hardware_, settings[kCheck] != 0) {}
 
@@ -47,6 +62,12 @@ void Machine::start(gem5::Process& guest) {
   pageTables_ =
       guest.seWorkload->allocPhysPages((kPageTableBytes + kControllerDramBytes) / kPageBytes);
   controllerDram_ = pageTables_ + kPageTableBytes;
+}
+
+void Machine::powerOn() {
+  on_ = true;
+  for (auto& [delay, done] : std::exchange(beforeOn_, {})) after(delay, std::move(done));
+  for (CoreUnit* core : cores_) core->resume();
 }
 
 Addr Machine::pageTableEntry(TlbKey key) const {
@@ -70,10 +91,12 @@ void Machine::wroteBack(Line line) {
 }
 
 void Machine::refreshCopies(Line line) {
-  const std::unique_ptr<gem5::Packet> packet(makePacket(gem5::Request::funcRequestorId,
-                                                        gem5::MemCmd::WriteReq, addressOf(line),
-                                                        kLineBytes, &lines_.newest(line)));
-  system_.sendFunctional(packet.get());
+  system_.writeAtOnce(addressOf(line), lines_.newest(line));
+}
+
+bool Machine::streamsTo(Addr line) const {
+  return std::any_of(cores_.begin(), cores_.end(),
+                     [line](const CoreUnit* core) { return core->streamsTo(line); });
 }
 
 bool Machine::cachesMayHoldHeap() const { return gate_->everFilled(); }
@@ -81,15 +104,6 @@ bool Machine::cachesMayHoldHeap() const { return gate_->everFilled(); }
 void Machine::settle(Done done) {
   settled_.push_back(std::move(done));
   after(0, [] {});
-}
-
-void Machine::accepted(WriteId id) {
-  guarded([&] { hardware_.nvram().accepted(id); });
-}
-
-void Machine::completed(WriteId id) {
-  guarded([&] { hardware_.nvram().completed(id); });
-  stepped();
 }
 
 Done Machine::track(Done done) {
@@ -103,13 +117,17 @@ Done Machine::track(Done done) {
 
 void Machine::stepped() {
   ++steps_;
-  if (!settling() || !idle()) return;
+  if (settled_.empty() || !idle()) return;
   for (const Done& done : std::exchange(settled_, {})) guarded(done);
   for (CoreUnit* core : cores_) core->resume();
 }
 
 void Machine::after(Cycle delay, Done done) {
-  timeline_.after(delay * owner_.clockPeriod(), track(std::move(done)));
+  if (on_) {
+    timeline_.after(delay * owner_.clockPeriod(), track(std::move(done)));
+  } else {
+    beforeOn_.emplace_back(delay, std::move(done));
+  }
 }
 
 void Machine::wake(CoreId core) {
@@ -136,18 +154,27 @@ void Machine::writeBack(CoreId from, Line line, Copies copies, Done done) {
   const auto waiter = std::make_shared<Done>(track(std::move(done)));
   lines_.whenUnclaimed(line, [this, from, line, copies, waiter] {
     writeBacks_[line].push_back(waiter);
-    Requester& port = from == kController ? system_ : cores_[from]->cache();
-    // While a cleaned line's bytes are on their way down, gem5 lets another core read the stale
+    const Done finish = [this, line, waiter] {
+      if (*waiter) wroteBack(line);
+    };
+    // A clean that keeps the copies trips an assertion of gem5's if it meets a write-back from
+    // another core's cache. So where it could, no packet goes: the gate takes the bytes after the
+    // same time, and drops the dirty copy whenever that comes.
+    if (copies == Copies::kKeep && !lines_.isPrivateTo(line, from)) {
+      after(recallLatency_, finish);
+      return;
+    }
+    // While a cleaned line's bytes are on their way down, gem5 lets another cache read the stale
     // copy below them, and keep it. So the copies are made equal first, and again if a store
     // slipped in.
-    const bool shared = threads_.numRunning() > 1;
-    const LineData cleaned = shared ? lines_.newest(line) : LineData{};
-    if (shared) refreshCopies(line);
-    port.clean(addressOf(line), copies, [this, line, waiter, shared, cleaned] {
-      if (shared && lines_.newest(line) != cleaned) {
+    const LineData cleaned = lines_.newest(line);
+    refreshCopies(line);
+    Requester& port = from == kController ? system_ : cores_[from]->cache();
+    port.clean(addressOf(line), copies, [this, line, cleaned, finish] {
+      if (lines_.newest(line) != cleaned) {
         lines_.whenUnclaimed(line, [this, line] { refreshCopies(line); });
       }
-      if (*waiter) wroteBack(line);
+      finish();
     });
   });
 }
@@ -164,13 +191,14 @@ void Machine::discard(Line line, NvAddr /*at*/) {
 
 // The timed write changes no byte. It makes the line dirty in this core's cache.
 void Machine::overwrite(CoreId core, Line line, const LineData& data) {
-  lines_.overwrite(line, data);
+  lines_.overwrite(line, core, data);
   refreshCopies(line);
   lines_.claim(line, core);
   cores_[core]->cache().write(addressOf(line), data, track([this, line] { lines_.release(line); }));
 }
 
 void Machine::bringIn(CoreId core, Line line, NvAddr /*at*/, Done done) {
+  lines_.loading(line, core);
   cores_[core]->cache().read(addressOf(line), kLineBytes, track(std::move(done)));
 }
 
@@ -185,7 +213,14 @@ void Machine::readUncached(CoreId from, Line line, NvAddr source, Done done) {
 
 void Machine::readNvram(NvAddr address, Done done) { gate_->read(address, track(std::move(done))); }
 
-void Machine::writeNvram(NvAddr address, WriteId id) { gate_->write(address, id); }
+void Machine::writeNvram(NvAddr address, WriteId id) {
+  gate_->write(
+      address, [this, id] { guarded([&] { hardware_.nvram().accepted(id); }); },
+      [this, id] {
+        guarded([&] { hardware_.nvram().completed(id); });
+        stepped();
+      });
+}
 
 void Machine::readDram(uint64_t offset, Done done) {
   system_.read(controllerDram_ + offset, kLineBytes, track(std::move(done)));
@@ -193,6 +228,14 @@ void Machine::readDram(uint64_t offset, Done done) {
 
 void Machine::writeDram(uint64_t offset) {
   system_.write(controllerDram_ + offset, {}, track([] {}));
+}
+
+bool Machine::traces(Topic topic) const { return flagOf(topic).tracing(); }
+
+void Machine::print(Topic topic, CoreId core, const std::string& text) {
+  const std::string name = core == kController ? owner_.name() : cores_[core]->name();
+  gem5::trace::getDebugLogger()->dprintf_flag(gem5::curTick(), name, flagOf(topic).name(), "%s\n",
+                                              text);
 }
 
 }  // namespace sspsim::gem5_host

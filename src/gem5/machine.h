@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "gem5/dirty_lines.h"
+#include "gem5/dram_flushes.h"
 #include "gem5/failure.h"
 #include "gem5/timeline.h"
 #include "params/SspController.hh"
@@ -28,9 +29,13 @@ class Machine : public Host {
   void attach(NvramGate& gate) { gate_ = &gate; }
   // Checks the wiring, and maps the heap and the doorbell into the guest.
   void start(gem5::Process& guest);
+  // Until this call, which ends recovery, neither the cores nor the design do anything.
+  void powerOn();
 
   Hardware& hardware() { return hardware_; }
   DirtyLines& lines() { return lines_; }
+  DramFlushes& dramFlushes() { return dramFlushes_; }
+  NvramGate& gate() { return *gate_; }
 
   // Physical addresses. The caches see the page table where it is in NVRAM, above the heap.
   gem5::AddrRange range() const { return {base_, base_ + raw(hardware_.layout().end)}; }
@@ -47,15 +52,15 @@ class Machine : public Host {
   // Gives every cached copy the newest bytes, in no time.
   void refreshCopies(Line line);
   bool cachesMayHoldHeap() const;
+  // Whether a core is combining streaming stores to the line at this physical address.
+  bool streamsTo(Addr line) const;
 
   bool idle() { return pending_ == 0 && hardware_.nvram().idle(); }
   // Operations finished so far, which tells slow from stuck.
   uint64_t steps() const { return steps_; }
   // Until the hardware is idle and `done` has run, the cores start nothing new.
   void settle(Done done);
-  bool settling() const { return !settled_.empty(); }
-  void accepted(WriteId id);
-  void completed(WriteId id);
+  bool settling() const { return !on_ || !settled_.empty(); }
 
   // Exceptions must not unwind gem5's event loop, so every way in from gem5 goes through this.
   template <typename Step>
@@ -89,22 +94,26 @@ class Machine : public Host {
   void writeDram(uint64_t offset) override;
 
  private:
+  bool traces(Topic topic) const override;
+  void print(Topic topic, CoreId core, const std::string& text) override;
   // Counts an operation as pending until the returned callback has run.
   Done track(Done done);
   void stepped();
 
   gem5::ClockedObject& owner_;
   Requester& system_;
-  const gem5::System::Threads& threads_;
   const Addr base_, doorbell_;
   const uint64_t heapBytes_;
-  const Cycle wakeLatency_;
+  const Cycle wakeLatency_, recallLatency_;
   Addr pageTables_ = 0, controllerDram_ = 0;
   std::vector<CoreUnit*> cores_;
   NvramGate* gate_ = nullptr;
   CoreUnit* storing_ = nullptr;
 
   Timeline timeline_;
+  DramFlushes dramFlushes_;
+  bool on_ = false;
+  std::vector<std::pair<Cycle, Done>> beforeOn_;
   uint64_t pending_ = 0, steps_ = 0;
   std::vector<Done> settled_;
   FlatMap<Line, std::vector<std::shared_ptr<Done>>> writeBacks_;  // Those not yet done.

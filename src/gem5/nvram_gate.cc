@@ -76,12 +76,18 @@ bool NvramGate::receive(PacketPtr packet) {
 void NvramGate::fill(PacketPtr packet) {
   const Line line = machine_.lineAt(packet->getAddr());
   const bool heap = machine_.inHeap(packet->getAddr());
-  if (heap) ++heapFills_;
-  read(heap ? machine_.lines().source(line) : NvAddr{raw(line) * kLineBytes}, [this, packet] {
+  const Done serve = [this, packet] {
     --fills_;
     serveAtOnce(packet);
     cpuSide_.send(packet);
-  });
+  };
+  // A streaming store reads nothing on a real machine, though gem5's caches ask for its line.
+  if (heap && machine_.streamsTo(packet->getBlockAddr(kLineBytes))) {
+    serve();
+    return;
+  }
+  if (heap) ++heapFills_;
+  read(heap ? machine_.lines().source(line) : NvAddr{raw(line) * kLineBytes}, serve);
 }
 
 // A write that takes no time has come from Machine::refreshCopies, and is for the caches only.
@@ -102,8 +108,8 @@ void NvramGate::read(NvAddr address, Done done) {
   schedulePump();
 }
 
-void NvramGate::write(NvAddr address, WriteId id) {
-  writes_.push_back({address, id});
+void NvramGate::write(NvAddr address, Done accepted, Done completed) {
+  writes_.push_back({address, std::move(accepted), std::move(completed)});
   schedulePump();
 }
 
@@ -118,16 +124,17 @@ void NvramGate::pump() {
     if (!readsRefused_) reads_.pop_front();
   }
   while (!writes_.empty() && !writesRefused_ && controller_.powered()) {
-    const WriteId id = writes_.front().id;
-    writesRefused_ = !offer(MemCmd::WriteReq, writes_.front().address, [this, id] {
-      timeline_.after(writeTail_, [this, id] {
-        if (controller_.powered()) machine_.completed(id);
+    Write& write = writes_.front();
+    writesRefused_ = !offer(MemCmd::WriteReq, write.address, [this, completed = write.completed] {
+      timeline_.after(writeTail_, [this, completed] {
+        if (controller_.powered()) completed();
       });
     });
     if (writesRefused_) break;
+    const Done accepted = std::move(write.accepted);
     writes_.pop_front();
     try {
-      machine_.accepted(id);
+      accepted();
     } catch (const PowerLost&) {
       controller_.cutPower();
     }

@@ -26,7 +26,8 @@ class NvramGate : public gem5::ClockedObject {
   gem5::DrainState drain() override;
 
   void read(NvAddr address, Done done);
-  void write(NvAddr address, WriteId id);
+  // `accepted` may throw PowerLost.
+  void write(NvAddr address, Done accepted, Done completed);
   // Whether the caches may hold a heap line.
   bool everFilled() const { return everFilled_; }
 
@@ -43,7 +44,7 @@ class NvramGate : public gem5::ClockedObject {
   };
   struct Write {
     NvAddr address;
-    WriteId id;
+    Done accepted, completed;
   };
 
   bool receive(PacketPtr packet);

@@ -8,20 +8,23 @@
 #include "cpu/base.hh"
 #include "cpu/thread_context.hh"
 #include "gem5/formatter.h"
-#include "gem5/guest_workload.h"
 #include "gem5/machine.h"
+#include "gem5/recovery_replay.h"
 #include "gem5/watchdog.h"
 #include "persist/image.h"
 #include "persist/power_cut.h"
 #include "sim/process.hh"
 #include "sim/sim_exit.hh"
-#include "sim/stat_control.hh"
 #include "sim/system.hh"
 
 namespace sspsim::gem5_host {
 namespace {
 
 namespace units = gem5::statistics::units;
+
+// The standard library's Simulator takes these for an exit: the one whole, the other by its end.
+constexpr const char* kGuestExited = "exiting with last active thread context";
+constexpr const char* kPowerCut = "sspsim: a power cut will terminate the simulation.\n";
 
 // A machine's settings include those of its cores and caches, which are gem5's business here.
 Settings parseSettings(const std::vector<std::string>& pairs, std::vector<std::string>& unused) {
@@ -65,10 +68,10 @@ Controller::Controller(const Params& params)
                  }
                  return Regions::Reading{machine_->now(), instructions};
                }),
+      export_(*this, regions_),
       messages_(this, "messages", units::Count::get(), "Messages from the cores, flips included") {
   Machine::guarded([this] { boot(); });
   watchdog_ = std::make_unique<Watchdog>(system(), *machine_);
-  addStats();
 }
 
 Controller::~Controller() = default;
@@ -78,9 +81,11 @@ void Controller::boot() {
   Boot boot =
       params().image.empty() ? Boot{} : bootImage(params().image, design_, settings_, crashAt);
   recoveryWrites_ = boot.recoveryWrites;
+  recovery_ =
+      std::make_unique<RecoveryReplay>(boot.recoverySteps, static_cast<Domain>(settings_[kDomain]));
   mayFormat_ = !boot.recovered;
   if (boot.cutShort) {
-    saveCrashedImage(params().image, boot.nvram, design_, settings_);
+    if (savesImage()) saveCrashedImage(params().image, boot.nvram, design_, settings_);
     powered_ = false;
     boot.nvram = {};
   }
@@ -91,21 +96,14 @@ void Controller::boot() {
   }
 }
 
-// These cover the measured regions, and so ignore gem5's own resets.
-void Controller::addStats() {
-  for (const auto& [name, stat] : Stat::all()) {
-    exported_.emplace_back(this, name.c_str(), units::Count::get(), stat->meaning.c_str())
-        .functor([value = &dumped_[name]] { return static_cast<double>(*value); });
-  }
-  exported_.emplace_back(this, "host_seconds", units::Second::get(), "Real time spent simulating.")
-      .functor([this] { return regions_.hostSeconds(); })
-      .precision(6);
+void Controller::resetStats() {
+  ClockedObject::resetStats();
+  export_.beingReset();
 }
 
 void Controller::preDumpStats() {
   ClockedObject::preDumpStats();
-  for (const auto& [name, value] : regions_.byName()) dumped_[name] = value;
-  dumped_[kRecoveryWrites.name] = recoveryWrites_;
+  export_.beingDumped();
 }
 
 gem5::Port& Controller::getPort(const std::string& name, gem5::PortID index) {
@@ -118,23 +116,41 @@ void Controller::init() {
   auto* workload = dynamic_cast<Workload*>(system().workload);
   if (workload == nullptr) failInput("the System's workload must be an SspWorkload");
   if (system().cacheLineSize() != kLineBytes) failInput("the System's lines must be 64 B");
-  workload->onNewThread([this] {
-    mayFormat_ = false;
-    Machine::guarded([this] { endSetup(); });
-  });
+  workload->tell(*this);
   if (system().threads.size() > static_cast<int>(settings_[kCores]))
     failInput("each thread context needs a core unit of its own");
-  workload->onEffect([this] { watchdog_->memoryChanged(); });
   params().process->envp.push_back(std::string(SSP_ENV_HEAP_BYTES) + "=" +
                                    std::to_string(machine_->hardware().layout().heapBytes()));
+}
+
+void Controller::regProbeListeners() {
+  for (gem5::BaseCPU* cpu : params().setup_cpus) setupWatches_.emplace_back(*cpu, [] {});
 }
 
 void Controller::startup() {
   machine_->start(*params().process);
   regions_.startClock();
+  if (!powered_) {
+    // The power failed during recovery. gem5 dumps no stats at tick 0.
+    export_.recovered(recoveryWrites_, 0);
+    timeline_.after(1, [this] { stop(kPowerCut); });
+  } else if (recovery_->empty()) {
+    begin();
+  } else {
+    recovery_->start(machine_->gate(), [this] {
+      timeline_.after(0, [this] {
+        export_.recovered(recoveryWrites_, recovery_->endedAt() / clockPeriod());
+        export_.resetGem5s();
+        regions_.skipCycles();
+        begin();
+      });
+    });
+  }
+}
+
+void Controller::begin() {
+  machine_->powerOn();
   timeline_.after(params().watchdog, [this] { watch(); });
-  // The power failed during recovery. gem5 dumps no stats at tick 0.
-  if (!powered_) timeline_.after(1, [this] { stop("sspsim: power cut"); });
 }
 
 gem5::DrainState Controller::drain() {
@@ -161,6 +177,7 @@ uint64_t Controller::executed() const {
 }
 
 void Controller::watch() {
+  if (ended_) return;
   watchdog_->look();
   if (params().max_instructions != 0 && executed() > params().max_instructions) {
     failRun("the guest ran more than " + std::to_string(params().max_instructions) +
@@ -170,11 +187,24 @@ void Controller::watch() {
   timeline_.after(params().watchdog, [this] { watch(); });
 }
 
+void Controller::systemCall() { watchdog_->memoryChanged(); }
+
+void Controller::threadStarts() {
+  mayFormat_ = false;
+  Machine::guarded([this] { endSetup(); });
+}
+
+void Controller::threadExits(unsigned core) {
+  if (formatting() ? formatter_->inSection() : machine_->hardware().inSection(core)) {
+    failRun("a section on core " + std::to_string(core) + " is still open at exit");
+  }
+}
+
 void Controller::beginSetup(CoreId core) {
   if (!mayFormat_ || formatting() || machine_->hardware().inSection(core)) return;
   formatter_ = std::make_unique<Formatter>(machine_->hardware().nvram().array());
   regions_.stopClock();
-  if (params().exit_at_setup) gem5::exitSimLoop("sspsim: set-up");
+  if (!params().setup_cpus.empty()) gem5::exitSimLoop("sspsim: set-up");
 }
 
 void Controller::endSetup() {
@@ -182,7 +212,7 @@ void Controller::endSetup() {
   if (formatter_->inSection()) throw GuestError("untimed set-up ends inside a section");
   formatter_.reset();
   regions_.startClock();
-  if (params().exit_at_setup) gem5::exitSimLoop("sspsim: set-up");
+  if (!params().setup_cpus.empty()) gem5::exitSimLoop("sspsim: set-up");
 }
 
 // Background writes count for the region whose sections caused them, so at either edge the cores
@@ -192,7 +222,7 @@ void Controller::openRegion(Done done) {
   endSetup();
   machine_->settle([this, done = std::move(done)] {
     regions_.open();
-    gem5::statistics::schedStatEvent(false, true);
+    export_.resetGem5s();
     done();
   });
 }
@@ -202,19 +232,23 @@ void Controller::closeRegion(Done done) {
   regions_.stopClock();
   machine_->settle([this, done = std::move(done)] {
     regions_.close();
-    gem5::statistics::schedStatEvent(true, false);
+    export_.dump(StatsExport::Dump::kRegionEnd);
     done();
   });
 }
 
-void Controller::finish(bool saveImage) {
+void Controller::finish(int status) {
+  if (!running()) return;
+  for (CoreId core = 0; core < settings_[kCores]; ++core) threadExits(core);
+  finishing_ = true;
+  exitStatus_ = status;
   regions_.stopClock();
-  machine_->settle([this, saveImage] {
+  machine_->settle([this] {
     for (const Line line : machine_->lines().all()) machine_->lines().clean(line);
-    machine_->settle([this, saveImage] {
+    machine_->settle([this] {
       if (settings_[kCheck] != 0) machine_->hardware().design().audit();
-      if (saveImage && !params().image.empty()) saveClean();
-      stop("sspsim: finished");
+      if (exitStatus_ == 0 && savesImage()) saveClean();
+      stop(kGuestExited);
     });
   });
 }
@@ -240,7 +274,7 @@ void Controller::saveClean() {
 void Controller::cutPower() {
   powered_ = false;
   Hardware& hardware = machine_->hardware();
-  if (!params().image.empty()) {
+  if (savesImage()) {
     LineStore survivors = cut_->survivors(params().seed);
     if (hardware.nvram().cachesAreDurable()) {
       for (const Line line : machine_->lines().all()) {
@@ -250,16 +284,21 @@ void Controller::cutPower() {
     }
     Machine::guarded([&] { saveCrashedImage(params().image, survivors, design_, settings_); });
   }
-  stop("sspsim: power cut");
+  stop(kPowerCut);
 }
 
-// A tick later, since gem5 dumps its stats only once a tick, and dumps them again as it exits.
+// gem5 dumps only once a tick. The guest may just have asked it to, and it dumps again as it exits.
 void Controller::stop(const char* cause) {
   if (!regions_.isClosed()) {
+    using Dump = StatsExport::Dump;
+    const Dump dump = regions_.isOpen() ? Dump::kRegionEnd : Dump::kRunEnd;
     regions_.close();
-    gem5::statistics::schedStatEvent(true, false);
+    timeline_.after(1, [this, dump] { export_.dump(dump); });
   }
-  timeline_.after(1, [cause] { gem5::exitSimLoop(cause); });
+  timeline_.after(2, [this, cause] {
+    ended_ = true;
+    gem5::exitSimLoop(cause, exitStatus_);
+  });
 }
 
 }  // namespace sspsim::gem5_host

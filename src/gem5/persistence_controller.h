@@ -1,14 +1,16 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/statistics.hh"
+#include "gem5/guest_workload.h"
+#include "gem5/instruction_watch.h"
 #include "gem5/queued_ports.h"
 #include "gem5/regions.h"
+#include "gem5/stats_export.h"
 #include "gem5/timeline.h"
 #include "params/SspController.hh"
 #include "persist/parameters.h"
@@ -24,11 +26,12 @@ namespace sspsim::gem5_host {
 
 class Formatter;
 class Machine;
+class RecoveryReplay;
 class Watchdog;
 
-// Owns the hardware, and takes a run through its phases: boot, set-up, the measured regions, and a
-// clean exit or a power cut. Each cause of leaving gem5's loop starts with "sspsim: ".
-class Controller : public gem5::ClockedObject {
+// Owns the hardware, and takes a run through its phases: recovery, set-up, the measured regions,
+// and a clean exit or a power cut. Either end has a cause that gem5's standard library knows.
+class Controller : public gem5::ClockedObject, public Workload::Listener {
  public:
   using SspControllerParams = gem5::SspControllerParams;
   PARAMS(SspController);
@@ -37,13 +40,27 @@ class Controller : public gem5::ClockedObject {
 
   gem5::Port& getPort(const std::string& name, gem5::PortID index) override;
   void init() override;
+  void regProbeListeners() override;
   void startup() override;
+  void resetStats() override;
   void preDumpStats() override;
   gem5::DrainState drain() override;
   void serialize(gem5::CheckpointOut& checkpoint) const override;
 
-  // For the script. Once the guest has exited, finish() drains the caches and saves the image.
-  void finish(bool saveImage);
+  // For the workload.
+  void systemCall() override;
+  void threadStarts() override;
+  void threadExits(unsigned core) override;
+  // Stops the cores and drains the caches. With status 0 it saves the image. Only the first call
+  // counts.
+  void finish(int status) override;
+  bool running() const override { return powered_ && !finishing_; }
+
+  // For the script.
+  bool ended() const { return ended_; }
+  int exitStatus() const { return exitStatus_; }
+  bool powered() const { return powered_; }
+  std::string sources() const { return sourcesDigest(); }
   bool formatting() const { return formatter_ != nullptr; }
   // Whether a region is open, and the instructions and transactions so far.
   std::vector<uint64_t> progress() const;
@@ -61,14 +78,14 @@ class Controller : public gem5::ClockedObject {
   // Each runs `done` once the region's edge is behind the cores.
   void openRegion(Done done);
   void closeRegion(Done done);
-  bool powered() const { return powered_; }
   void cutPower();
 
  private:
   void boot();
-  void addStats();
+  void begin();
   void watch();
   void stop(const char* cause);
+  bool savesImage() const { return params().save_image && !params().image.empty(); }
   void saveClean();
   uint64_t executed() const;
 
@@ -81,15 +98,17 @@ class Controller : public gem5::ClockedObject {
 
   Stats stats_;
   Regions regions_;
+  StatsExport export_;
   std::unique_ptr<Machine> machine_;
   std::unique_ptr<Watchdog> watchdog_;
   std::unique_ptr<Formatter> formatter_;
   std::unique_ptr<PowerCut> cut_;
-  bool mayFormat_ = true, powered_ = true;
+  std::unique_ptr<RecoveryReplay> recovery_;
+  std::deque<InstructionWatch> setupWatches_;
+  bool mayFormat_ = true, powered_ = true, finishing_ = false, ended_ = false;
+  int exitStatus_ = 0;
   uint64_t recoveryWrites_ = 0;
 
-  std::map<std::string, uint64_t> dumped_;
-  std::deque<gem5::statistics::Value> exported_;
   gem5::statistics::Scalar messages_;
 };
 

@@ -44,6 +44,21 @@ void Requester::clean(Addr address, Copies copies, Done done) {
   issue(makePacket(requestor_, command, address, kLineBytes), std::move(done));
 }
 
+LineData Requester::readAtOnce(Addr line) {
+  const std::unique_ptr<gem5::Packet> packet(
+      makePacket(Request::funcRequestorId, MemCmd::ReadReq, line, kLineBytes));
+  sendFunctional(packet.get());
+  LineData data;
+  packet->writeData(bytesOf(data));
+  return data;
+}
+
+void Requester::writeAtOnce(Addr line, const LineData& data) {
+  const std::unique_ptr<gem5::Packet> packet(
+      makePacket(Request::funcRequestorId, MemCmd::WriteReq, line, kLineBytes, &data));
+  sendFunctional(packet.get());
+}
+
 void Requester::issue(PacketPtr packet, Done done) {
   packet->pushSenderState(new Completion(std::move(done)));
   ++awaited_;

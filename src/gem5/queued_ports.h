@@ -40,6 +40,9 @@ class Requester : public gem5::RequestPort {
   void write(Addr address, const LineData& data, Done done);
   // Writes the line back to the point of coherency, from whichever cache has it dirty.
   void clean(Addr address, Copies copies, Done done);
+  // These take no time. The write reaches every copy of the line.
+  LineData readAtOnce(Addr line);
+  void writeAtOnce(Addr line, const LineData& data);
 
  protected:
   virtual void forwarded(PacketPtr packet);

@@ -28,6 +28,15 @@ void Regions::close() {
   state_ = State::kClosed;
 }
 
+void Regions::reset() {
+  running_.reset();
+  measured_.reset();
+  hostSeconds_ = 0;
+  hostStart_ = Clock::now();
+  if (clockRuns_ || isClosed()) startClock();
+  if (isClosed()) state_ = State::kWholeRun;
+}
+
 uint64_t Regions::operator[](const Stat& stat) const {
   if (isClosed()) return measured_[stat];
   uint64_t value = running_[stat];

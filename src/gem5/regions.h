@@ -28,6 +28,10 @@ class Regions {
   void stopClock();
   void open();
   void close();
+  // The cycles up to now are not the run's.
+  void skipCycles() { start_.cycles = read_().cycles; }
+  // Forgets all that was counted, as gem5's own stats do, and counts from now on.
+  void reset();
 
   uint64_t operator[](const Stat& stat) const;
   // With the stats that are worked out from tallies.

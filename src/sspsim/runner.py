@@ -168,7 +168,8 @@ def _work(name: str, job: Job, sender: Connection, parent: int, parents_end: Con
             jobs.require_success(job, outcome["exit_status"], outcome.pop("refused_write", b""))
             if key(job) != name:
                 raise RunFailed("the simulator, the binary or the heap changed during the run")
-            result = {"outcome": outcome, "cpu_seconds": time.process_time(), "started": started}
+            seconds = time.process_time() + sum(os.times()[2:4])  # gem5 is a child
+            result = {"outcome": outcome, "cpu_seconds": seconds, "started": started}
         except (BadInput, RunFailed, OSError) as error:
             output.seek(max(output.seek(0, os.SEEK_END) - _MOST_OUTPUT, 0))
             result = failure(job, str(error), output.read().decode(errors="replace"))

@@ -37,9 +37,7 @@ def of_run(result: Result) -> str:
         amplification = stats["nvram.write_amplification"]
         rows.insert(-1, ["media writes", f"{media:,} (amplification {amplification:.2f})"])
     if stats.get("recovery.writes") or stats.get("recovery.cycles"):
-        # gem5 does not time recovery.
-        units = [unit for unit in ("cycles", "writes") if f"recovery.{unit}" in stats]
-        cost = ", ".join(f"{stats[f'recovery.{unit}']:,} {unit}" for unit in units)
+        cost = ", ".join(f"{stats[f'recovery.{unit}']:,} {unit}" for unit in ("cycles", "writes"))
         rows.insert(0, ["recovery", cost])
     if result.power_cut_at is not None:
         rows.insert(0, ["power cut", f"at write {result.power_cut_at:,}; the figures end there"])
@@ -99,9 +97,11 @@ def of_crash(report: CrashReport) -> str:
 
 def _subject(result: Result | CrashReport) -> str:
     options = result.provenance["workload"]
-    if not isinstance(options, dict):
-        return result.target
-    return f"{result.target} ({', '.join(f'{name} {value}' for name, value in options.items())})"
+    subject = result.target
+    if isinstance(options, dict):
+        subject += f" ({', '.join(f'{name} {value}' for name, value in options.items())})"
+    gem5 = result.provenance.get("gem5")
+    return f"{subject} in gem5 {gem5['version']}" if isinstance(gem5, dict) else subject
 
 
 def _causes(results: Sequence[Result]) -> list[str]:

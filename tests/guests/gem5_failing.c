@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -20,10 +21,14 @@ int main(int argc, char** argv) {
   fflush(stdout);
   if (strcmp(name, "abort") == 0) abort();
   if (strcmp(name, "status") == 0) return 7;
-  if (strcmp(name, "x87") == 0) __asm__ __volatile__("fld1; fld1; fcomip; fstp %%st(0)" : : : "cc");
+  if (strcmp(name, "x87_in_setup") == 0) SETUP_BEGIN();
+  if (strncmp(name, "x87", 3) == 0)
+    __asm__ __volatile__("fld1; fld1; fcomip; fstp %%st(0)" : : : "cc");
   if (strcmp(name, "invalid") == 0) __builtin_trap();
   if (strcmp(name, "unmapped") == 0) *(volatile int*)(uintptr_t)argc = 1;
   if (strcmp(name, "end") == 0) ATOMIC_END();
+  if (strcmp(name, "open") == 0) ssp_ring(SSP_BELL_BEGIN, 0);
+  if (strcmp(name, "fork") == 0) return fork();
   for (volatile long count = 0; strcmp(name, "loop") == 0; count++) continue;
   if (strcmp(name, "spin") == 0) {
     static atomic_bool held = true;

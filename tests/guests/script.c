@@ -1,5 +1,6 @@
 /* script STEP...: does exactly what its arguments say, on a heap that nothing else has touched.
- * A step is a word, or a word and a heap line's number, as in `store:65`. */
+ * A step is a word, or a word and a heap line's number, as in `store:65`. A store writes the
+ * step's own number, which `is:65=1` checks. */
 #include <emmintrin.h>
 #include <ssp_isa.h>
 #include <stdbool.h>
@@ -32,6 +33,10 @@ static void run(const char* step, volatile uint64_t* heap, uint64_t value) {
     (void)*word;
   else if (is(step, "persist"))
     pm_persist((const void*)word, sizeof *word);
+  else if (is(step, "is"))
+    REQUIRE(*word == strtoul(strchr(step, '=') + 1, NULL, 10));
+  else if (is(step, "flush"))
+    __asm__ __volatile__("clwb %0" : "+m"(*word));
   else if (is(step, "fence"))
     _mm_sfence();
   else

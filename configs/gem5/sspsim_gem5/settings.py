@@ -9,10 +9,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import _m5.core
 import m5.objects
 
-TESTED_VERSION = "24.0.0.1"
+from .versions import TESTED, version
 
 Machine = dict[str, Any]
 
@@ -46,10 +45,6 @@ def resolve(
     return machine
 
 
-def version() -> str:
-    return str(_m5.core.gem5Version)
-
-
 def has_dramsim3() -> bool:
     return hasattr(m5.objects, "SspMemory")
 
@@ -65,8 +60,8 @@ def build_problem() -> str | None:
 
 def build_warnings() -> list[str]:
     warnings = []
-    if version() != TESTED_VERSION:
-        warnings.append(f"this is gem5 {version()}; only {TESTED_VERSION} has been tested")
+    if version() not in TESTED:
+        warnings.append(f"this is gem5 {version()}; only {' and '.join(TESTED)} have been tested")
     if not has_dramsim3():
         warnings.append("this gem5 has no DRAMsim3, so its own DRAM and NVM models keep time")
     return warnings

@@ -7,12 +7,18 @@ from typing import Any, NamedTuple
 
 import m5
 import m5.params
+import m5.stats
 
 GUEST_EXITED = "exiting with last active thread context"
 
 _SLICE_TICKS = 20_000_000  # between two reports of progress
 _SLICE_OVER = "simulate() limit reached"
-_SETUP, _FINISHED, _POWER_CUT = "sspsim: set-up", "sspsim: finished", "sspsim: power cut"
+_SETUP = "sspsim: set-up"
+_REFUSED = {
+    "m5_fail instruction encountered": "the guest called m5_fail with code {code}",
+    "checkpoint": "the guest called m5_checkpoint, which cannot hold the heap: use an image",
+    "switchcpu": "the guest called m5_switch_cpu: mark untimed code with SETUP_BEGIN() instead",
+}
 
 
 class Outcome(NamedTuple):
@@ -21,22 +27,31 @@ class Outcome(NamedTuple):
 
 
 def simulate(system: Any, progress: Callable[[list[int]], None] | None = None) -> Outcome:
-    """Like m5.simulate(), but after the guest's exit it drains the caches and saves the image."""
-    status = 0
-    while True:
+    """Like m5.simulate(), but it answers a guest's m5ops as the standard library's defaults do."""
+    while not system.ssp.ended():
         event = m5.simulate(_SLICE_TICKS)
         cause = event.getCause()
-        if cause == GUEST_EXITED:
-            status = event.getCode()
-            system.ssp.finish(status == 0)
-        elif cause == _SETUP:
+        if cause == _SETUP:
             _switch_cpus(system)
-        elif cause in (_FINISHED, _POWER_CUT):
-            return Outcome(status, cause == _POWER_CUT)
-        elif cause != _SLICE_OVER:
+        elif cause == "workbegin":
+            m5.stats.reset()
+        elif cause == "workend":
+            m5.stats.dump()
+        elif cause == "m5_exit instruction encountered":
+            system.ssp.finish(0)
+        elif cause in _REFUSED:
+            raise SystemExit(f"sspsim: run failed: {_REFUSED[cause].format(code=event.getCode())}")
+        elif cause != _SLICE_OVER and not system.ssp.ended():
             raise SystemExit(f"sspsim: run failed: gem5 stopped early: {cause}")
         if progress is not None:
             progress(system.ssp.progress())
+    return Outcome(system.ssp.exitStatus(), not system.ssp.powered())
+
+
+def finish(system: Any) -> Outcome:
+    """Ends the run where it stands, as if the guest had exited, unless it has ended already."""
+    system.ssp.finish(0)
+    return simulate(system)
 
 
 def _switch_cpus(system: Any) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from m5 import objects
 
-from . import memories
-from .attach import attach
+from . import memories, versions
+from .attach import MOST_PACKETS, attach
 from .settings import Machine
 
 
@@ -23,14 +23,17 @@ def build(machine: Machine, process: Any) -> Any:
         clock=machine["clock"], voltage_domain=system.voltage_domain
     )
     system.workload = objects.X86EmuLinux()
+    # For m5ops, both as the standard library has them.
+    system.exit_on_work_items = True
+    system.m5ops_base = max(0xFFFF0000, machine["dram"]["size"])
 
-    system.membus = _crossbar(machine, point_of_coherency=True, point_of_unification=True)
+    system.membus = _crossbar(point_of_coherency=True, point_of_unification=True)
     system.system_port = system.membus.cpu_side_ports
     system.dram = memories.make(machine, "dram")
     system.dram.port = system.membus.mem_side_ports
     system.l3 = objects.Cache(**machine["caches"]["l3"])
     system.l3.mem_side = system.membus.cpu_side_ports
-    system.l3bus = _crossbar(machine, snoop_response_latency=machine["snoop_latency"])
+    system.l3bus = _crossbar(snoop_response_latency=machine["snoop_latency"])
     system.l3bus.mem_side_ports = system.l3.cpu_side
 
     system.cpu = [_cpu(machine, number) for number in range(machine["cores"])]
@@ -46,7 +49,6 @@ def add_design(system: Any, machine: Machine, design: str, **image: Any) -> None
     controller = attach(system, design, machine=machine, **image)
     for cpu in system.cpu:
         cpu.ssp.walk_side = cpu.l2bus.cpu_side_ports
-    controller.exit_at_setup = True
     system.setup_cpu = [
         objects.X86AtomicSimpleCPU(
             cpu_id=cpu.cpu_id, switched_out=True, workload=cpu.workload, isa=cpu.isa
@@ -55,21 +57,21 @@ def add_design(system: Any, machine: Machine, design: str, **image: Any) -> None
     ]
     for cpu in system.setup_cpu:
         cpu.createThreads()
+    controller.setup_cpus = system.setup_cpu
 
 
-def _crossbar(machine: Machine, **options: Any) -> Any:
+def _crossbar(**options: Any) -> Any:
     """A cache level's latency is all that it adds, so the wires between levels add none."""
     options.setdefault("snoop_response_latency", 1)
-    misses = sum(cache["mshrs"] for cache in machine["caches"].values())
     return objects.CoherentXBar(
         width=64,
         frontend_latency=0,
         forward_latency=0,
         response_latency=0,
-        # These three only trip sanity checks. The controller may recall whole pages at once.
+        # The capacity only trips a sanity check.
         snoop_filter=objects.SnoopFilter(lookup_latency=0, max_capacity="64GiB"),
-        max_routing_table_size=(1 << 17) + machine["cores"] * misses,
-        max_outstanding_snoops=(1 << 17) + machine["cores"] * misses,
+        max_routing_table_size=MOST_PACKETS,
+        max_outstanding_snoops=MOST_PACKETS,
         **options,
     )
 
@@ -77,7 +79,7 @@ def _crossbar(machine: Machine, **options: Any) -> Any:
 def _cpu(machine: Machine, number: int) -> Any:
     if machine["cpu"] == "timing":
         return objects.X86TimingSimpleCPU(cpu_id=number)
-    ports, entries = machine["ports"], machine["predictor_entries"]
+    ports = machine["ports"]
     units = [
         objects.IntALU(count=ports["integer"]),
         objects.X86IntMultDiv(),
@@ -86,13 +88,9 @@ def _cpu(machine: Machine, number: int) -> Any:
         objects.SIMD_Unit(count=ports["vector"]),
         objects.ReadPort(count=ports["load"]),
         objects.WritePort(count=ports["store"]),
-        objects.IprPort(),
     ]
-    return objects.X86O3CPU(
-        cpu_id=number,
-        fuPool=objects.FUPool(FUList=units),
-        branchPred=objects.TournamentBP(globalPredictorSize=entries, choicePredictorSize=entries),
-        **machine["o3"],
+    return versions.o3(
+        units, machine["issue_queue"], machine["predictor_entries"], cpu_id=number, **machine["o3"]
     )
 
 
@@ -100,7 +98,7 @@ def _add_private_caches(machine: Machine, system: Any, cpu: Any) -> None:
     cpu.l1i = objects.Cache(is_read_only=True, **machine["caches"]["l1i"])
     cpu.l1d = objects.Cache(**machine["caches"]["l1d"])
     cpu.l2 = objects.Cache(**machine["caches"]["l2"])
-    cpu.l2bus = _crossbar(machine)
+    cpu.l2bus = _crossbar()
     cpu.icache_port = cpu.l1i.cpu_side
     cpu.dcache_port = cpu.l1d.cpu_side
     cpu.l1i.mem_side = cpu.l2bus.cpu_side_ports

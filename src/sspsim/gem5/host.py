@@ -63,7 +63,14 @@ class Gem5Host:
                 folder.mkdir(parents=True, exist_ok=True)
             end = self._run(job, folder, streams, progress)
             text = (folder / "stats.txt").read_text(encoding="utf-8", errors="replace")
-        outcome = stats_file.outcome(text, end["exit_status"])
+        outcome, spans = stats_file.outcome(text, end["exit_status"])
+        if spans > 1:
+            note = (
+                f"the guest's m5ops mark {spans} spans from a reset to a dump, and the result is "
+                "the last; stats.txt has them all, and ROI_BEGIN() and ROI_END() would add them up"
+            )
+            print(f"sspsim: warning: {note}", file=sys.stderr)
+            end["gem5"]["notes"].append(note)
         outcome["power_cut"] = end["power_cut"]
         end["gem5"]["notes"] += _staleness(self._binary)
         outcome["provenance"] = {"gem5": end["gem5"]}
@@ -82,16 +89,12 @@ class Gem5Host:
             if progress is not None and "progress" in event:
                 progress(bool(event["progress"][0]), *event["progress"][1:])
 
-        def note(line: str) -> None:
-            said.append(line)
-            log.check_line(line)
-
         with _Pipes() as pipes:
             # gem5 opens the guest's streams by name, which would truncate a file: hence the pipes.
             out = pipes.add(functools.partial(_write_all, streams.stdout))
             same = streams.stderr == streams.stdout
             err = out if same else pipes.add(functools.partial(_write_all, streams.stderr))
-            report, talk = pipes.add(_by_line(hear)), pipes.add(_by_line(note))
+            report, talk = pipes.add(_by_line(hear)), pipes.add(_by_line(said.append))
             flags = {
                 "machine": plan,
                 "design": job.design,
@@ -104,6 +107,7 @@ class Gem5Host:
             command = [
                 *_start(self._binary, folder),
                 *(f"--{flag}={value}" for flag, value in flags.items() if value is not None),
+                *([] if job.save_image else ["--keep-image"]),
                 str(job.target.binary.absolute()),
                 *job.target.arguments,
             ]

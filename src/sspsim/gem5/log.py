@@ -1,4 +1,4 @@
-"""Finds in gem5's own output why a run failed, or why its result cannot be trusted."""
+"""Finds in gem5's own output why a run failed."""
 
 import re
 import signal
@@ -7,16 +7,6 @@ from sspsim.native import BadInput, RunFailed
 
 _OURS = re.compile(r"sspsim: (bad input|run failed): (.*)")
 _THEIRS = re.compile(r"\b(?:fatal|panic): (.*)|^(\w*(?:Error|Exception): .*)", re.MULTILINE)
-# gem5 skips such an instruction with a warning. Only a hint is safe to skip.
-_SKIPPED = re.compile(r"instruction '(?!prefetch)([^']*)' unimplemented")
-
-
-def check_line(line: str) -> None:
-    if skipped := _SKIPPED.search(line):
-        raise RunFailed(
-            f"gem5 does not implement the instruction {skipped[1]}, so the guest would compute "
-            "wrong values; build it with -march=x86-64 and without long double"
-        )
 
 
 def failure(log: str, status: int) -> BadInput | RunFailed:

@@ -79,6 +79,8 @@ def translate(config: Config) -> Machine:
         "ports": {
             kind: values[f"cpu.{kind}_ports"] for kind in ("integer", "vector", "load", "store")
         },
+        # The reorder buffer is the config's only limit on the window.
+        "issue_queue": values["cpu.rob_entries"],
         "predictor_entries": values["cpu.predictor_entries"],
         "caches": {name: _cache(name, values, notes) for name in ("l1i", "l1d", "l2", "l3")},
         "snoop_latency": link,
@@ -87,6 +89,7 @@ def translate(config: Config) -> Machine:
         "nvram": _memory("nvram", values),
         "controller": {
             "wake_latency": link,
+            "recall_latency": depth,
             "watchdog": f"{_QUIET_TIME + 4 * (slowest + sum(waits))}ps",
             "max_instructions": values["sim.max_instructions"],
             "seed": values["sim.seed"],
@@ -120,9 +123,7 @@ def _o3(values: Mapping[str, int]) -> dict[str, int]:
         "commitWidth": values["cpu.retire_width"],
         "LQEntries": values["cpu.load_queue"],
         "SQEntries": values["cpu.store_queue"],
-        # The reorder buffer is the config's only limit on the window.
         "numROBEntries": window,
-        "numIQEntries": window,
         **dict.fromkeys(("numPhysIntRegs", "numPhysFloatRegs"), 2 * window + 128),
     }
 

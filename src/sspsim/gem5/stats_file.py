@@ -1,4 +1,4 @@
-"""Reads gem5's stats.txt, which has a dump for each measured region and a last one from exit."""
+"""Reads gem5's stats.txt, and picks from its dumps those that the result covers."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 _BEGIN, _END = "Begin Simulation Statistics", "End Simulation Statistics"
 _OWN = "system.ssp."  # the controller's stats, which already add the regions up
-_NOT_OURS = re.compile(r"messages|power_state\..*|(gate|link)\..*")
+_NOT_OURS = re.compile(r"messages|gem5_version|(dump|gate|link|power_state)\..*")
+_CAUSE, _RESETS = _OWN + "dump.cause", _OWN + "dump.resets"
+_ASKED_FOR, _REGION_END, _RUN_END = range(3)
 
 _CORE = r"system\.cpu\d*\."
 _CACHES = {"l1i": _CORE + "l1i", "l1d": _CORE + "l1d", "l2": _CORE + "l2", "l3": r"system\.l3"}
@@ -53,11 +55,28 @@ def dumps(text: str) -> list[dict[str, float]]:
     return found
 
 
-def outcome(text: str, exit_status: int) -> Outcome:
-    """The stats of a finished run, under the names that the engine gives them."""
-    *regions, last = dumps(text) or [{}]
-    if _OWN + "cycles" not in last:
+def _measured(found: list[dict[str, float]]) -> tuple[list[dict[str, float]], int]:
+    """The dumps that make the result, and how many spans the guest's m5ops marked for it."""
+
+    def made(cause: int) -> list[dict[str, float]]:
+        return [dump for dump in found if dump.get(_CAUSE) == cause]
+
+    if regions := made(_REGION_END):
+        return [dump for dump in regions if dump[_RESETS] == regions[-1][_RESETS]], 0
+    spans = {dump[_RESETS]: dump for dump in made(_ASKED_FOR) if dump[_RESETS]}
+    return list(spans.values())[-1:] or made(_RUN_END), len(spans)
+
+
+def outcome(text: str, exit_status: int) -> tuple[Outcome, int]:
+    """A finished run's stats under the engine's names, and the spans that m5ops marked.
+
+    They cover the regions of interest; without any, the last span from a reset to a dump; and
+    without that, the run from its start or its last reset.
+    """
+    regions, spans = _measured(dumps(text)[:-1])  # gem5 dumps once more as it exits
+    if not regions:
         raise RunFailed("gem5's stats.txt is cut short, or lacks the persistence hardware's stats")
+    last = regions[-1]
     own = {name.removeprefix(_OWN): value for name, value in last.items() if name.startswith(_OWN)}
     seconds = own.pop("host_seconds")
     stats = {name: int(value) for name, value in own.items() if not _NOT_OURS.fullmatch(name)}
@@ -72,4 +91,4 @@ def outcome(text: str, exit_status: int) -> Outcome:
             # gem5 leaves out a cache's counts when they are zero.
             if values or name.partition(".")[0] in _CACHES:
                 stats[name] = round(sum(values) / unit)
-    return {"exit_status": exit_status, "stats": stats, "host_seconds": seconds}
+    return {"exit_status": exit_status, "stats": stats, "host_seconds": seconds}, spans

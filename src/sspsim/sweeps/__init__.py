@@ -159,13 +159,19 @@ def _save(out: Path, planned: Sequence[Point], runs: Runs, origins: _Origins) ->
     for key, values in following.items():
         note += f"# {key} follows, and takes {', '.join(map(str, values))}.\n"
     resolved = note + config_file.render(first.spelt())
+    gem5s = [run.provenance for run in runs if isinstance(run, Result) and run.host == "gem5"]
+    which_gem5 = {"gem5": gem5s[0]["gem5"]} if gem5s else {}
     record = {
         "schema": results.SCHEMA,
         "designs": list(dict.fromkeys(run.design for run in runs)),
         "varied": {key: list(dict.fromkeys(run.varied[key] for run in runs)) for key in keys},
         "config": resolved,
         "targets": [
-            {"target": target, "host": host, "provenance": origin}
+            {
+                "target": target,
+                "host": host,
+                "provenance": origin | (which_gem5 if host == "gem5" else {}),
+            }
             for (target, host), origin in origins.items()
         ],
     }
