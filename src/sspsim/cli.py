@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from sspsim import api, cc, config, crashes, jobs, listings, paper, plugins, spelling, summary
 from sspsim.gem5 import machine
 from sspsim.native import BadInput, RunFailed
+from sspsim.paper import in_gem5
 from sspsim.report import PAGE_FILE
 from sspsim.report import report as write_report
 from sspsim.results import Failure
@@ -155,6 +156,7 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     reproduction = add("paper", "make a paper's results again", "sspsim paper [NAME] [options]")
     _add_paper_flags(reproduction)
     _add_machine_flags(reproduction)
+    _add_host_flags(reproduction)
     reproduction.set_defaults(action=_paper)
 
     reporting = add("report", "make a page and plots from results", "sspsim report DIR")
@@ -398,8 +400,14 @@ def _paper(options: argparse.Namespace) -> int:
         seed=options.seed,
         **_machine_options(options),
         workers=options.jobs,
+        host=options.host,
+        gem5=options.gem5,
         progress=True,
     )
+    if spelling.choose("host", options.host, jobs.HOSTS) == "gem5":
+        print(summary.table(in_gem5.summary(card), numeric=True), flush=True)
+        _say(f"wrote Figures 5 to 8 and their tables to {options.out}")
+        return _OK
     rows = [[str(row[column]) for column in ("verdict", "evidence", "claim")] for row in card]
     print(summary.table(rows), paper.headline(card), sep="\n", flush=True)
     _say(f"wrote {Path(options.out, paper.SCORECARD_FILE)}, and the figures and tables beside it")

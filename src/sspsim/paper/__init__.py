@@ -7,10 +7,12 @@ from pathlib import Path
 
 from sspsim import cautions, jobs, provenance, run_store, runner, spelling, storage
 from sspsim.jobs import PathOrName
+from sspsim.native import BadInput
 from sspsim.paper import (
     claims,
     further,
     heap_size,
+    in_gem5,
     lpmo,
     published,
     recow,
@@ -42,21 +44,32 @@ def reproduce(
     tx: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
+    host: str = "engine",
+    gem5: PathOrName | None = None,
     progress: bool = False,
 ) -> list[Row]:
     """Write every table and figure to `out`, and return the scorecard's rows.
 
     Heaps and finished runs stay in `cache`, so a second call simulates only what is missing.
     `config` and `settings` change the paper's machine, `tx` the scale's, and `seed` the first seed.
+
+    With `host="gem5"` it makes SSP's Figures 5 to 8 on both hosts, and returns Figure 5's
+    speed-ups on each. `gem5` is the binary, by default $GEM5.
     """
     spelling.choose("paper", paper, PAPERS)
     scale = spelling.choose("scale", scale, SCALES)
     workers = runner.default_workers() if workers is None else workers
     jobs.require_count("--jobs", workers, 1, runner.MOST_WORKERS)
+    simulator = jobs.choose_host(host, gem5)
     folder = Path(out)
-    storage.claim([folder / f".{SCORECARD_FILE}"])
+    last = "scorecard" if simulator.name == "engine" else in_gem5.SPEED_UPS
+    if simulator.name == "gem5" and paper != "ssp":
+        raise BadInput(f"{paper} needs software designs, which gem5 cannot run; drop --host gem5")
+    if simulator.name == "gem5" and (folder / SCORECARD_FILE).exists():
+        raise BadInput(f"{folder} holds the engine's study; give gem5's another --out")
+    storage.claim([folder / f".{last}.csv"])
     with cautions.postponed():  # this is not yet the paper's machine
-        (job,) = jobs.plan("sps", ["ssp"], (), config, settings, 1, 0, 1, seed)
+        (job,) = jobs.plan("sps", ["ssp"], (), config, settings, 1, 0, 1, seed, simulator)
     machine = job.config.spelt(sorted(job.config.explicit - {"sim.seed"}))
     scales, laboratory, study = {
         "ssp": (SCALES, Lab, _study_ssp),
@@ -72,8 +85,12 @@ def reproduce(
     lab = laboratory(sizes, run_store.Store(Path(cache)), workers, progress, machine, first_seed)
     origin = provenance.describe(job)
 
-    tables, pictures = study(lab)
-    record = {
+    record: dict[str, object] = {}
+    if simulator.name == "engine":
+        tables, pictures = study(lab)
+    else:
+        tables, pictures, record["gem5"] = in_gem5.study(lab, simulator)
+    record |= {
         "scale": {"name": scale} | asdict(lab.scale),
         "machine": lab.machine,
         "first_seed": first_seed,
@@ -82,14 +99,15 @@ def reproduce(
     } | {name: origin[name] for name in ("version", "commit", "simulator_sha256", "platform")}
     if paper == "ssp":
         record["papers_set_up"] = {"settings": MAPPING, "layouts": LAYOUTS, "skew": SKEW}
-    # The scorecard goes first and comes back last, so a folder that has one is whole.
-    (folder / SCORECARD_FILE).unlink(missing_ok=True)
+    # One table goes first and comes back last, so a folder that has it is whole.
+    for name in (last, in_gem5.SPEED_UPS):
+        (folder / f"{name}.csv").unlink(missing_ok=True)
     for name, picture in pictures.items():
         storage.write(folder / f"{name}.svg", picture)
     storage.write(folder / "provenance.json", json.dumps(record, indent=2) + "\n")
-    for name, table in sorted(tables.items(), key=lambda item: item[0] == "scorecard"):
+    for name, table in sorted(tables.items(), key=lambda item: item[0] == last):
         storage.write(folder / f"{name}.csv", rows.to_csv(table))
-    return tables["scorecard"]
+    return tables[last]
 
 
 def _study_ssp(lab: Lab) -> tuple[dict[str, list[Row]], dict[str, str]]:

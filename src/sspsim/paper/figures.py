@@ -22,20 +22,26 @@ class _Plan(NamedTuple):
     stacked: bool = True
 
 
-def draw(tables: Mapping[str, list[Row]]) -> dict[str, str]:
-    return {name: svg(_figure(plan, tables[name])) for name, plan in _FIGURES.items()}
+def draw(
+    tables: Mapping[str, list[Row]], column: str = "setup", names: Mapping[str, str] = _SET_UPS
+) -> dict[str, str]:
+    """Each has its panels once for each value of the column, one below another, under its name."""
+    return {
+        name: svg(_figure(plan, tables[name], column, names))
+        for name, plan in _FIGURES.items()
+        if name in tables
+    }
 
 
-def _figure(plan: _Plan, rows: list[Row]) -> Figure:
-    """The paper's set-up above, and large heaps below."""
+def _figure(plan: _Plan, rows: list[Row], column: str, names: Mapping[str, str]) -> Figure:
     count = plan.each if isinstance(plan.each, int) else len(distinct(rows, plan.each))
     if plan.stacked:
-        figure, axes = panels(plan.title, count * len(_SET_UPS), stacked=True)
+        figure, axes = panels(plan.title, count * len(names), stacked=True)
     else:
-        figure, axes = panels(plan.title, count, rows=len(_SET_UPS))
-    for index, (setup, name) in enumerate(_SET_UPS.items()):
+        figure, axes = panels(plan.title, count, rows=len(names))
+    for index, (value, name) in enumerate(names.items()):
         mine = axes[index * count : (index + 1) * count]
-        plan.draw(mine, where(rows, setup=setup))
+        plan.draw(mine, where(rows, **{column: value}))
         for panel in mine:
             panel.set_title(": ".join(filter(None, (name, panel.get_title()))), fontsize=10)
     return figure

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from sspsim import config, jobs, run_store, runner
-from sspsim.host import Job
+from sspsim.host import EngineHost, Host, Job
 from sspsim.native import RunFailed
 from sspsim.paper import scale as sizes
 from sspsim.paper.scale import Scale
@@ -115,10 +116,21 @@ class Lab:
         # The best, by whether heaps are large, workload and design.
         self.redo_settings: dict[tuple[bool, str, str], Mapping[str, object]] = {}
         self.costs: dict[str, float] = {}  # CPU seconds of each distinct simulation
+        self._host: Host = EngineHost()
         self._runs: dict[Point, run_store.Finished] = {}
         self._images: dict[Heap, Path | None] = {}
         self._noted: dict[Point, None] = {}
         self._store, self._workers, self._progress = store, workers, progress
+
+    def on(self, host: Host) -> Lab:
+        """This lab, with its runs on another host. The engine still builds the heaps."""
+        twin = copy.copy(self)
+        twin._host, twin._runs, twin._noted = host, {}, {}
+        return twin
+
+    def origin(self) -> Mapping[str, object]:
+        """What the host said of itself in the first run."""
+        return next(iter(self._runs.values())).provenance
 
     def papers_machine(self) -> Mapping[str, object]:
         """Where the paper's machine is not the default one."""
@@ -183,6 +195,7 @@ class Lab:
             point.tx,
             point.heap.size,
             point.seed,
+            self._host,
         )
         return replace(job, image=self._images[point.heap], save_image=False)
 

@@ -14,13 +14,18 @@ SSP_CAUSES = ("data", "journal", "consolidation", "release", "page_table", "chec
 _MEANS = {workload: (workload,) for workload in MICRO} | {"mean": MICRO}
 
 
-def tables(benches: Sequence[Bench]) -> dict[str, list[Row]]:
+def figures_5_to_8(benches: Sequence[Bench]) -> dict[str, list[Row]]:
     return {
         "fig5_throughput": _throughput(benches),
         "fig6_logging_writes": _writes(benches, m.logging_writes),
         "fig7a_nvram_writes": _writes(benches, m.total_writes),
         "fig7b_ssp_writes": _breakdown(benches),
         "fig8_nvram_latency": _nvram_latency(benches),
+    }
+
+
+def tables(benches: Sequence[Bench]) -> dict[str, list[Row]]:
+    return figures_5_to_8(benches) | {
         "fig9_ssp_cache_latency": _cache_latency(benches),
         "table3_write_sets": _write_sets(benches),
         "table4_application_throughput": _application_gains(benches),

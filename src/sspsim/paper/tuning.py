@@ -5,7 +5,7 @@ own entry.
 """
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sspsim.paper.lab import REDO_LOGS, SET_UPS, WORKLOADS, Change, Lab
 from sspsim.paper.rows import Row
@@ -14,15 +14,17 @@ from sspsim.paper.rows import Row
 _CANDIDATES = {"redo.buffer_entries": (64, 8, 2), "redo.truncate_every": (32, 8, 128)}
 
 
-def tune(lab: Lab) -> list[Row]:
-    rows, lab.redo_settings = lab.gather("tuning redo", lambda: _sweep(lab))
+def tune(lab: Lab, setups: Iterable[str] = SET_UPS) -> list[Row]:
+    rows, lab.redo_settings = lab.gather("tuning redo", lambda: _sweep(lab, setups))
     return rows
 
 
-def _sweep(lab: Lab) -> tuple[list[Row], dict[tuple[bool, str, str], Mapping[str, object]]]:
+def _sweep(
+    lab: Lab, setups: Iterable[str]
+) -> tuple[list[Row], dict[tuple[bool, str, str], Mapping[str, object]]]:
     rows: list[Row] = []
     chosen: dict[tuple[bool, str, str], Mapping[str, object]] = {}
-    for setup, workload, design in itertools.product(SET_UPS, WORKLOADS, REDO_LOGS):
+    for setup, workload, design in itertools.product(setups, WORKLOADS, REDO_LOGS):
         bench, best = lab.spare_bench(SET_UPS[setup]), {}
         for key, values in _CANDIDATES.items():
             if key in lab.asked:
