@@ -85,10 +85,10 @@ def test_a_flush_changes_no_value(run, host, memory):
     assert run(host, "none", memory, guest=TESTS / "guests/flush_race.c").output == "1200\n"
 
 
-@pytest.mark.parametrize("design", ["none", "ssp"])
-def test_a_streaming_store_is_durable_at_a_fence(run, host, design, tmp_path):
+@pytest.mark.parametrize(("design", "fence"), [("none", "exchange"), ("ssp", "fence")])
+def test_a_streaming_store_is_durable_at_a_fence(run, host, design, fence, tmp_path):
     image = tmp_path / "heap.image"
-    steps = ["stream:5", "fence", "store:6", "persist:6"]
+    steps = ["stream:5", fence, "store:6", "flush:6", "store:7", "flush:7", "fence"]
     assert run(host, design, *steps, guest=SCRIPT, image=image, crash_at=2).power_cut_at == 2
     run(ENGINE, design, "is:5=1", guest=SCRIPT, image=image)
 
@@ -107,7 +107,8 @@ def test_only_a_fence_waits_for_a_flush(run, host):
         return run(host, "none", *words, settings=slow, guest=SCRIPT).stats["cycles"]
 
     assert 1 < cycles("flush:0", "store:1", "flush:32") / 37_000 < 1.5
-    assert 2 < cycles("flush:0", "fence", "flush:32") / 37_000 < 2.5
+    for fence in ("fence", "exchange"):
+        assert 2 < cycles("flush:0", fence, "flush:32") / 37_000 < 2.5
 
 
 def test_the_allocator(conforms, host):

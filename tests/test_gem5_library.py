@@ -67,6 +67,18 @@ def test_a_script_may_end_the_run_at_m5_exit(board, counter, tmp_path):
     assert counter() == "3\n"
 
 
+def test_a_script_may_end_the_run_inside_a_section(board, counter):
+    done = board("finish", M5OPS, "3", "begin", "4", "exit")
+    assert (done.returncode, counter()) == (0, "3\n"), done.stderr
+
+
+@pytest.mark.parametrize(("step", "message"), [("fail", ""), ("checkpoint", "gem5 checkpoint")])
+def test_the_shipped_board_saves_nothing_of_a_failed_run(build, tmp_path, step, message):
+    done = run_script(tmp_path, BOARD, "--image", tmp_path / "heap.image", build(M5OPS), "3", step)
+    assert (done.returncode, message in done.stderr) == (1, True), done.stderr
+    assert not (tmp_path / "heap.image").exists()
+
+
 def test_work_items_reset_and_dump_under_the_stock_simulator(board, tmp_path):
     board("private_l1", M5OPS, "3", "work_begin", "4", "work_end", "5")
     assert [dump["board.ssp.transactions"] for dump in dumps(tmp_path)] == [4, 9, 9]
@@ -119,6 +131,12 @@ def test_of_several_spans_the_last_is_the_result_and_it_says_so(with_m5ops):
     result = with_m5ops("work_begin 1 work_end work_begin 2 work_end")
     assert result.stats["transactions"] == 2
     assert "mark 2 spans" in result.provenance["gem5"]["notes"][-1]
+
+
+def test_a_reset_inside_a_region_is_named(with_m5ops):
+    result = with_m5ops("roi_begin 1 reset 2 roi_end")
+    assert result.stats["transactions"] == 2
+    assert "reset the stats after ROI_BEGIN()" in result.provenance["gem5"]["notes"][-1]
 
 
 def test_m5_exit_is_a_clean_exit(with_m5ops, counter, tmp_path):

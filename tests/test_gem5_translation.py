@@ -178,8 +178,9 @@ def test_regions_add_up_and_the_dump_at_exit_is_not_one():
 def test_the_dumps_that_make_the_result(made, chosen, spans):
     """`made` has each dump's cause and the resets before it."""
     text = "".join(region(n, 10**n, *how) for n, how in enumerate([*made, (0, 2)], 1))
-    outcome, marked = stats_file.outcome(text, 0)
-    assert (outcome["stats"]["cycles"], marked) == (chosen[-1], spans)
+    outcome, note = stats_file.outcome(text, 0)
+    assert outcome["stats"]["cycles"] == chosen[-1]
+    assert f"mark {spans} spans" in note if spans > 1 else note is None
     assert outcome["stats"]["nvram.read_cycles"] == sum(10**n for n in chosen)
 
 

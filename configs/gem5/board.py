@@ -39,5 +39,6 @@ board.set_se_binary_workload(BinaryResource(options.binary), arguments=options.a
 
 sspsim_gem5.attach(board, options.design, {"nvram.write_latency": "200ns"}, image=options.image)
 
-Simulator(board=board).run()
-sys.exit(sspsim_gem5.finish(board).exit_status)
+simulator = Simulator(board=board)
+simulator.run()
+sys.exit(sspsim_gem5.finish(board, simulator.get_last_exit_event_cause()).exit_status)

@@ -88,7 +88,10 @@ gem5::DrainState CoreUnit::drain() {
 void CoreUnit::receive(PacketPtr packet) {
   ++accesses_;
   if (packet->isWrite()) controller_.watchdog().stored(packet);
+  // A Timing CPU does not show the fence before a locked instruction, which may read two lines.
+  if (packet->cmd == MemCmd::LockedRMWReadReq && !std::exchange(locked_, true)) fence();
   if (packet->cmd == MemCmd::LockedRMWWriteReq) {
+    locked_ = false;
     // The L1D has pinned the line since the read, so nothing may come between.
     if (controller_.formatting() && machine_.inHeap(packet->getAddr())) {
       format(packet);

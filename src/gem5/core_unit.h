@@ -114,6 +114,7 @@ class CoreUnit : public gem5::ClockedObject {
   std::vector<Addr> heldLines_;  // Scratch for advance.
   std::vector<Addr> streams_;    // The lines in the write-combining buffers, oldest first.
   bool asleep_ = false;          // The oldest store or doorbell waits to be woken.
+  bool locked_ = false;          // Between a locked instruction's read and its write.
   unsigned flushes_ = 0, syscallStores_ = 0, fetches_ = 0;
   std::vector<Done> heldMessages_;
 

@@ -22,7 +22,7 @@ void Workload::syscall(gem5::ThreadContext* thread) {
   const uint64_t number = thread->getReg(reg::Rax);
   const bool last = number == kExitGroup || (number == kExit && system->threads.numRunning() == 1);
   if (last || !listener_->running()) {
-    listener_->finish(static_cast<uint8_t>(thread->getReg(reg::Rdi)));
+    listener_->guestExits(static_cast<uint8_t>(thread->getReg(reg::Rdi)));
     thread->halt();
     return;
   }

@@ -19,7 +19,7 @@ class Workload : public gem5::X86ISA::EmuLinux {
     virtual void threadStarts() = 0;
     virtual void threadExits(unsigned core) = 0;
     // It is for the listener to leave gem5's loop.
-    virtual void finish(int status) = 0;
+    virtual void guestExits(int status) = 0;
     virtual bool running() const = 0;
   };
 

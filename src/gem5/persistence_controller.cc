@@ -237,9 +237,14 @@ void Controller::closeRegion(Done done) {
   });
 }
 
+void Controller::guestExits(int status) {
+  for (CoreId core = 0; running() && core < settings_[kCores]; ++core) threadExits(core);
+  finish(status);
+}
+
 void Controller::finish(int status) {
   if (!running()) return;
-  for (CoreId core = 0; core < settings_[kCores]; ++core) threadExits(core);
+  if (status == 0 && formatting()) threadExits(0);
   finishing_ = true;
   exitStatus_ = status;
   regions_.stopClock();
@@ -247,10 +252,20 @@ void Controller::finish(int status) {
     for (const Line line : machine_->lines().all()) machine_->lines().clean(line);
     machine_->settle([this] {
       if (settings_[kCheck] != 0) machine_->hardware().design().audit();
-      if (exitStatus_ == 0 && savesImage()) saveClean();
+      if (exitStatus_ == 0 && savesImage()) save();
       stop(kGuestExited);
     });
   });
+}
+
+void Controller::save() {
+  Hardware& hardware = machine_->hardware();
+  for (CoreId core = 0; core < settings_[kCores]; ++core) {
+    if (!hardware.inSection(core)) continue;
+    saveCrashedImage(params().image, hardware.nvram().array(), design_, settings_);
+    return;
+  }
+  saveClean();
 }
 
 void Controller::saveClean() {

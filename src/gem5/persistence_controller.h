@@ -51,12 +51,13 @@ class Controller : public gem5::ClockedObject, public Workload::Listener {
   void systemCall() override;
   void threadStarts() override;
   void threadExits(unsigned core) override;
-  // Stops the cores and drains the caches. With status 0 it saves the image. Only the first call
-  // counts.
-  void finish(int status) override;
+  void guestExits(int status) override;
   bool running() const override { return powered_ && !finishing_; }
 
   // For the script.
+  // Stops the cores and drains the caches. With status 0 it saves the image, from which recovery
+  // will undo any section that is open. Only the first call counts.
+  void finish(int status);
   bool ended() const { return ended_; }
   int exitStatus() const { return exitStatus_; }
   bool powered() const { return powered_; }
@@ -86,6 +87,7 @@ class Controller : public gem5::ClockedObject, public Workload::Listener {
   void watch();
   void stop(const char* cause);
   bool savesImage() const { return params().save_image && !params().image.empty(); }
+  void save();
   void saveClean();
   uint64_t executed() const;
 

@@ -35,7 +35,7 @@ class StatsExport {
   Regions& regions_;
   std::map<std::string, uint64_t> dumped_;
   std::deque<gem5::statistics::Value> values_;
-  uint64_t recoveryWrites_ = 0, recoveryCycles_ = 0, resets_ = 0;
+  uint64_t recoveryWrites_ = 0, recoveryCycles_ = 0, resets_ = 0, lateResets_ = 0;
   Dump cause_ = Dump::kAskedFor;
   bool resettingGem5s_ = false;
 };

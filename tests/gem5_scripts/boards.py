@@ -62,4 +62,4 @@ simulator = Simulator(board=board)
 simulator.run()
 print("stopped:", simulator.get_last_exit_event_code(), simulator.get_last_exit_event_cause())
 if case in ("cut", "finish"):
-    print(sspsim_gem5.finish(board))
+    print(sspsim_gem5.finish(board, simulator.get_last_exit_event_cause()))

@@ -20,6 +20,7 @@ static void run(const char* step, volatile long* counter) {
   if (strcmp(step, "checkpoint") == 0) M5OP(0x43, 0L);
   if (strcmp(step, "work_begin") == 0) M5OP(0x5a, 0L);
   if (strcmp(step, "work_end") == 0) M5OP(0x5b, 0L);
+  if (strcmp(step, "begin") == 0) ATOMIC_BEGIN();
   if (strcmp(step, "roi_begin") == 0) ROI_BEGIN();
   if (strcmp(step, "roi_end") == 0) ROI_END();
   if (strcmp(step, "show") == 0) REQUIRE(printf("%ld\n", *counter) > 0);

@@ -10,6 +10,8 @@
 
 enum { HEAP_BYTES = 1 << 24, LINE_WORDS = 8 };
 
+static volatile uint64_t in_dram;
+
 static bool is(const char* step, const char* word) {
   return strcspn(step, ":") == strlen(word) && strncmp(step, word, strlen(word)) == 0;
 }
@@ -39,6 +41,8 @@ static void run(const char* step, volatile uint64_t* heap, uint64_t value) {
     __asm__ __volatile__("clwb %0" : "+m"(*word));
   else if (is(step, "fence"))
     _mm_sfence();
+  else if (is(step, "exchange"))
+    (void)__atomic_exchange_n(&in_dram, value, __ATOMIC_SEQ_CST);
   else
     REQUIRE(!"a known step");
 }

@@ -14,8 +14,10 @@ GUEST_EXITED = "exiting with last active thread context"
 _SLICE_TICKS = 20_000_000  # between two reports of progress
 _SLICE_OVER = "simulate() limit reached"
 _SETUP = "sspsim: set-up"
+_M5_FAIL = "m5_fail instruction encountered"
+_FAILURES = {_M5_FAIL: 1, "user interrupt received": 130}
 _REFUSED = {
-    "m5_fail instruction encountered": "the guest called m5_fail with code {code}",
+    _M5_FAIL: "the guest called m5_fail with code {code}",
     "checkpoint": "the guest called m5_checkpoint, which cannot hold the heap: use an image",
     "switchcpu": "the guest called m5_switch_cpu: mark untimed code with SETUP_BEGIN() instead",
 }
@@ -48,9 +50,12 @@ def simulate(system: Any, progress: Callable[[list[int]], None] | None = None) -
     return Outcome(system.ssp.exitStatus(), not system.ssp.powered())
 
 
-def finish(system: Any) -> Outcome:
-    """Ends the run where it stands, as if the guest had exited, unless it has ended already."""
-    system.ssp.finish(0)
+def finish(system: Any, cause: str) -> Outcome:
+    """Ends the run where it stands, unless it has ended already.
+
+    `cause` is why gem5 stopped. After m5_fail or Ctrl-C the run has failed, and saves no image.
+    """
+    system.ssp.finish(_FAILURES.get(cause, 0))
     return simulate(system)
 
 

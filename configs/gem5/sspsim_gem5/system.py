@@ -23,9 +23,7 @@ def build(machine: Machine, process: Any) -> Any:
         clock=machine["clock"], voltage_domain=system.voltage_domain
     )
     system.workload = objects.X86EmuLinux()
-    # For m5ops, both as the standard library has them.
-    system.exit_on_work_items = True
-    system.m5ops_base = max(0xFFFF0000, machine["dram"]["size"])
+    system.m5ops_base = max(0xFFFF0000, machine["dram"]["size"])  # as the standard library has it
 
     system.membus = _crossbar(point_of_coherency=True, point_of_unification=True)
     system.system_port = system.membus.cpu_side_ports
@@ -47,6 +45,7 @@ def build(machine: Machine, process: Any) -> Any:
 def add_design(system: Any, machine: Machine, design: str, **image: Any) -> None:
     """attach(), with page walks through L2 and atomic CPUs for untimed set-up."""
     controller = attach(system, design, machine=machine, **image)
+    system.exit_on_work_items = True
     for cpu in system.cpu:
         cpu.ssp.walk_side = cpu.l2bus.cpu_side_ports
     system.setup_cpu = [

@@ -63,12 +63,8 @@ class Gem5Host:
                 folder.mkdir(parents=True, exist_ok=True)
             end = self._run(job, folder, streams, progress)
             text = (folder / "stats.txt").read_text(encoding="utf-8", errors="replace")
-        outcome, spans = stats_file.outcome(text, end["exit_status"])
-        if spans > 1:
-            note = (
-                f"the guest's m5ops mark {spans} spans from a reset to a dump, and the result is "
-                "the last; stats.txt has them all, and ROI_BEGIN() and ROI_END() would add them up"
-            )
+        outcome, note = stats_file.outcome(text, end["exit_status"])
+        if note is not None:
             print(f"sspsim: warning: {note}", file=sys.stderr)
             end["gem5"]["notes"].append(note)
         outcome["power_cut"] = end["power_cut"]

@@ -55,25 +55,32 @@ def dumps(text: str) -> list[dict[str, float]]:
     return found
 
 
-def _measured(found: list[dict[str, float]]) -> tuple[list[dict[str, float]], int]:
-    """The dumps that make the result, and how many spans the guest's m5ops marked for it."""
+def _measured(found: list[dict[str, float]]) -> tuple[list[dict[str, float]], str | None]:
+    """The dumps that make the result, and a note if the guest's m5ops made it leave some out."""
 
     def made(cause: int) -> list[dict[str, float]]:
         return [dump for dump in found if dump.get(_CAUSE) == cause]
 
     if regions := made(_REGION_END):
-        return [dump for dump in regions if dump[_RESETS] == regions[-1][_RESETS]], 0
+        last = regions[-1]
+        note = "an m5op reset the stats after ROI_BEGIN(), so the result leaves out what came before"
+        kept = [dump for dump in regions if dump[_RESETS] == last[_RESETS]]
+        return kept, note if last.get(_OWN + "dump.late_resets") else None
     spans = {dump[_RESETS]: dump for dump in made(_ASKED_FOR) if dump[_RESETS]}
-    return list(spans.values())[-1:] or made(_RUN_END), len(spans)
+    note = (
+        f"the guest's m5ops mark {len(spans)} spans from a reset to a dump, and the result is "
+        "the last; stats.txt has them all, and ROI_BEGIN() and ROI_END() would add them up"
+    )
+    return list(spans.values())[-1:] or made(_RUN_END), note if len(spans) > 1 else None
 
 
-def outcome(text: str, exit_status: int) -> tuple[Outcome, int]:
-    """A finished run's stats under the engine's names, and the spans that m5ops marked.
+def outcome(text: str, exit_status: int) -> tuple[Outcome, str | None]:
+    """A finished run's stats under the engine's names, and a note if they leave something out.
 
     They cover the regions of interest; without any, the last span from a reset to a dump; and
     without that, the run from its start or its last reset.
     """
-    regions, spans = _measured(dumps(text)[:-1])  # gem5 dumps once more as it exits
+    regions, note = _measured(dumps(text)[:-1])  # gem5 dumps once more as it exits
     if not regions:
         raise RunFailed("gem5's stats.txt is cut short, or lacks the persistence hardware's stats")
     last = regions[-1]
@@ -91,4 +98,4 @@ def outcome(text: str, exit_status: int) -> tuple[Outcome, int]:
             # gem5 leaves out a cache's counts when they are zero.
             if values or name.partition(".")[0] in _CACHES:
                 stats[name] = round(sum(values) / unit)
-    return {"exit_status": exit_status, "stats": stats, "host_seconds": seconds}, spans
+    return {"exit_status": exit_status, "stats": stats, "host_seconds": seconds}, note
