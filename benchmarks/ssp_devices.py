@@ -99,7 +99,7 @@ def main() -> int:
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results/devices")
     options = parser.parse_args()
     try:
-        storage.claim([options.out / ".ssp.csv"])  # only makes and checks the folder
+        options.out.mkdir(parents=True, exist_ok=True)
         lab = Lab(
             SCALES[options.scale], run_store.Store(options.cache), options.jobs, progress=True
         )

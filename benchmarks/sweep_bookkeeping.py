@@ -15,6 +15,7 @@ from unittest import mock
 import sspsim
 from sspsim import jobs, results, run_store, runner, storage
 from sspsim.host import Job
+from sspsim.inputs import Inputs
 
 DESIGNS = ["ssp", "undo"]
 LATENCIES = 10
@@ -37,9 +38,9 @@ def main() -> int:
     sizes = sorted(parser.parse_args().points)
 
     (job,) = jobs.plan("sps", ["ssp"], [], None, None, None, 50, 64, None)
-    ((_, record),) = runner.locally({run_store.key(job): job}, 1)
+    ((_, record),) = runner.locally({run_store.key(job): job}, Inputs(), 1)
 
-    def answer(missing: dict[str, Job], **_: object) -> runner.Ended:
+    def answer(missing: dict[str, Job], _inputs: Inputs, **_: object) -> runner.Ended:
         yield from ((name, record) for name in missing)
 
     print("| Points | New, us a point | Resumed, us a point | Peak memory, MiB |")

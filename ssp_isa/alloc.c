@@ -155,7 +155,7 @@ static uint32_t pages_for(size_t size, size_t header) {
 }
 
 static __attribute__((noinline)) void* alloc_alone(size_t size) {
-  ATOMIC_BEGIN();
+  SSP_BEGIN(SSP_BEGIN_ALLOCATOR);
   void* block = pm_alloc(size);
   ATOMIC_END();
   return block;
@@ -170,7 +170,7 @@ void* pm_alloc(size_t size) {
 }
 
 static __attribute__((noinline)) void free_alone(void* block) {
-  ATOMIC_BEGIN();
+  SSP_BEGIN(SSP_BEGIN_ALLOCATOR);
   pm_free(block);
   ATOMIC_END();
 }

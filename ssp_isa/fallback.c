@@ -18,6 +18,8 @@ const struct ssp_fallback_handler* ssp_set_fallback_handler(
   if (!next) next = &ssp_undo_log;
   if (!next->begin || !next->log || !next->commit || !next->abort)
     ssp_die("a fall-back handler needs all of begin, log, commit and abort");
+  __atomic_store_n(&ssp_begin_mode, next == &ssp_undo_log ? SSP_BEGIN_CARRY_ON : 0,
+                   __ATOMIC_RELAXED);
   return atomic_exchange(&installed, next);
 }
 

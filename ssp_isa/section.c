@@ -5,6 +5,7 @@
 
 __thread struct ssp_thread_state ssp_thread;
 int ssp_in_setup;
+uint64_t ssp_begin_mode = SSP_BEGIN_CARRY_ON;
 
 /* The restart point of code built by clang: the callee-saved registers, the stack pointer and the
  * return address. Unlike setjmp it has no signal mask or pointer mangling to pay for. */
@@ -28,10 +29,10 @@ __asm__(
     ".size ssp_load_registers, . - ssp_load_registers\n"
     ".popsection\n");
 
-void ssp_begin_again(void) {
+void ssp_begin_again(uint64_t flags) {
   if (*ssp_bell(SSP_BELL_STATUS) == SSP_STATUS_RETRY) {
     ssp_thread.state = 1;
-    ssp_ring(SSP_BELL_BEGIN, 0);
+    ssp_ring_begin(flags);
   } else {
     ssp_fallback_begin();
   }
@@ -78,13 +79,13 @@ int ssp_store_open(const volatile void* start, size_t size) {
     return 0;
   }
   ssp_thread.state = 1;
-  ssp_ring(SSP_BELL_BEGIN, 0);
+  ssp_ring_begin(0);
   return 1;
 }
 
 int ssp_store_close(const volatile void* start, size_t size) {
   if (!ssp_close()) return 0;
-  ssp_begin_again();
+  ssp_begin_again(0);
   if (ssp_thread.state & SSP_STATE_FALLBACK) ssp_fallback_log((uintptr_t)start, size);
   return 1;
 }

@@ -12,8 +12,8 @@
 /* The doorbell page is an array of 8-byte registers, private to each core. A command is a store
  * between two mfences. The hardware sees outermost sections only: the guest counts nesting. */
 enum ssp_doorbell {
-  SSP_BELL_BEGIN,
-  SSP_BELL_END, /* Completes once the section is durable, or has been rolled back. */
+  SSP_BELL_BEGIN, /* Value: a mask of ssp_begin. */
+  SSP_BELL_END,   /* Completes once the section is durable, or has been rolled back. */
   SSP_BELL_ABORT,
   SSP_BELL_STATUS, /* The only register to load: the ssp_status of this core's last END. */
   SSP_BELL_ROI_BEGIN,
@@ -32,13 +32,20 @@ enum ssp_doorbell {
   SSP_BELL_COUNT
 };
 
+enum ssp_begin {
+  /* If it outgrows the hardware or gives way, it goes on under the hardware's own undo log, and
+   * always commits. Without this it is rolled back at END, and the status says so. */
+  SSP_BEGIN_CARRY_ON = 1,
+  SSP_BEGIN_ALLOCATOR = 2 /* A lone pm_alloc or pm_free opened it, so it is no transaction. */
+};
+
 enum ssp_status {
   SSP_STATUS_COMMITTED,
   SSP_STATUS_OVERFLOW, /* It outgrew the hardware and was rolled back: run it again in software. */
   SSP_STATUS_RETRY     /* It gave way to another section and was rolled back: begin it again. */
 };
 
-/* The default fall-back log, as heap offsets. There is one, so fall-backs take turns.
+/* ssp_undo_log's records, as heap offsets. There is one log, so reruns take turns.
  * Entry i says that the line at heap offset TABLE[i] held DATA[i]; recovery restores the first
  * COUNT entries, last to first, and then clears COUNT. */
 #define SSP_LOG_ENTRIES 262144ULL

@@ -26,9 +26,11 @@ struct ssp_thread_state {
 extern __thread struct ssp_thread_state ssp_thread __attribute__((tls_model("initial-exec")));
 
 extern int ssp_in_setup;
+/* SSP_BEGIN_CARRY_ON, or zero while the program has a handler. */
+extern uint64_t ssp_begin_mode;
 
 /* Opens a section that END rolled back, in the way that its status asks for. */
-void ssp_begin_again(void);
+void ssp_begin_again(uint64_t flags);
 void ssp_abort(void);
 /* END in any state. Returns nonzero if the section was rolled back and must run again. */
 int ssp_close(void);
@@ -64,6 +66,20 @@ SSP_INLINE void ssp_ring(enum ssp_doorbell bell, uint64_t value) {
   *ssp_bell(bell) = value;
   __asm__ __volatile__("mfence" ::: "memory");
 }
+
+SSP_INLINE void ssp_ring_begin(uint64_t flags) {
+  ssp_ring(SSP_BELL_BEGIN, __atomic_load_n(&ssp_begin_mode, __ATOMIC_RELAXED) | flags);
+}
+
+#define SSP_BEGIN(flags)           \
+  do {                             \
+    if (ssp_thread.state++ == 0) { \
+      if (SSP_SAVE_RESTART())      \
+        ssp_begin_again(flags);    \
+      else                         \
+        ssp_ring_begin(flags);     \
+    }                              \
+  } while (0)
 
 SSP_INLINE int ssp_commit_fails(void) {
   ssp_thread.state = 0;

@@ -6,18 +6,9 @@
 
 #include "ssp_inline.h"
 
-/* A section that outgrows the hardware is rolled back at END and runs again from the outermost
- * BEGIN, as if by longjmp. It must therefore not depend on variables that it has changed itself,
- * other than those in the heap. Nested sections flatten. */
-#define ATOMIC_BEGIN()               \
-  do {                               \
-    if (ssp_thread.state++ == 0) {   \
-      if (SSP_SAVE_RESTART())        \
-        ssp_begin_again();           \
-      else                           \
-        ssp_ring(SSP_BELL_BEGIN, 0); \
-    }                                \
-  } while (0)
+/* A section runs once, whatever its size, and nested ones flatten. Only a program that installs a
+ * fall-back handler has sections that run again. */
+#define ATOMIC_BEGIN() SSP_BEGIN(0)
 
 /* The outermost END returns once the section is durable. */
 #define ATOMIC_END() ssp_end()
@@ -25,7 +16,7 @@
 /* Drops the heap stores of the whole section and closes it, however deeply it is nested. */
 #define ATOMIC_ABORT() ssp_abort()
 
-/* *ptr = value, in a way that the fall-back path can log. Alone, it is a section of one store. */
+/* *ptr = value, in a way that a fall-back handler can log. Alone, it is a section of one store. */
 #define ATOMIC_STORE(ptr, ...) SSP_STORE(ptr, __VA_ARGS__)
 
 #define ROI_BEGIN() ssp_ring(SSP_BELL_ROI_BEGIN, 0)
@@ -74,11 +65,13 @@ struct ssp_fallback_handler {
   void* context;
 };
 
-/* The default handler: the undo log of ssp_abi.h, which a simulator's recovery replays. */
+/* Stands for the default, under which no section runs again. A copy of it is a handler like any
+ * other: the undo log of ssp_abi.h, which a simulator's recovery replays. */
 extern const struct ssp_fallback_handler ssp_undo_log;
 
-/* Installs a handler for all threads' later reruns, and returns the previous one. NULL selects
- * the default. The handler is not copied, so it must outlive its use. */
+/* Installs a handler for all threads' later sections, and returns the previous one. One that then
+ * outgrows the hardware is rolled back at END, and runs again from BEGIN as if by longjmp. NULL
+ * selects the default. The handler is not copied, so it must outlive its use. */
 const struct ssp_fallback_handler* ssp_set_fallback_handler(
     const struct ssp_fallback_handler* handler);
 

@@ -1,4 +1,4 @@
-/* The default fall-back handler: the undo log that ssp_abi.h lays out. */
+/* A fall-back handler to copy: the undo log that ssp_abi.h lays out. */
 #include <string.h>
 
 #include "ssp_runtime.h"

@@ -29,7 +29,8 @@ class Image:
         def word():
             return int.from_bytes(take(), "little")
 
-        take(-word() // 8 * -8)
+        for _ in range(int.from_bytes(data[8:16], "little")):  # version 2 has a second text
+            take(-word() // 8 * -8)
         for _ in range(word()):
             take(-word() // 8 * -8 + 8)
         self._head, self.pages = data[:at], {}

@@ -140,7 +140,7 @@ def test_failed_runs_set_the_older_result_aside(cli, guest, out):
 def test_a_mistyped_option_leaves_the_older_result_alone(cli, guest, out):
     cli("run", guest)
     assert cli("run", guest, "--set", "tlb.entriez=8").returncode == 2
-    assert sorted(file.name for file in out.iterdir()) == ["resolved.toml", "result.json"]
+    assert sorted(file.name for file in out.glob("[!.]*")) == ["resolved.toml", "result.json"]
 
 
 def test_an_unusable_out_is_found_before_simulating(cli, guest, out):
@@ -249,7 +249,6 @@ def test_a_target_named_like_a_formula_stays_text(cli, guest, out, tmp_path):
         ("compare sps --designs ssp,redoo", "did you mean 'redo'"),
         ("list param", "did you mean 'params'"),
         ("cc -o binary", "at least one source"),
-        ("cc notes.c", "with -o"),
         ("cc absent.c -o binary", "no file 'absent.c'"),
         ("cc notes.c -o ./notes.c", "would overwrite"),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -11,6 +12,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
+import distributed
 import psutil
 import pytest
 from conftest import HANG_SECONDS
@@ -86,6 +88,19 @@ def test_a_sweep_survives_a_killed_worker_and_needs_no_shared_folder(dask, build
     assert [row["transactions"] for row in rows(tmp_path / "local")] == [*"12345", ""]
 
 
+def test_a_guest_reads_the_clients_files_and_stdin(dask, build, cli, tmp_path):
+    dask.add_worker("worker")
+    (tmp_path / "worker/ops.txt").write_text("9")
+    reader = build(Path(__file__).parent / "guests/reader.c")
+    sweep = ["sweep", reader, "--designs=ssp,undo", "--no-report", "--scheduler", dask.address]
+    for count, arguments in [("3", ["ops.txt"]), ("4", ["ops.txt"]), ("5", [])]:
+        (tmp_path / "ops.txt").write_text(count)
+        done = cli(*sweep, "--", *arguments, input=count)
+        assert [row["transactions"] for row in rows(tmp_path / "sspsim-out")] == [count] * 2, done
+    (tmp_path / "ops.txt").unlink()
+    assert cli(*sweep, "--", "ops.txt").returncode == 1
+
+
 def test_workers_stop_a_point_at_its_timeout_or_when_its_sweep_ends(dask, build, cli, tmp_path):
     worker = dask.add_worker("worker")
     sweep = ["sweep", build(GUEST), "--designs=ssp", "--no-report", "--scheduler", dask.address]
@@ -133,10 +148,70 @@ def test_a_batch_system_runs_the_sweep_and_its_jobs_are_cancelled(slurm, cli, tm
     done = cli(
         "sweep", "sps", *TINY_FLAGS, "--designs=ssp", "--no-report", *LOOPBACK_SLURM, "--jobs=1"
     )
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
     cycles = sspsim.run("sps", **TINY, capture=True).stats["cycles"]
     assert [row["cycles"] for row in rows(tmp_path / "sspsim-out")] == [str(cycles)]
     assert (tmp_path / "cancelled").read_text() == "77\n"
+
+
+PEER = """
+import sys
+from distributed import Client, Security
+address, *own = sys.argv[1:]
+keys = dict(zip(["tls_ca_file", "tls_client_cert", "tls_client_key"], own))
+Client(address, security=Security(**keys), timeout=1).close()
+"""
+
+
+def test_only_a_peer_with_the_users_keys_can_connect(slurm, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "a cache"))
+    slurm('cp "$1" draft.sh; mv draft.sh job.sh; echo "Submitted batch job 77"')
+    sweep = ["sweep", "sps", *TINY_FLAGS, "--designs=ssp", "--no-report", *LOOPBACK_SLURM]
+    with started(*sweep, cwd=tmp_path) as client:
+        until(lambda: (tmp_path / "job.sh").exists() or client.poll() is not None)
+        words = shlex.split((tmp_path / "job.sh").read_text(), comments=True)
+        (address,) = (word for word in words if word.startswith("tls://127.0.0.1:"))
+        keys = [
+            Path(words[words.index(f"--tls-{part}") + 1]) for part in ("ca-file", "cert", "key")
+        ]
+        assert [file.stat().st_mode & 0o077 for file in (*keys, keys[0].parent)] == [0] * 4
+
+        def connects(*arguments):
+            command = [sys.executable, "-c", PEER, *arguments]
+            return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+        assert connects(address, *keys)
+        assert not connects(address.replace("tls", "tcp"))
+        # It trusts the scheduler, so only the scheduler can be the one that refuses.
+        stranger = distributed.Security.temporary()
+        for name, text in {
+            "cert": stranger.tls_client_cert,
+            "key": stranger.tls_client_key,
+        }.items():
+            (tmp_path / name).write_text(text)
+        assert not connects(address, keys[0], tmp_path / "cert", tmp_path / "key")
+        client.send_signal(signal.SIGINT)
+        assert client.wait(HANG_SECONDS) == 130
+    assert not keys[0].parent.exists()
+
+
+def test_a_job_with_several_cores_is_submitted_again_when_it_ends(
+    slurm, build, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT", "0.1s")
+    slurm(
+        'echo >> submitted; cp "$1" job.sh; sh job.sh > job.log 2>&1 & echo $! > pid; '
+        'echo "Submitted batch job 77"'
+    )
+    sweep = ["sweep", build(GUEST), "--designs=ssp", *LOOPBACK_SLURM, "--cluster-option=cores=2"]
+    with started(*sweep, "--", "spin", cwd=tmp_path) as client:
+        pid = until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+        (worker,) = until(psutil.Process(int(pid)).children)
+        until(worker.children)
+        worker.kill()
+        until(lambda: (tmp_path / "submitted").read_text() == "\n\n")
+        client.send_signal(signal.SIGINT)
+        assert client.wait(HANG_SECONDS) == 130
 
 
 def test_a_refused_job_gives_the_batch_systems_words(slurm, cli):

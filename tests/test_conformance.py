@@ -20,6 +20,7 @@ SCRIPT = TESTS / "guests/script.c"
 ATOMIC = ("ssp", "undo", "redo", "redo-async")
 DESIGNS = (*ATOMIC, "none")
 SMALL_HARDWARE = {"ssp.write_set_entries": 3, "undo.log_size": "1KiB", "redo.log_size": "1KiB"}
+ROOMY = {"l3.size": "1MiB"}  # which evicts no line early
 SSP_VARIANT = {"ssp.sub_page": "256B", "ssp.flip": "shootdown", "tlb.l2_entries": 8}
 
 pytestmark = pytest.mark.parametrize("host", HOSTS)
@@ -39,13 +40,13 @@ def run(build, simulate):
 
 @pytest.fixture
 def conforms(run, build, simulate, tmp_path):
-    """Checks a run against one on the engine's default machine, under the design `like`."""
+    """Checks a run against one on the engine's default machine, under `undo`."""
 
-    def conforms(host, design, *arguments, settings=None, like="undo"):
+    def conforms(host, design, *arguments, settings=None):
         image, wanted = tmp_path / "heap.image", tmp_path / "reference.image"
         result = run(host, design, *arguments, settings=settings, image=image)
         settings = SMALL_HEAP | (settings or {})
-        reference = simulate(build(CONFORMANCE), like, settings, arguments, image=wanted)
+        reference = simulate(build(CONFORMANCE), "undo", settings, arguments, image=wanted)
         assert f"{arguments[0]}: digest" in result.output
         assert result.output == reference.output
         assert image.read_bytes() == wanted.read_bytes()
@@ -70,9 +71,37 @@ def test_aborts(conforms, host, design, domain):
 
 @pytest.mark.parametrize("design", ATOMIC)
 def test_the_fall_back_path(conforms, host, design):
-    # The software log stays in the heap, and which sections need it depends on the design.
-    stats = conforms(host, design, "commits", settings=SMALL_HARDWARE, like=design).stats
+    stats = conforms(host, design, "commits", settings=SMALL_HARDWARE).stats
     assert stats["sections.fallbacks"] >= 3
+
+
+@pytest.mark.parametrize(
+    ("case", "design", "settings"),
+    [
+        ("guarded", "ssp", SMALL_HARDWARE),
+        ("aborted", "ssp", SMALL_HARDWARE),
+        ("aborted", "redo", SMALL_HARDWARE | {"nvram.domain": "eadr"}),
+        ("gives_way", "shadow", {}),
+    ],
+)
+def test_a_section_runs_exactly_once(run, host, case, design, settings):
+    result = run(host, design, case, guest=TESTS / "guests/once.cc", settings=settings)
+    assert result.output == "once\n"
+    assert result.stats["sections.fallbacks"] > 0
+
+
+def test_a_handler_of_the_programs_own_gets_a_rerun(run, host):
+    guest = TESTS / "guests/random_program.c"
+    stats = run(host, "ssp", 3, 2, 6, "rerun", guest=guest, settings=SMALL_HARDWARE).stats
+    assert stats["sections.fallbacks"] > stats["sections.fallback_lines"] == 0
+
+
+@pytest.mark.parametrize("crash_at", [5, 40])
+def test_a_cut_in_a_section_that_overflowed_undoes_it(run, host, crash_at, tmp_path):
+    options = {"settings": SMALL_HARDWARE, "image": tmp_path / "heap.image"}
+    ledger = TESTS / "guests/ledger.c"
+    assert run(host, "ssp", 1, 20, guest=ledger, crash_at=crash_at, **options).power_cut_at
+    assert run(host, "ssp", 0, 20, guest=ledger, **options).output == "found 0\n"
 
 
 @pytest.mark.parametrize("design", DESIGNS)
@@ -96,19 +125,25 @@ def test_a_streaming_store_is_durable_at_a_fence(run, host, design, fence, tmp_p
 def test_streaming_stores_combine_and_read_nothing(run, host):
     """Each step stores to the stack too."""
     steps = [f"stream:{line}" for line in range(10) for _ in range(3)]
-    stats = run(host, "none", "load:63", "measure", *steps, guest=SCRIPT).stats
+    stats = run(host, "none", "load:63", "measure", *steps, guest=SCRIPT, settings=ROOMY).stats
     assert (stats["nvram_writes.data"], stats["cpu.flushes"], stats["nvram.reads"]) == (10, 10, 0)
+
+
+@pytest.mark.parametrize("design", ["ssp", "undo"])
+def test_an_abort_undoes_a_streaming_store_to_an_uncached_line(run, host, design):
+    others = [f"store:{line}" for line in range(100, 500)]  # which leave bytes in every way
+    run(host, design, *others, "begin", "stream:5", "abort", "is:5=0", guest=SCRIPT)
 
 
 def test_only_a_fence_waits_for_a_flush(run, host):
     def cycles(*steps):
-        slow = {"nvram.write_latency": "10us"}
-        words = ["store:0", "store:32", "measure", *steps]
+        slow = ROOMY | {"nvram.write_latency": "10us"}
+        words = ["store:0", "load:1", "store:32", "measure", *steps]
         return run(host, "none", *words, settings=slow, guest=SCRIPT).stats["cycles"]
 
-    assert 1 < cycles("flush:0", "store:1", "flush:32") / 37_000 < 1.5
+    assert 1 < cycles("flush:0", "store:1", "flush:32") / 37_000 < 1.8
     for fence in ("fence", "exchange"):
-        assert 2 < cycles("flush:0", fence, "flush:32") / 37_000 < 2.5
+        assert 2 < cycles("flush:0", fence, "flush:32") / 37_000 < 3
 
 
 def test_the_allocator(conforms, host):

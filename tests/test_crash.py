@@ -38,11 +38,11 @@ SMALL_LOGS = {"ssp.write_set_entries": 3, "undo.log_size": "1KiB", "redo.log_siz
 
 @pytest.fixture
 def random_program(build):
-    def search(design, seed=1, threads=4, sections=60, **options):
+    def search(design, seed=1, threads=4, sections=60, rerun=(), **options):
         return sspsim.crash(
             build(GUESTS / "random_program.c"),
             design,
-            arguments=[str(seed), str(threads), str(sections)],
+            arguments=[str(seed), str(threads), str(sections), *rerun],
             config="tiny",
             seed=seed,
             **options,
@@ -98,6 +98,22 @@ def test_random_programs_survive(random_program, design, domain, seed, settings)
     assert_sound(random_program(design, seed, settings=settings | {"nvram.domain": domain}))
 
 
+@pytest.mark.parametrize(("design", "domain"), zip(DESIGNS, [*DOMAINS, "media"], strict=True))
+def test_reruns_survive(random_program, design, domain):
+    settings = SMALL_LOGS | {"nvram.domain": domain}
+    assert_sound(random_program(design, 3, sections=30, rerun=["rerun"], settings=settings))
+
+
+@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize(
+    ("design", "settings"), [("shadow", {}), ("ssp", {"ssp.sub_page": "256B"})]
+)
+def test_sections_that_give_way_survive(build, simulate, design, settings, domain):
+    guest, settings = build(GUESTS / "once.cc"), settings | {"nvram.domain": domain}
+    assert simulate(guest, design, settings, ["gives_way"]).stats["sections.fallbacks"] > 0
+    assert_sound(sspsim.crash(guest, design, arguments=["gives_way"], settings=settings, chains=1))
+
+
 @pytest.mark.parametrize(
     "settings", [{"ssp.consolidation": "lazy"}, {"ssp.journal_packing": "packed"}]
 )
@@ -133,7 +149,8 @@ def test_each_fault_is_caught(build, random_program, fault):
         assert_sound(sspsim.crash(guest, FAULTS[fault]))
         report = sspsim.crash(guest, FAULTS[fault], fault=fault)
     else:
-        report = random_program(FAULTS[fault], fault=fault)
+        settings = SMALL_LOGS if fault.startswith("overflow") else {}
+        report = random_program(FAULTS[fault], fault=fault, settings=settings)
     assert report.violations > 0
     if fault not in CAUGHT_WHILE_RUNNING:
         assert report.examples[0].writes

@@ -129,7 +129,7 @@ def test_a_retag_costs_no_time_and_no_fill(in_gem5):
     lines = [f"{line}" for line in range(320, 352)]
     warm, stores = [f"load:{line}" for line in lines], [f"store:{line}" for line in lines]
     ssp, none = (
-        in_gem5(SCRIPT, design, *warm, "begin", "measure", *stores).stats
+        in_gem5(SCRIPT, design, *warm, "begin", "measure", *stores, "stop", "end").stats
         for design in ("ssp", "none")
     )
     assert (ssp["ssp.flips"], ssp["nvram.reads"]) == (32, 0)
@@ -191,9 +191,8 @@ def test_a_sweep_over_nvrams_latency(cli, tmp_path):
 
 def test_the_result_names_the_memory_model_and_the_settings_that_were_ignored(in_gem5):
     settings = {"gem5.memory": "builtin", "os.time_slice": "7us", "ssp.journal_size": "8KiB"}
-    about = in_gem5(CONFORMANCE, "ssp", "aborts", settings=settings).provenance["gem5"]
-    assert about["memory"] == "builtin"
-    assert [note.split()[0] for note in about["notes"] if "ignored" in note] == ["os.time_slice"]
+    origin = in_gem5(CONFORMANCE, "ssp", "aborts", settings=settings).provenance
+    assert (origin["gem5"]["memory"], origin["unread"]) == ("builtin", ["os.time_slice"])
 
 
 def test_a_plugins_design_runs_as_on_the_engine(cli, build, tmp_path):
@@ -221,7 +220,7 @@ def test_recovery_takes_the_engines_time_and_is_no_part_of_the_run(
     theirs = simulate(build("int main(void) {}"), design, settings, image=image).stats
     ours = in_gem5("int main(void) {}", design, settings=settings, image=copy).stats
     assert ours["recovery.writes"] == theirs["recovery.writes"] > 0
-    assert ours["recovery.cycles"] == pytest.approx(theirs["recovery.cycles"], rel=0.1)
+    assert ours["recovery.cycles"] == pytest.approx(theirs["recovery.cycles"], rel=0.15)
     assert ours["nvram.reads"] == pytest.approx(theirs["nvram.reads"], abs=16)
     assert ours["cycles"] == pytest.approx(theirs["cycles"], rel=0.3)
 

@@ -35,8 +35,9 @@ def board(build, tmp_path):
 @pytest.fixture
 def counter(build, simulate, tmp_path):
     """What m5ops.c finds in the image."""
+    settings = SMALL_HEAP | {"cpu.cores": 2}
     return lambda: (
-        simulate(build(M5OPS), "ssp", SMALL_HEAP, ["show"], image=tmp_path / "heap.image").output
+        simulate(build(M5OPS), "ssp", settings, ["show"], image=tmp_path / "heap.image").output
     )
 
 
@@ -57,7 +58,7 @@ def test_a_failed_guest_gives_the_simulator_its_status_and_no_image(board, tmp_p
 def test_the_stock_simulator_stops_at_a_power_cut(board, counter):
     done = board("cut", M5OPS, "50")
     assert (done.returncode, "power_cut=True" in done.stdout) == (0, True), done.stderr
-    assert 0 < int(counter()) < 10
+    assert int(counter()) in (9, 10)  # two writes each, and the last is in flight
 
 
 def test_a_script_may_end_the_run_at_m5_exit(board, counter, tmp_path):

@@ -117,6 +117,14 @@ def test_images_of_format_1_still_open(simulate, ledger, image, name, count):
     assert counts(result, "found") == [count]
 
 
+@pytest.mark.parametrize(("name", "count"), [("clean", 9), ("overflow", 4)])
+def test_images_of_format_2_still_open(simulate, ledger, image, name, count):
+    """The second was cut at write 100, with an overflow log open."""
+    shutil.copy(STORED / f"v2-{name}.img", image)
+    result = simulate(ledger, "ssp", {"ssp.write_set_entries": 3}, [0], "tiny", image=image)
+    assert counts(result, "found") == [count]
+
+
 def flip(data, at):
     return data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :]
 

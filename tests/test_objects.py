@@ -208,3 +208,21 @@ def test_a_workload_goes_on_after_a_cut_on_four_threads(simulate, tmp_path, work
     assert after.stats["pmo.attaches"] >= 5
     with pytest.raises(BadInput, match=r"pmo\.key=2"):
         simulate(workload, "lpmo", keys | {"pmo.key": 2}, **options)
+
+
+@pytest.mark.parametrize("design", ["gpmo", "lpmo"])
+def test_an_attached_objects_file_cannot_be_changed(build, simulate, design, tmp_path):
+    guest = build(Path(__file__).parent / "guests/attached.c")
+    for count in range(2):
+        assert simulate(guest, design, image=tmp_path / "a.img").output == f"{count}\n"
+
+
+def test_recovery_says_how_many_pages_it_took_on_trust(build, cli, tmp_path):
+    run = ["--design=lpmo", "--image=a.img"]
+    diary, tamper = (
+        build(Path(__file__).parents[1] / f"examples/{name}.c") for name in ("diary", "tamper")
+    )
+    assert "power cut" in cli("run", diary, *run, "--crash-at=300").stderr
+    assert cli("run", tamper, *run, "--", "/pmem/diary.pmo", "8192").returncode == 0
+    assert "recovery took 1 page(s) on trust" in cli("run", diary, *run).stderr
+    assert "on trust" not in cli("run", diary, *run).stderr

@@ -61,11 +61,11 @@ def test_each_is_crash_safe(build, simulate, design, settings, evidence, domain)
     assert (report.violations, report.examples, report.chain_failures) == (0, [], [])
 
 
-def test_sections_that_want_each_others_pages_begin_again_instead_of_deadlocking(simulate):
+def test_sections_that_want_each_others_pages_give_way_instead_of_deadlocking(simulate):
     options = {"threads": 4, "tx": 200, "size": 2000}
     stats = simulate("sps", "shadow", **options).stats
     assert stats["transactions"] == 200
-    assert stats["aborts"] > stats["sections.fallbacks"] == 0
+    assert stats["sections.fallbacks"] > stats["aborts"] == 0
     assert sspsim.crash("sps", "shadow", config="tiny", points=2000, **options).violations == 0
 
 

@@ -18,7 +18,7 @@ import sspsim
 from sspsim import jobs, run_store, runner
 from sspsim.host import EngineHost
 from sspsim.paper import claims, hardware_cost, metrics, scale, scorecard, tuning, verdicts
-from sspsim.paper.lab import LARGE, MICRO, Change, Lab
+from sspsim.paper.lab import MICRO, Change, Lab
 from sspsim.paper.scale import SCALES
 from sspsim.paper.verdicts import Cause, Claim, Finding, Part
 
@@ -64,7 +64,7 @@ def test_the_pipeline_resumes_and_its_files_agree(tmp_path):
     assert done.returncode == 0, done.stderr
     assert interrupted.items() < killed.items() < records(cache).items()
     assert json.loads((out / "provenance.json").read_text())["simulations"] == len(records(cache))
-    assert {file.suffix for file in out.iterdir()} == {".csv", ".svg", ".json"}
+    assert {file.suffix for file in out.glob("[!.]*")} == {".csv", ".svg", ".json"}
 
     card = read_csv(out / "scorecard.csv")
     assert list(card[0]) == ["claim", "paper", "measured", "verdict", "evidence", "why"]
@@ -236,9 +236,8 @@ def test_the_papers_accounting_leaves_out_commit_records(tmp_path):
 
 def test_redo_runs_with_the_fastest_settings_of_its_sweep(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "WORKLOADS", ["btree-rand"])
-    monkeypatch.setattr(tuning, "SET_UPS", {"large": LARGE})
     lab = Lab(replace(SCALES["tiny"], tx=200, sketch=False), run_store.Store(tmp_path), 2, False)
-    sweep = tuning.tune(lab)
+    sweep = tuning.tune(lab, ["large"])
     for design in ("redo", "redo-async"):
         for key, value in lab.redo_settings[True, "btree-rand", design].items():
             mine = [row for row in sweep if (row["design"], row["parameter"]) == (design, key)]
@@ -350,6 +349,6 @@ def test_a_failed_or_killed_run_fails_alone_and_is_not_kept(tmp_path):
     batch = [job(arguments=["--nonsense", "1"]), replace(job("undo"), host=Dying()), job()]
     refused, killed, fine = runner.run_all(batch, run_store.Store(tmp_path), 2)
     assert "unknown option '--nonsense'" in refused.output
-    assert "ended with status -9" in killed.reason
+    assert "ended with signal SIGKILL" in killed.reason
     assert fine.stats["transactions"] == 20
     assert len(records(tmp_path)) == 1

@@ -97,6 +97,6 @@ def test_a_run_to_come_passes_through_a_ratio():
 
 
 def test_without_libpmemobj_it_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setattr(software, "_archive", lambda name: None)
+    monkeypatch.setattr(software, "archive", lambda name: None)
     with pytest.raises(BadInput, match="libpmemobj-dev"):
         paper.reproduce("recow", out=tmp_path / "out", cache=tmp_path / "cache")

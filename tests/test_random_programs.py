@@ -52,11 +52,13 @@ def random_machine(seed):
 
 @pytest.fixture
 def run(build, simulate):
-    def run(design, settings, config="tiny", seed=1, threads=4, sections=100):
-        result = simulate(build(PROGRAM), design, settings, [seed, threads, sections], config)
+    def run(design, settings, config="tiny", seed=1, threads=4, sections=100, reruns=False):
+        arguments = [seed, threads, sections, *(["rerun"] if reruns else [])]
+        result = simulate(build(PROGRAM), design, settings, arguments, config)
         assert result.output == MATCHES
         stats = result.stats
-        assert stats["transactions"] + stats["aborts"] == sections + stats["sections.fallbacks"]
+        again = stats["sections.fallbacks"] if reruns else 0
+        assert stats["transactions"] + stats["aborts"] == sections + again
         return stats
 
     return run
@@ -79,9 +81,12 @@ def test_the_tiny_machine_reaches_all_of_ssp(run, policy, packing):
         assert stats[f"ssp.{stat}"] > 0, stat
 
 
+@pytest.mark.parametrize("reruns", [False, True])
 @pytest.mark.parametrize("design", SMALL_HARDWARE)
-def test_sections_that_overflow(run, design):
-    assert run(design, SMALL_HARDWARE[design], sections=60)["sections.fallbacks"] > 5
+def test_sections_that_overflow(run, design, reruns):
+    stats = run(design, SMALL_HARDWARE[design], sections=60, reruns=reruns)
+    assert stats["sections.fallbacks"] > 5
+    assert (stats["sections.fallback_lines"] == 0) == reruns
 
 
 @pytest.mark.parametrize(("cores", "threads"), [(1, 5), (64, 66)])

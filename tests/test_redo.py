@@ -37,14 +37,14 @@ def test_the_wait_is_a_commit_stall_and_end_is_no_later_for_it(stats):
 
 
 def test_a_line_that_the_caches_lost_is_read_back_from_the_log(stats):
-    def further_reads(lines):
+    def further_reads(lines, config):
         steps = ["measure", *section(range(lines))]
-        held, free = (stats(design, steps, config="tiny") for design in ("redo", "redo-async"))
+        held, free = (stats(design, steps, config=config) for design in ("redo", "redo-async"))
         assert held["nvram_writes.data"] == free["nvram_writes.data"] == lines
         return held["nvram.reads"] - free["nvram.reads"]
 
-    assert further_reads(2) == 0
-    assert 300 - 128 <= further_reads(300) <= 300 - 32  # L3 has 128 lines, and L2 has 32
+    assert further_reads(2, None) == 0
+    assert 300 - 128 <= further_reads(300, "tiny") <= 300 - 32  # L3 has 128 lines, and L2 has 32
 
 
 def test_redo_async_is_redo_with_sections_overlapped(simulate):

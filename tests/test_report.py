@@ -18,6 +18,7 @@ from PIL import Image, ImageColor
 
 import sspsim
 from sspsim.cli import main
+from sspsim.folder import Folder
 from sspsim.report import axis, drawing, page, plots
 from sspsim.report.study import load
 
@@ -144,16 +145,16 @@ def test_an_odd_label_stays_text(compared):
 def test_the_same_results_give_the_same_bytes(compared, tmp_path):
     copy = shutil.copytree(compared, tmp_path / "copy", ignore=shutil.ignore_patterns("plots"))
     (copy / "plots").mkdir()
-    for name in ("writes-by-threads.svg", "mine.svg"):
-        (copy / "plots" / name).touch()
-    (copy / ".plots").write_text("writes-by-threads.svg")
+    (copy / "plots/mine.svg").touch()
+    with Folder(copy) as folder:
+        folder.write({"plots/writes-by-threads.svg": "an earlier report's"})
     with matplotlib.rc_context({"font.size": 30, "text.usetex": True}):
         assert sspsim.report(copy) == copy / "report.html"
         assert matplotlib.rcParams["font.size"] == 30
     (copy / "plots/mine.svg").unlink()  # the user's is kept, and the stale plot is not
 
     def contents(folder):
-        return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.*")}
+        return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("[!.]*.*")}
 
     assert contents(copy) == contents(compared)
 
@@ -336,7 +337,8 @@ def test_a_missing_folder_is_bad_input(tmp_path, capsys):
 
 def test_a_failure_to_report_keeps_the_results_and_no_stale_page(tmp_path, capsys):
     (tmp_path / "plots").touch()
-    (tmp_path / "report.html").write_text("of an earlier command")
+    with Folder(tmp_path) as folder:
+        folder.write({"report.html": "of an earlier command"})
     assert main(["compare", "sps", *SMALL, "--designs=ssp", f"--out={tmp_path}"]) == 0
     assert "there is no report: cannot write" in capsys.readouterr().err
     assert len(load(tmp_path).finished) == 1
@@ -345,11 +347,12 @@ def test_a_failure_to_report_keeps_the_results_and_no_stale_page(tmp_path, capsy
 
 
 def test_no_report_draws_nothing_and_leaves_no_stale_page(tmp_path):
-    (tmp_path / "report.html").write_text("of an earlier command")
+    with Folder(tmp_path) as folder:
+        folder.write({"report.html": "of an earlier command"})
     assert (
         main(["compare", "sps", *SMALL, "--designs=ssp", f"--out={tmp_path}", "--no-report"]) == 0
     )
-    assert {file.name for file in tmp_path.iterdir()} == {"results.csv", "ssp"}
+    assert {file.name for file in tmp_path.glob("[!.]*")} == {"results.csv", "ssp"}
 
 
 def test_a_report_keeps_the_users_files_and_its_own_config(cli, tmp_path):

@@ -1,9 +1,12 @@
 """Abort, overflow, shared lines, the allocator and the workloads, in checking mode."""
 
+import re
 from pathlib import Path
 
 import pytest
 from workload_sample import NAMES, small, transactions
+
+import sspsim
 
 GUESTS = Path(__file__).parent / "guests"
 ATOMIC = ["ssp", "undo", "redo", "redo-async"]
@@ -30,9 +33,46 @@ def test_an_abort_keeps_earlier_plain_stores(case, design, config, domain):
 
 @pytest.mark.parametrize(("threads", "config"), [(1, None), (4, "tiny"), (6, None)])
 @pytest.mark.parametrize("design", ATOMIC)
-def test_large_sections_commit_and_abort_in_software(case, design, threads, config):
-    stats = case(design, "overflows", threads, config=config, settings=SMALL_LOGS)
-    assert [stats[name] for name in COUNTS] == [2 * threads, 3 * threads, 2 * threads]
+def test_large_sections_commit_and_abort(case, design, threads, config):
+    for name, aborts in [("overflows", 1), ("reruns", 3)]:
+        stats = case(design, name, threads, config=config, settings=SMALL_LOGS)
+        assert [stats[name] for name in COUNTS] == [2 * threads, aborts * threads, 2 * threads]
+
+
+def test_a_released_binary_still_hears_of_its_overflow(case):
+    assert [case("ssp", "as_released")[name] for name in COUNTS] == [0, 1, 0]
+
+
+def test_a_section_is_bounded_only_by_free_nvram(build, simulate):
+    source = """
+    #include <ssp_isa.h>
+    #include <stdlib.h>
+    int main(int argc, char** argv) {
+      long lines = atol(argv[argc - 1]);
+      volatile long* heap = pm_root(lines * 64);
+      ATOMIC_BEGIN();
+      for (long line = 0; line < lines; line++) heap[line * 8] = 1;
+      ATOMIC_END();
+    }
+    """
+    quick = {"sim.check": False}
+    lines = 270_000  # more than ssp_undo_log holds
+    assert simulate(build(source), "ssp", quick, [lines]).stats["sections.fallback_lines"] == lines
+    with pytest.raises(sspsim.RunFailed, match=r"free NVRAM cannot log more: raise nvram\.size"):
+        simulate(build(source), "ssp", quick | {"nvram.size": "256MiB"}, [2 * lines])
+
+
+def test_lone_allocations_are_no_transactions(build, cli):
+    source = """
+    #include <ssp_isa.h>
+    int main(void) {
+      long* root = pm_root(64);
+      for (int i = 0; i < 50; i++) pm_free(pm_alloc(64));
+      for (int i = 0; i < 10; i++) ATOMIC_STORE(root, i);
+    }
+    """
+    said = cli("run", build(source)).stderr
+    assert re.search(r"transactions +10 .*\nallocator +100 more", said)
 
 
 @pytest.mark.parametrize("design", ATOMIC)
@@ -86,11 +126,11 @@ def test_sections_leave_a_core_for_a_thread_that_holds_their_lock(build, simulat
     assert simulate(build(GUESTS / "crowd.c"), "ssp", settings).stats["transactions"] == 8 * 150
 
 
-def test_the_software_log_counts_as_log_and_formatting_as_nothing(build, simulate):
+def test_the_overflow_log_counts_as_log_and_formatting_as_nothing(build, simulate):
     stats = simulate(build(GUESTS / "ledger.c"), arguments=[1, 100]).stats
     assert stats["sections.fallbacks"] == 1
     assert stats["nvram_writes.data"] == stats["sections.lines"] == stats["sections.pages"] == 100
-    assert stats["nvram_writes.log"] == 3 * 100 + 1
+    assert stats["nvram_writes.log"] == 2 * 100 + 3  # the mark, and the root twice
 
 
 def test_a_region_within_one_block_counts_its_own_instructions(build, simulate):

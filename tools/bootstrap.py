@@ -6,6 +6,7 @@ or its children print goes to stderr, and none of them reads stdin: both belong 
 
 import fcntl
 import os
+import runpy
 import subprocess
 import sys
 import sysconfig
@@ -22,6 +23,7 @@ CORES = len(os.sched_getaffinity(0))
 
 _INSTALLED = VENV / "installed.txt"
 _BUILT = BUILD / "built.txt"
+_TOOLCHAIN = runpy.run_path(str(ROOT / "src/sspsim/toolchain.py"))
 _SOURCE_FOLDERS = ("src", "ssp_isa", "workloads", "runtimes/common")
 _SOURCE_SUFFIXES = {".c", ".cc", ".h", ".inc", ".def", ".toml"}
 
@@ -38,16 +40,24 @@ def prepare(*, development: bool = False, targets: Sequence[str] = ()) -> None:
             _scons(targets)
 
 
-def _prepare_to_run() -> None:
+def _prepare_to_run(*, any_compiler: bool) -> None:
     with _lock():
         _install(development=False)
         # Taken before the build, so that an edit made during it is seen next time.
-        sources = _describe(_sources()) + f"{os.getenv('CC')} {os.getenv('CXX')}\n"
-        if _read(_BUILT) != sources + _describe(_products()):
-            _say("building")
-            _BUILT.unlink(missing_ok=True)
-            _scons(["inplace", "workloads"])
-            _BUILT.write_text(sources + _describe(_products()), encoding="utf-8")
+        sources = _describe(_sources())
+        built_with, _, built = _read(_BUILT).partition("\n")
+        if built == sources + _describe(_products()) and (
+            any_compiler or built_with == _compilers()
+        ):
+            return
+        _say("building")
+        _BUILT.unlink(missing_ok=True)
+        _scons(["inplace", "workloads"])
+        _BUILT.write_text(f"{_compilers()}\n{sources}{_describe(_products())}", encoding="utf-8")
+
+
+def _compilers() -> str:
+    return str([_TOOLCHAIN["compiler"](language) for language in ("c", "c++")])
 
 
 @contextmanager
@@ -137,8 +147,12 @@ def _step(command: Sequence[str | Path], failure: str) -> None:
 
 
 def main() -> None:
+    if _TOOLCHAIN["PROBE"] in os.environ:
+        print(_TOOLCHAIN["PROBE"])
+        return
     try:
-        _prepare_to_run()
+        # For `cc`, CC and CXX are the guest's compilers: no reason to build sspsim again.
+        _prepare_to_run(any_compiler=sys.argv[1:2] == ["cc"])
     except (SetupError, OSError) as error:
         _say(f"error: {error}")
         sys.exit(2)

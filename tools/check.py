@@ -85,7 +85,9 @@ def types(_: list[str]) -> bool:
 
 
 def tests(arguments: list[str]) -> bool:
-    bootstrap.prepare(development=True, targets=["inplace", "workloads", "unit"])
+    bootstrap.prepare(
+        development=True, targets=["inplace", "workloads", "unit", "compile-commands"]
+    )
     # Under PYTHONDONTWRITEBYTECODE, each command that a test runs would compile the package again.
     compileall.compile_dir("src/sspsim", quiet=1)
     return _tool("pytest", "-q", f"-n{min(CORES, 8)}", "--dist=worksteal", *arguments)

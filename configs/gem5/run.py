@@ -44,6 +44,8 @@ def parse() -> argparse.Namespace:
     add("--errout", default="cerr", metavar="FILE", help="the guest's stderr")
     add("--stock", action="store_true", help="leave the hardware out: the heap is plain DRAM")
     add("--report", default=os.devnull, metavar="FILE", help="for progress and outcome, as JSON")
+    add("--save-as", default="", metavar="FILE", help="for sspsim: write the image here instead")
+    add("--inputs", type=int, default=-1, metavar="FD", help="for sspsim: hears what is read")
     add("--probe", action="store_true", help="say what this gem5 was built with, and exit")
     add("command", nargs=argparse.REMAINDER, metavar="BINARY [ARGUMENT...]")
     options = parser.parse_args()
@@ -72,14 +74,11 @@ def load_machine(options: argparse.Namespace) -> settings.Machine:
 
 def describe(system: Any, machine: settings.Machine) -> dict[str, Any]:
     """Which gem5 this is, and how this run's machine differs from its config."""
-    ignored = set(machine["untranslated"]) & set(system.ssp.unusedSettings())
-    notes = [*settings.build_warnings(), *machine["notes"]]
-    notes += [f"{key} has no counterpart in gem5, and was ignored" for key in sorted(ignored)]
     return {
         "version": versions.version(),
         "sources": system.ssp.sources(),
         "memory": memories.model(machine),
-        "notes": notes,
+        "notes": [*settings.build_warnings(), *machine["notes"]],
     }
 
 
@@ -104,6 +103,8 @@ def main() -> int:
             save_image=not options.keep_image,
             crash_at=options.crash_at,
         )
+        system.ssp.save_as = options.save_as
+        system.workload.inputs = options.inputs
     objects.Root(full_system=False, system=system)
     m5.instantiate()
 
@@ -116,13 +117,16 @@ def main() -> int:
         if options.stock:
             event = m5.simulate()
             if event.getCause() != simulation.GUEST_EXITED:
-                raise SystemExit(f"sspsim: run failed: gem5 stopped early: {event.getCause()}")
+                simulation.fail(f"gem5 stopped early: {event.getCause()}")
             outcome = simulation.Outcome(event.getCode(), False)
         else:
             report(gem5=(description := describe(system, machine)))
             for note in description["notes"]:
                 m5.util.inform(note)
             outcome = simulate(system, lambda counts: report(progress=counts))
+            report(read=(read := [*machine.get("translated", []), *system.ssp.keysRead()]))
+            for key in sorted(set(machine["untranslated"]) - set(read)):
+                m5.util.warn(f"{key} has no effect: the run never read it")
         report(
             cpu_seconds=time.process_time() - started,
             instructions=sum(cpu.totalInsts() for cpu in system.cpu),

@@ -28,7 +28,9 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
   const std::vector<std::string> found = simulation.contents();
   const auto complete = [&](Outcome outcome) {
     outcome.found = found;
-    if (recovered) {
+    const Objects& objects = simulation.process().kernel.objects;
+    outcome.stats[kObjectStats.trustedPages] = objects.trustedPages();
+    if (recovered || objects.recovery().cycles != 0) {
       outcome.stats[kRecoveryCycles] = simulation.recovery().cycles;
       outcome.stats[kRecoveryWrites] = simulation.recovery().writes;
     }
@@ -37,7 +39,7 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
   try {
     Outcome outcome = complete(simulation.run(progress));
     if (!options.saveAs.empty() && outcome.exitStatus == 0) {
-      saveCleanImage(options.saveAs, simulation.logicalHeap());
+      saveCleanImage({options.saveAs, guest.binary}, simulation.logicalHeap());
     }
     return outcome;
   } catch (const PowerLost&) {
@@ -45,7 +47,7 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
       LineStore bytes = cut->survivors(settings[kSeed]);
       if (nvram.cachesAreDurable()) drainCaches(simulation.machine(), bytes);
       simulation.process().kernel.objects.encryptAtRest(bytes);
-      saveCrashedImage(options.saveAs, bytes, design, settings);
+      saveCrashedImage({options.saveAs, guest.binary}, bytes, design, settings);
     }
     return complete(simulation.cutShort());
   }
@@ -62,7 +64,9 @@ Outcome runGuest(const Guest& guest, const DesignInfo& design, const Settings& s
   const Cycle cycles = timeRecovery(boot.recoverySteps, settings);
   Outcome outcome{0, {}, 0, true};
   if (boot.cutShort) {
-    if (!options.saveAs.empty()) saveCrashedImage(options.saveAs, boot.nvram, design, settings);
+    if (!options.saveAs.empty()) {
+      saveCrashedImage({options.saveAs, guest.binary}, boot.nvram, design, settings);
+    }
   } else {
     outcome = runBooted(guest, design, settings, options, progress, std::move(boot));
   }

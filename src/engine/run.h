@@ -8,7 +8,7 @@ namespace sspsim::engine {
 
 struct RunOptions {
   std::string image;     // Loaded if it exists.
-  std::string saveAs;    // Written unless the run fails.
+  std::string saveAs;    // An ImageDraft's path, written unless the run fails.
   uint64_t crashAt = 0;  // The NVRAM write at which the power fails, unless zero.
   Timeline* timeline = nullptr;
   RequestTrace* requests = nullptr;

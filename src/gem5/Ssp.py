@@ -21,6 +21,8 @@ class SspWorkload(X86EmuLinux):
     cxx_header = "gem5/guest_workload.h"
     cxx_class = "sspsim::gem5_host::Workload"
 
+    inputs = Param.Int(-1, "A socket that hears of each file, and of stdin, before the guest reads")
+
     @classmethod
     def _is_compatible_with(cls, obj):
         # SEWorkload.init_compatible() must still find exactly one class.
@@ -38,10 +40,10 @@ class SspController(ClockedObject):
         PyBindMethod("exitStatus"),
         PyBindMethod("finish"),
         PyBindMethod("formatting"),
+        PyBindMethod("keysRead"),
         PyBindMethod("powered"),
         PyBindMethod("progress"),
         PyBindMethod("sources"),
-        PyBindMethod("unusedSettings"),
     ]
 
     link_in = ResponsePort("Messages from the cores")
@@ -60,6 +62,7 @@ class SspController(ClockedObject):
     max_instructions = Param.UInt64(0, "A guest that runs more has hung; 0 for no limit")
     image = Param.String("", "A heap image: loaded and recovered if it exists, saved at the end")
     save_image = Param.Bool(True, "Without it the image is only read")
+    save_as = Param.String("", "Write the image here, for a caller that locks and replaces it")
     crash_at = Param.UInt64(0, "Cut the power at this NVRAM write; 0 for never")
     seed = Param.UInt64(1, "Chooses which of the writes in flight survive the cut")
 

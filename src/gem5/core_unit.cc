@@ -234,6 +234,7 @@ bool CoreUnit::useDram(PacketPtr packet) {
   }
   ++guestFlushes_;
   ++flushes_;
+  machine_.hardware().countDramFlush();
   // Machine::writeBack says why a clean must not keep a line that another core may hold dirty.
   const bool alone = controller_.system().threads.numRunning() == 1;
   dram.flush(cacheSide_, line, alone ? copiesOf(packet) : Copies::kInvalidate, [this, packet] {

@@ -2,7 +2,7 @@
 
 #include "cpu/thread_context.hh"
 #include "gem5/failure.h"
-#include "sim/process.hh"
+#include "mem/se_translating_port_proxy.hh"
 #include "sim/system.hh"
 
 namespace sspsim::gem5_host {
@@ -12,7 +12,7 @@ namespace reg = gem5::X86ISA::int_reg;
 
 constexpr uint64_t kYield = 24, kClone = 56, kFork = 57, kVfork = 58, kExit = 60, kExitGroup = 231,
                    kTgkill = 234, kClone3 = 435;
-constexpr uint64_t kSigabrt = 6;
+constexpr uint64_t kSigabrt = 6, kCloneThread = 0x10000;
 constexpr const char* kNoFork = "the guest starts another process, and sspsim simulates only one";
 
 }  // namespace
@@ -34,6 +34,7 @@ void Workload::syscall(gem5::ThreadContext* thread) {
   if (number == kFork || number == kVfork) failRun(kNoFork);
   if (number == kExit) listener_->threadExits(thread->contextId());
   if (number != kYield) listener_->systemCall();
+  inputs_.before(thread);
   if (number == kClone || number == kClone3) {
     clone(thread);
   } else {
@@ -42,15 +43,18 @@ void Workload::syscall(gem5::ThreadContext* thread) {
 }
 
 void Workload::clone(gem5::ThreadContext* parent) {
-  gem5::ThreadContext* const child = system->threads.findFree();
-  if (child == nullptr) {
+  const uint64_t first = parent->getReg(reg::Rdi);
+  const uint64_t flags = parent->getReg(reg::Rax) == kClone
+                             ? first
+                             : gem5::SETranslatingPortProxy(parent).read<uint64_t>(first);
+  if ((flags & kCloneThread) == 0) failRun(kNoFork);
+  if (system->threads.findFree() == nullptr) {
     failRun("the guest has more threads than the " + std::to_string(system->threads.size()) +
             " core(s), and gem5 needs a core for each, the main thread included: raise "
             "cpu.cores");
   }
   listener_->threadStarts();
   EmuLinux::syscall(parent);
-  if (child->getProcessPtr()->tgid() != parent->getProcessPtr()->tgid()) failRun(kNoFork);
 }
 
 }  // namespace sspsim::gem5_host

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "arch/x86/linux/se_workload.hh"
+#include "gem5/input_watch.h"
 #include "params/SspWorkload.hh"
 
 namespace sspsim::gem5_host {
@@ -23,7 +24,8 @@ class Workload : public gem5::X86ISA::EmuLinux {
     virtual bool running() const = 0;
   };
 
-  explicit Workload(const gem5::SspWorkloadParams& params) : EmuLinux(params) {}
+  explicit Workload(const gem5::SspWorkloadParams& params)
+      : EmuLinux(params), inputs_(params.inputs) {}
 
   void tell(Listener& listener) { listener_ = &listener; }
   void syscall(gem5::ThreadContext* thread) override;
@@ -31,6 +33,7 @@ class Workload : public gem5::X86ISA::EmuLinux {
  private:
   void clone(gem5::ThreadContext* parent);
 
+  InputWatch inputs_;
   Listener* listener_ = nullptr;
 };
 

@@ -170,7 +170,11 @@ void Machine::writeBack(CoreId from, Line line, Copies copies, Done done) {
     const LineData cleaned = lines_.newest(line);
     refreshCopies(line);
     Requester& port = from == kController ? system_ : cores_[from]->cache();
-    port.clean(addressOf(line), copies, [this, line, cleaned, finish] {
+    // Another core's store would trip an assertion too, in a cache that only passes the clean on.
+    const bool holds = copies == Copies::kKeep;
+    if (holds) lines_.claim(line, from);
+    port.clean(addressOf(line), copies, [this, line, cleaned, finish, holds] {
+      if (holds) lines_.release(line);
       if (lines_.newest(line) != cleaned) {
         lines_.whenUnclaimed(line, [this, line] { refreshCopies(line); });
       }

@@ -80,6 +80,7 @@ class Machine : public Host {
   void sendToController(CoreId from, Done arrived) override;
   void broadcast(CoreId from, Done arrived) override;
   LineData peek(Line line) override;
+  LineData inspect(Line line) override { return lines_.newest(line); }
   void writeBack(CoreId from, Line line, Copies copies, Done done) override;
   void retag(CoreId core, Line line, NvAddr from, NvAddr to) override;
   // The caches know a line by its logical address, which stays.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iostream>
 #include <set>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "gem5/recovery_replay.h"
 #include "gem5/watchdog.h"
 #include "persist/image.h"
+#include "persist/image_draft.h"
 #include "persist/power_cut.h"
 #include "sim/process.hh"
 #include "sim/sim_exit.hh"
@@ -27,7 +29,7 @@ constexpr const char* kGuestExited = "exiting with last active thread context";
 constexpr const char* kPowerCut = "sspsim: a power cut will terminate the simulation.\n";
 
 // A machine's settings include those of its cores and caches, which are gem5's business here.
-Settings parseSettings(const std::vector<std::string>& pairs, std::vector<std::string>& unused) {
+Settings parseSettings(const std::vector<std::string>& pairs) {
   std::map<std::string, uint64_t> values;
   for (const std::string& pair : pairs) {
     const size_t equals = std::min(pair.find('='), pair.size());
@@ -38,11 +40,7 @@ Settings parseSettings(const std::vector<std::string>& pairs, std::vector<std::s
       throw BadInput("the setting '" + pair + "' is not KEY=INTEGER");
     }
     const std::string key = pair.substr(0, equals);
-    if (Parameter::all().count(key) != 0) {
-      values[key] = value;
-    } else {
-      unused.push_back(key);
-    }
+    if (Parameter::all().count(key) != 0) values[key] = value;
   }
   return Settings(std::move(values));
 }
@@ -51,7 +49,7 @@ Settings parseSettings(const std::vector<std::string>& pairs, std::vector<std::s
 
 Controller::Controller(const Params& params)
     : ClockedObject(params),
-      settings_(Machine::guarded([&] { return parseSettings(params.settings, unused_); })),
+      settings_(Machine::guarded([&] { return parseSettings(params.settings); })),
       design_(*Machine::guarded([&] { return &DesignInfo::named(params.design); })),
       linkIn_(name() + ".link_in",
               [this](PacketPtr message) {
@@ -77,6 +75,11 @@ Controller::Controller(const Params& params)
 Controller::~Controller() = default;
 
 void Controller::boot() {
+  if (savesImage() && params().save_as.empty()) {
+    static std::deque<ImageDraft> untilExit;  // gem5 never destroys a SimObject.
+    draft_ = &untilExit.emplace_back(params().image);
+    if (!draft_->lock()) throw BadInput(params().image + " is in use by another run: wait for it");
+  }
   const uint64_t crashAt = params().crash_at;
   Boot boot =
       params().image.empty() ? Boot{} : bootImage(params().image, design_, settings_, crashAt);
@@ -85,7 +88,7 @@ void Controller::boot() {
       std::make_unique<RecoveryReplay>(boot.recoverySteps, static_cast<Domain>(settings_[kDomain]));
   mayFormat_ = !boot.recovered;
   if (boot.cutShort) {
-    if (savesImage()) saveCrashedImage(params().image, boot.nvram, design_, settings_);
+    if (savesImage()) saveCrashed(boot.nvram);
     powered_ = false;
     boot.nvram = {};
   }
@@ -262,7 +265,7 @@ void Controller::save() {
   Hardware& hardware = machine_->hardware();
   for (CoreId core = 0; core < settings_[kCores]; ++core) {
     if (!hardware.inSection(core)) continue;
-    saveCrashedImage(params().image, hardware.nvram().array(), design_, settings_);
+    saveCrashed(hardware.nvram().array());
     return;
   }
   saveClean();
@@ -283,7 +286,22 @@ void Controller::saveClean() {
       if (data != LineData{}) heap.at(raw(lineOf(page, i)) * kLineBytes) = data;
     }
   }
-  saveCleanImage(params().image, heap);
+  saveCleanImage(imageTarget(), heap);
+  publish();
+}
+
+void Controller::saveCrashed(const LineStore& nvram) {
+  saveCrashedImage(imageTarget(), nvram, design_, settings_);
+  publish();
+}
+
+ImageTarget Controller::imageTarget() const {
+  return {draft_ ? draft_->path() : params().save_as, params().process->progName()};
+}
+
+void Controller::publish() {
+  const std::string note = draft_ ? draft_->publish() : "";
+  if (!note.empty()) std::cerr << "sspsim: warning: " << note << '\n';
 }
 
 void Controller::cutPower() {
@@ -297,7 +315,7 @@ void Controller::cutPower() {
         survivors.at(raw(hardware.design().locate(line))) = machine_->lines().newest(line);
       }
     }
-    Machine::guarded([&] { saveCrashedImage(params().image, survivors, design_, settings_); });
+    Machine::guarded([&] { saveCrashed(survivors); });
   }
   stop(kPowerCut);
 }

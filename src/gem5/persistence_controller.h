@@ -19,6 +19,9 @@
 // gem5's generated bindings include this header without the guest ABI on their include path.
 namespace sspsim {
 struct DesignInfo;
+class ImageDraft;
+struct ImageTarget;
+class LineStore;
 class PowerCut;
 }  // namespace sspsim
 
@@ -65,8 +68,10 @@ class Controller : public gem5::ClockedObject, public Workload::Listener {
   bool formatting() const { return formatter_ != nullptr; }
   // Whether a region is open, and the instructions and transactions so far.
   std::vector<uint64_t> progress() const;
-  // The keys of `settings` that name no parameter of the persistence hardware.
-  std::vector<std::string> unusedSettings() const { return unused_; }
+  // The keys of `settings` that the persistence hardware has asked for so far.
+  std::vector<std::string> keysRead() const {
+    return {settings_.read().begin(), settings_.read().end()};
+  }
 
   // For the core units and the gate.
   gem5::System& system() const { return *params().system; }
@@ -86,12 +91,16 @@ class Controller : public gem5::ClockedObject, public Workload::Listener {
   void begin();
   void watch();
   void stop(const char* cause);
-  bool savesImage() const { return params().save_image && !params().image.empty(); }
+  bool savesImage() const {
+    return params().save_image && !(params().image + params().save_as).empty();
+  }
   void save();
   void saveClean();
+  void saveCrashed(const LineStore& nvram);
+  ImageTarget imageTarget() const;
+  void publish();
   uint64_t executed() const;
 
-  std::vector<std::string> unused_;
   const Settings settings_;
   const DesignInfo& design_;
   Responder linkIn_;
@@ -104,6 +113,7 @@ class Controller : public gem5::ClockedObject, public Workload::Listener {
   std::unique_ptr<Machine> machine_;
   std::unique_ptr<Watchdog> watchdog_;
   std::unique_ptr<Formatter> formatter_;
+  ImageDraft* draft_ = nullptr;
   std::unique_ptr<PowerCut> cut_;
   std::unique_ptr<RecoveryReplay> recovery_;
   std::deque<InstructionWatch> setupWatches_;

@@ -88,9 +88,11 @@ class Design {
   virtual bool mayClaim(CoreId /*core*/, Line /*line*/) { return true; }
   // A section's first store to a line, or to a unit, which it owns. After kWait it is asked again.
   virtual Admission firstStore(CoreId core, Line line) = 0;
-  // A store outside the design's sections, to a line that none of them owns.
+  // A store outside the design's sections, to a line that none of them owns. A section that has
+  // overflowed asks once for each of its lines.
   virtual Gate plainStore(CoreId /*core*/, Line /*line*/) { return Gate::pass(); }
-  // `lines` are those admitted, and never none. The section keeps them until `done`.
+  // `lines` are those admitted, and never none. The section keeps them until `done`. At an overflow
+  // they are committed early, under a log that can still undo them.
   virtual void commit(CoreId core, const std::vector<Line>& lines, Done done) = 0;
   // The lines must read as before the section by the time this returns.
   virtual void abort(CoreId core, const std::vector<Line>& lines, Done done) = 0;

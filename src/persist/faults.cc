@@ -12,7 +12,11 @@ std::map<std::string, const Fault*>& registry() {
   return faults;
 }
 
-const Fault kUndoFaults[] = {
+const Fault kFaults[] = {
+    {"overflow_store_before_log",
+     "ssp",
+     "Nothing waits for a write to the overflow log. Needs a section that overflows.",
+     {nullptr, nullptr, skipWaits<Cause::kLog>}},
     {"undo_store_before_log",
      "undo",
      "Nothing waits for a log write.",

@@ -6,14 +6,24 @@
 
 namespace sspsim {
 
-const Stat kTransactions{"transactions", "sections", "Outermost sections that committed."};
+const Stat kTransactions{"transactions", "sections",
+                         "The program's outermost sections that committed."};
 
 namespace {
 
 const Stat kAborts{
     "aborts", "sections",
-    "Sections undone by ATOMIC_ABORT, an overflow or a cycle of waits for sub-pages."};
-const Stat kFallbacks{"sections.fallbacks", "sections", "Sections run again under a software log."};
+    "Sections undone by ATOMIC_ABORT, or to be run again under a program's handler."};
+const Stat kFallbacks{
+    "sections.fallbacks", "sections",
+    "Sections that outgrew the design or gave way to another, and so went on under "
+    "the overflow log or ran again under a handler."};
+const Stat kAllocatorsOwn{
+    "sections.allocator", "sections",
+    "Sections that a lone pm_alloc or pm_free opened. They are no transactions."};
+const Stat kHeapFlushes{"cpu.heap_flushes", "lines", "Those of cpu.flushes that went to NVRAM."};
+const Stat kDramFlushes{"cpu.dram_flushes", "lines",
+                        "clwb, clflushopt and clflush of DRAM, which make nothing durable."};
 const Stat kConflicts{"sections.line_conflicts", "stores",
                       "Stores that waited for a line that another open section owned."};
 const Parameter kTlbL2Latency{"tlb.l2_latency",
@@ -46,6 +56,11 @@ Hardware::Hardware(Host& host, const DesignInfo::Parts& design, const Settings& 
       atomic_(design.atomic),
       secondLevelLatency_(settings[kTlbL2Entries] != 0 ? settings[kTlbL2Latency] : 0),
       design_(design.create(context_)),
+      inPlace_(context_, *design_,
+               [this](CoreId core, Page page) {
+                 const bool held = tlbs_[core].find(heapKey(page)) != nullptr;
+                 return held ? Gate::pass() : fillTlb(core, heapKey(page));
+               }),
       sections_(settings[kCores]) {}
 
 Gate Hardware::fillTlb(CoreId core, TlbKey key) {
@@ -72,9 +87,16 @@ void Hardware::dropTlbEntry(CoreId core, TlbEntry& entry) {
   if (inHeap(key)) design_->leaveTlb(core, pageOf(key));
 }
 
+void Hardware::flush(CoreId core, Line line, Copies copies, Done durable) {
+  ++context_.stats[kHeapFlushes];
+  context_.flush(core, line, copies, std::move(durable));
+}
+
+void Hardware::countDramFlush() { ++context_.stats[kDramFlushes]; }
+
 Gate Hardware::store(CoreId core, TlbEntry& entry, Line line) {
   Section& section = sections_[core];
-  if (section.phase == Phase::kYielding) return Gate::wait();
+  if (section.phase == Phase::kYielding || section.phase == Phase::kSwitching) return Gate::wait();
   const Owner* owner = owners_.find(line);
   if (owner != nullptr && owner->core != core) {
     if (atomic_ && !ownershipIgnored_) return awaitOwner(core, line);
@@ -85,21 +107,24 @@ Gate Hardware::store(CoreId core, TlbEntry& entry, Line line) {
   section.wanted = kNoLine;
   if (section.phase == Phase::kFallbackBody && owner == nullptr) {
     throw GuestError("a store to " + guestAddress(line) +
-                     " bypasses the software log: this section outgrew the hardware, so each of "
-                     "its heap stores must be an ATOMIC_STORE");
+                     " bypasses the software log: this section runs again under the program's "
+                     "handler, so each of its heap stores must be an ATOMIC_STORE");
   }
   return design_->plainStore(core, line);
 }
 
 Gate Hardware::atomicStore(CoreId core, TlbEntry& entry, Line line) {
+  const Gate gate = sections_[core].phase == Phase::kInPlace ? inPlace_.ready(core) : Gate::pass();
+  if (!gate.open) return gate;
   Owner* owner = owners_.find(line);
   if (owner == nullptr || owner->hold == Hold::kClaimed) {
     if (!admit(core, line).open) return Gate::wait();
   } else if (owner->hold == Hold::kInUnit) {
     owner->hold = Hold::kAdmitted;
+    inPlace_.remember(core, line);
   }
   entry.updated |= bitOf(line);
-  return Gate::pass();
+  return gate;
 }
 
 Gate Hardware::admit(CoreId core, Line line) {
@@ -114,6 +139,13 @@ Gate Hardware::admit(CoreId core, Line line) {
 
   section.wanted = kNoLine;
   if (!design_->mayClaim(core, line)) return Gate::wait();
+  if (section.phase == Phase::kInPlace) {
+    context_.host.trace(Topic::kSection, core, [&] { return "log " + guestAddress(line); });
+    owners_[line] = {core, Hold::kLogged};
+    section.others.push_back(line);
+    inPlace_.log(core, line);
+    return Gate::wait();
+  }
   owners_[line] = {core, Hold::kClaimed};
   const Admission admission = open ? design_->firstStore(core, line) : Admission::kOverflow;
   if (admission == Admission::kWait) return Gate::wait();
@@ -121,6 +153,10 @@ Gate Hardware::admit(CoreId core, Line line) {
     return "first store to " + guestAddress(line) +
            (admission == Admission::kOverflow ? ", which overflows" : "");
   });
+  if (admission == Admission::kOverflow && section.carriesOn) {
+    switchToLog(core);
+    return Gate::wait();
+  }
   if (admission == Admission::kOverflow) {
     section.phase = Phase::kOverflowed;
     context_.host.retag(core, line, design_->locate(line), design_->locate(line));
@@ -133,6 +169,7 @@ Gate Hardware::admit(CoreId core, Line line) {
     owners_[member] = {core, member == line ? Hold::kAdmitted : Hold::kInUnit};
     section.admitted.push_back(member);
   });
+  inPlace_.remember(core, line);
   return Gate::pass();
 }
 
@@ -153,8 +190,13 @@ Gate Hardware::awaitOwner(CoreId core, Line line) {
 
   std::string report = "deadlock: ";
   for (const CoreId member : chain) {
+    // Locks cover lines, not units, so a cycle through units is not the program's fault.
     if (design_->unitLines() > 1 && sections_[member].phase == Phase::kOpen) {
-      yieldUnits(member);
+      if (sections_[member].carriesOn) {
+        switchToLog(member);
+      } else {
+        yieldUnits(member);
+      }
       return Gate::wait();
     }
     report += "core " + std::to_string(member) + " waits for " + describeWait(member) + "; ";
@@ -162,8 +204,32 @@ Gate Hardware::awaitOwner(CoreId core, Line line) {
   throw GuestError(report + "keep data under different locks on different lines");
 }
 
-// Locks cover lines, not units, so a cycle through units is not the program's fault. The section
-// gives them up, keeps the lines that it really wrote aside, and will run again.
+// Of its units the section keeps only the lines that it really wrote.
+void Hardware::switchToLog(CoreId core) {
+  Section& section = sections_[core];
+  section.phase = Phase::kSwitching;
+  section.wanted = kNoLine;
+  ++context_.stats[kFallbacks];
+  context_.host.trace(Topic::kSection, core, [] { return "switch to the overflow log"; });
+  inPlace_.takeOver(core, section.admitted, [this, core, since = context_.host.now()] {
+    Section& section = sections_[core];
+    for (const Line line : std::exchange(section.admitted, {})) {
+      if (owners_[line].hold == Hold::kInUnit) {
+        owners_.erase(line);
+      } else {
+        owners_[line] = {core, Hold::kLogged};
+        section.others.push_back(line);
+      }
+      if (TlbEntry* entry = tlbs_[core].find(heapKey(pageOf(line)))) entry->updated = 0;
+    }
+    section.phase = Phase::kInPlace;
+    context_.host.annotate(core, "switch to the log", since);
+    section.waiters.wakeAll(context_.host);
+    context_.host.wake(core);
+  });
+}
+
+// The section gives up its units, keeps the lines that it really wrote aside, and will run again.
 void Hardware::yieldUnits(CoreId core) {
   Section& section = sections_[core];
   section.phase = Phase::kYielding;
@@ -210,6 +276,9 @@ Gate Hardware::ring(CoreId core, ssp_doorbell bell, uint64_t value) {
       const Gate gate = design_->beginSection(core);
       if (!gate.open) return gate;
       section.phase = Phase::kOpen;
+      section.carriesOn = (value & SSP_BEGIN_CARRY_ON) != 0;
+      section.allocatorsOwn = (value & SSP_BEGIN_ALLOCATOR) != 0;
+      inPlace_.forget(core);
       section.openSince = context_.host.now();
       context_.host.trace(Topic::kSection, core, [] { return "begin"; });
       return gate;
@@ -225,37 +294,59 @@ Gate Hardware::ring(CoreId core, ssp_doorbell bell, uint64_t value) {
   }
 }
 
+void Hardware::startClosing(CoreId core, bool commit) {
+  Section& section = sections_[core];
+  const bool inPlace = section.phase == Phase::kInPlace;
+  section.committing = commit && !overflowed(core);
+  section.retries = std::exchange(section.yielded, false) && commit ? section.retries + 1 : 0;
+  const bool retry = section.retries != 0 && section.retries <= kMostRetries;
+  const ssp_status undone = retry ? SSP_STATUS_RETRY : SSP_STATUS_OVERFLOW;
+  section.status = commit && !section.committing ? undone : SSP_STATUS_COMMITTED;
+  section.phase = Phase::kClosing;
+  section.closingSince = context_.host.now();
+  context_.host.trace(Topic::kSection, core, [&] {
+    return (section.committing ? "commit of " : "abort of ") +
+           std::to_string(section.admitted.size() + section.others.size()) + " line(s)";
+  });
+  if (section.committing && !section.allocatorsOwn) {
+    countWriteSet(context_.stats, inPlace ? section.others : section.admitted);
+  }
+  Done done = [this, core] { closed(core); };
+  if (inPlace && commit) {
+    inPlace_.settle(core, std::move(done));
+    return;
+  }
+  if (inPlace) {
+    section.phase = Phase::kRestoring;
+    inPlace_.rollBack(core);
+    return;
+  }
+  for (const Line line : section.others) {
+    aside_.erase(line);
+    context_.host.discard(line, design_->locate(line));
+  }
+  if (section.admitted.empty()) {
+    done();
+  } else if (section.committing) {
+    design_->commit(core, section.admitted, std::move(done));
+  } else {
+    design_->abort(core, section.admitted, std::move(done));
+  }
+}
+
+void Hardware::closed(CoreId core) {
+  release(core);
+  sections_[core].phase = Phase::kFinished;
+  context_.host.wake(core);
+}
+
 Gate Hardware::close(CoreId core, bool commit) {
   Section& section = sections_[core];
-  if (inHardwareSection(core)) {
-    section.committing = commit && section.phase == Phase::kOpen;
-    section.retries = std::exchange(section.yielded, false) && commit ? section.retries + 1 : 0;
-    const bool retry = section.retries != 0 && section.retries <= kMostRetries;
-    const ssp_status undone = retry ? SSP_STATUS_RETRY : SSP_STATUS_OVERFLOW;
-    section.status = commit && !section.committing ? undone : SSP_STATUS_COMMITTED;
+  if (inHardwareSection(core)) startClosing(core, commit);
+  if (section.phase == Phase::kRestoring) {
+    if (!inPlace_.restored(core).open) return Gate::wait();
     section.phase = Phase::kClosing;
-    section.closingSince = context_.host.now();
-    context_.host.trace(Topic::kSection, core, [&] {
-      return (section.committing ? "commit of " : "abort of ") +
-             std::to_string(section.admitted.size() + section.others.size()) + " line(s)";
-    });
-    for (const Line line : section.others) {
-      aside_.erase(line);
-      context_.host.discard(line, design_->locate(line));
-    }
-    Done done = [this, core] {
-      release(core);
-      sections_[core].phase = Phase::kFinished;
-      context_.host.wake(core);
-    };
-    if (section.admitted.empty()) {
-      done();
-    } else if (section.committing) {
-      countWriteSet(context_.stats, section.admitted);
-      design_->commit(core, section.admitted, std::move(done));
-    } else {
-      design_->abort(core, section.admitted, std::move(done));
-    }
+    inPlace_.settle(core, [this, core] { closed(core); });
   }
   if (section.phase == Phase::kClosing) return Gate::wait();
   if (section.phase != Phase::kFinished) throw GuestError("a software section rang the hardware");
@@ -287,7 +378,7 @@ Gate Hardware::ringFallback(CoreId core, ssp_doorbell bell, uint64_t value) {
         return owner->core == core ? Gate::pass() : awaitOwner(core, line);
       }
       section.wanted = kNoLine;
-      owners_[line] = {core, Hold::kSoftware};
+      owners_[line] = {core, Hold::kLogged};
       section.others.push_back(line);
       break;
     }
@@ -297,7 +388,9 @@ Gate Hardware::ringFallback(CoreId core, ssp_doorbell bell, uint64_t value) {
     case SSP_BELL_FALLBACK_CLOSE:
       section.committing = value != 0;
       section.closingSince = context_.host.now();
-      if (section.committing) countWriteSet(context_.stats, section.others);
+      if (section.committing && !section.allocatorsOwn) {
+        countWriteSet(context_.stats, section.others);
+      }
       break;
     case SSP_BELL_FALLBACK_END:
       release(core);
@@ -312,9 +405,11 @@ Gate Hardware::ringFallback(CoreId core, ssp_doorbell bell, uint64_t value) {
 void Hardware::finish(CoreId core, const char* kind) {
   Section& section = sections_[core];
   section.phase = Phase::kClosed;
-  ++context_.stats[section.committing ? kTransactions : kAborts];
-  if (section.committing)
+  const Stat& committed = section.allocatorsOwn ? kAllocatorsOwn : kTransactions;
+  ++context_.stats[section.committing ? committed : kAborts];
+  if (section.committing && !section.allocatorsOwn) {
     countCommitTime(context_.stats, context_.host.now() - section.closingSince);
+  }
   context_.host.annotate(core, kind, section.openSince);
   context_.host.trace(Topic::kSection, core, [&] {
     return (section.committing ? "committed after " : "undone after ") +
@@ -341,6 +436,7 @@ bool Hardware::heldAside(Line line) const {
 
 Hardware::Fill Hardware::fetch(Line line, NvAddr cachedAs) const {
   if (const LineData* data = aside_.find(line)) return {cachedAs, *data};
+  if (const LineData* data = inPlace_.awaitingRestore(line)) return {cachedAs, *data};
   if (const LineData* data = design_->heldBack(line)) return {cachedAs, *data};
   const NvAddr source = design_->fillSource(line, cachedAs);
   return {source, nvram_.read(source)};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "persist/design.h"
+#include "persist/in_place.h"
 
 namespace sspsim {
 
@@ -40,9 +41,8 @@ class Hardware {
   Gate ring(CoreId core, ssp_doorbell bell, uint64_t value);
   ssp_status status(CoreId core) const { return sections_[core].status; }
   // clwb and its kin.
-  void flush(CoreId core, Line line, Copies copies, Done durable) {
-    context_.flush(core, line, copies, std::move(durable));
-  }
+  void flush(CoreId core, Line line, Copies copies, Done durable);
+  void countDramFlush();
 
   // Below the caches.
   Fill fetch(Line line, NvAddr cachedAs) const;
@@ -51,8 +51,11 @@ class Hardware {
 
   bool inSection(CoreId core) const { return sections_[core].phase != Phase::kClosed; }
   bool inHardwareSection(CoreId core) const {
-    return sections_[core].phase == Phase::kOpen || overflowed(core);
+    const Phase phase = sections_[core].phase;
+    return phase == Phase::kOpen || phase == Phase::kSwitching || phase == Phase::kInPlace ||
+           overflowed(core);
   }
+  // Whether its END will roll it back.
   bool overflowed(CoreId core) const {
     return sections_[core].phase == Phase::kOverflowed || sections_[core].phase == Phase::kYielding;
   }
@@ -66,6 +69,10 @@ class Hardware {
   enum class Phase : uint8_t {
     kClosed,
     kOpen,
+    kSwitching,  // It has overflowed or given way, and waits to carry on in place.
+    kInPlace,
+    kRestoring,
+    // A section that asked to be rerun takes these two instead.
     kOverflowed,  // Doomed, but it runs on to its END with its new lines held aside.
     kYielding,    // On its way there, to break a cycle of waits for units.
     kClosing,
@@ -73,7 +80,7 @@ class Hardware {
     kHandler,
     kFallbackBody,
   };
-  enum class Hold : uint8_t { kClaimed, kAdmitted, kInUnit, kHeldAside, kSoftware };
+  enum class Hold : uint8_t { kClaimed, kAdmitted, kInUnit, kHeldAside, kLogged };
   struct Owner {
     CoreId core;
     Hold hold;
@@ -81,6 +88,7 @@ class Hardware {
   struct Section {
     Phase phase = Phase::kClosed;
     ssp_status status = SSP_STATUS_COMMITTED;
+    bool carriesOn = false, allocatorsOwn = false;  // As its BEGIN said.
     bool committing = false, yielded = false;
     unsigned retries = 0;
     std::vector<Line> admitted, others;
@@ -92,8 +100,11 @@ class Hardware {
   Gate atomicStore(CoreId core, TlbEntry& entry, Line line);
   Gate admit(CoreId core, Line line);
   Gate awaitOwner(CoreId core, Line line);
+  void switchToLog(CoreId core);
   void yieldUnits(CoreId core);
   Gate close(CoreId core, bool commit);
+  void startClosing(CoreId core, bool commit);
+  void closed(CoreId core);
   Gate ringFallback(CoreId core, ssp_doorbell bell, uint64_t value);
   void finish(CoreId core, const char* kind);
   void release(CoreId core);
@@ -106,6 +117,7 @@ class Hardware {
   const Cycle secondLevelLatency_;
   bool ownershipIgnored_ = false;
   std::unique_ptr<Design> design_;
+  InPlace inPlace_;
 
   std::vector<Section> sections_;
   FlatMap<Line, Owner> owners_;

@@ -36,6 +36,8 @@ class Host {
 
   // The newest bytes of a line, wherever they are. Takes no time.
   virtual LineData peek(Line line) = 0;
+  // The same, for a note of the simulator's own: the core does not need the line for it.
+  virtual LineData inspect(Line line) { return peek(line); }
   // Passes the line to Hardware::evicted if it is dirty anywhere; `done` runs after that.
   virtual void writeBack(CoreId from, Line line, Copies copies, Done done) = 0;
   // From here on the line's fills and write-backs use `to`, which may equal `from`. Dirty bytes go

@@ -14,6 +14,10 @@ const Stat kRecoveryWrites{"recovery.writes", "lines",
 
 namespace {
 
+std::string programOf(const ImageTarget& target) {
+  return std::filesystem::path(target.binary).filename();
+}
+
 std::map<std::string, uint64_t> geometryOf(const DesignInfo& design, const Settings& settings) {
   std::map<std::string, uint64_t> geometry{{kNvramSize.name, settings[kNvramSize]},
                                            {kCores.name, settings[kCores]}};
@@ -98,13 +102,13 @@ Boot bootCrashed(LineStore nvram, const DesignInfo::Parts& design, const Setting
   return boot;
 }
 
-void saveCleanImage(const std::string& path, const LineStore& heap) {
-  ImageFile{}.write(path, heap);
+void saveCleanImage(const ImageTarget& target, const LineStore& heap) {
+  ImageFile{programOf(target), "", {}}.write(target.path, heap);
 }
 
-void saveCrashedImage(const std::string& path, const LineStore& nvram, const DesignInfo& design,
+void saveCrashedImage(const ImageTarget& target, const LineStore& nvram, const DesignInfo& design,
                       const Settings& settings) {
-  ImageFile{design.name, geometryOf(design, settings)}.write(path, nvram);
+  ImageFile{programOf(target), design.name, geometryOf(design, settings)}.write(target.path, nvram);
 }
 
 }  // namespace sspsim

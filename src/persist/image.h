@@ -27,9 +27,14 @@ Boot bootImage(const std::string& path, const DesignInfo& design, const Settings
 Boot bootCrashed(LineStore nvram, const DesignInfo::Parts& design, const Settings& settings,
                  uint64_t crashAt);
 
-// Each replaces the file atomically. A clean image holds the logical heap, and so suits any design.
-void saveCleanImage(const std::string& path, const LineStore& heap);
-void saveCrashedImage(const std::string& path, const LineStore& nvram, const DesignInfo& design,
+// Where an image is written, which is an ImageDraft's path, and the binary whose run saves it.
+struct ImageTarget {
+  std::string path, binary;
+};
+
+// A clean image holds the logical heap, and so suits any design.
+void saveCleanImage(const ImageTarget& target, const LineStore& heap);
+void saveCrashedImage(const ImageTarget& target, const LineStore& nvram, const DesignInfo& design,
                       const Settings& settings);
 
 extern const Stat kRecoveryCycles, kRecoveryWrites;

@@ -89,9 +89,7 @@ void putPage(Words& file, uint64_t number, const LineStore::PageData& data) {
   forEachBit(present, [&](unsigned i) { file.put(data[i].data(), kLineWords); });
 }
 
-}  // namespace
-
-ImageFile ImageFile::read(const std::string& path, LineStore& bytes) {
+Words openImage(const std::string& path) {
   std::error_code error;
   if (!fs::is_regular_file(path, error)) {
     throw BadInput("cannot read the image " + path + ": " +
@@ -103,17 +101,36 @@ ImageFile ImageFile::read(const std::string& path, LineStore& bytes) {
     throw BadInput(path + (fs::is_empty(path, error) ? " is empty, so it" : "") +
                    " is not a heap image: name one, or a file that does not exist yet");
   }
-  if (const uint64_t version = file.get(); version != kVersion) {
-    throw BadInput(path + " has image format version " + std::to_string(version) +
-                   ", and this sspsim reads version " + std::to_string(kVersion) + ": upgrade it");
-  }
+  return file;
+}
 
+ImageFile getHeader(const std::string& path, Words& file) {
+  const uint64_t version = file.get();
+  if (version == 0 || version > ImageFile::kVersion) {
+    throw BadInput(path + " has image format version " + std::to_string(version) +
+                   ", and this sspsim reads up to version " + std::to_string(ImageFile::kVersion) +
+                   ": upgrade it");
+  }
   ImageFile image;
+  if (version >= 2) image.program = file.getText();
   image.design = file.getText();
   for (uint64_t count = file.get(kMostParameters); count > 0; --count) {
     const std::string name = file.getText();
     image.geometry[name] = file.get();
   }
+  return image;
+}
+
+}  // namespace
+
+ImageFile ImageFile::readHeader(const std::string& path) {
+  Words file = openImage(path);
+  return getHeader(path, file);
+}
+
+ImageFile ImageFile::read(const std::string& path, LineStore& bytes) {
+  Words file = openImage(path);
+  ImageFile image = getHeader(path, file);
   for (uint64_t number = file.get(); number != kEndOfPages; number = file.get()) {
     file.require(number < kMostPages);
     forEachBit(file.get(), [&](unsigned i) { file.get(bytes.page(number)[i].data(), kLineWords); });
@@ -124,15 +141,11 @@ ImageFile ImageFile::read(const std::string& path, LineStore& bytes) {
 }
 
 void ImageFile::write(const std::string& path, const LineStore& bytes) const {
-  std::error_code error;
-  // Through a link, the file that it names is replaced.
-  fs::path target = fs::weakly_canonical(path, error);
-  if (error) target = path;
-  const fs::path draft = target.string() + "." + std::to_string(getpid()) + ".tmp";
-  Words file(draft, "wb");
+  Words file(path, "wb");
   if (file) {
     file.put(kMagic);
     file.put(kVersion);
+    file.putText(program);
     file.putText(design);
     file.put(geometry.size());
     for (const auto& [name, value] : geometry) {
@@ -143,14 +156,9 @@ void ImageFile::write(const std::string& path, const LineStore& bytes) const {
     file.put(kEndOfPages);
     file.put(file.sum());
   }
-  if (file && file.sync()) {
-    if (fs::exists(target, error))
-      fs::permissions(draft, fs::status(target, error).permissions(), error);
-    if (std::rename(draft.c_str(), target.c_str()) == 0) return;
-  }
-  const std::string cause = std::strerror(errno);
-  fs::remove(draft, error);
-  throw RunFailed("cannot write the image " + path + ", which is left as it was: " + cause);
+  if (file && file.sync()) return;
+  throw RunFailed(std::string("cannot write the image, which is left as it was: ") +
+                  std::strerror(errno));
 }
 
 }  // namespace sspsim

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
 #include <string>
 
 #include "persist/errors.h"
@@ -9,14 +11,17 @@
 
 namespace sspsim {
 
-// NVRAM holds the heap's frames, then its page table, then the design's own area. All zeros is a
-// formatted, empty device: a page whose entry is zero lives in the frame of the same number.
+// NVRAM holds the heap's frames, then its page table, then the design's own area, whose unused end
+// is the overflow log's. All zeros is a formatted, empty device: a page whose entry is zero lives
+// in the frame of the same number.
 struct Layout {
   explicit Layout(const Settings& settings)
       : heapPages(settings[kNvramSize] / kPageBytes / 4 * 3),
         pageTable{heapPages * kPageBytes},
         designArea{raw(pageTable) + roundUp(heapPages * kWordBytes, kPageBytes)},
-        end{settings[kNvramSize]} {}
+        end{settings[kNvramSize]},
+        cores(settings[kCores]),
+        use_(settings.use_) {}
 
   uint64_t heapBytes() const { return heapPages * kPageBytes; }
   NvAddr entryOf(Page page) const { return pageTable + raw(page) * kWordBytes; }
@@ -40,7 +45,9 @@ struct Layout {
     }
   }
 
+  // A design says here how much of its area it takes.
   void requireRoom(NvAddr designEnd, const std::string& toLower) const {
+    use_->nvramTaken = std::max(use_->nvramTaken, raw(designEnd));
     if (designEnd <= end) return;
     throw BadInput("the design needs " + std::to_string((raw(designEnd) - raw(designArea)) / kMiB) +
                    " MiB of NVRAM beside the heap, and has " +
@@ -55,6 +62,10 @@ struct Layout {
 
   uint64_t heapPages;
   NvAddr pageTable, designArea, end;
+  unsigned cores;
+
+ private:
+  std::shared_ptr<Settings::Use> use_;
 };
 
 }  // namespace sspsim

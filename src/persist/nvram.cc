@@ -1,5 +1,6 @@
 #include "persist/nvram.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "persist/errors.h"
@@ -11,7 +12,7 @@ namespace {
 const Stat kWrites[] = {
     {"nvram_writes.data", "lines", "Heap lines written by flushes, commits and evictions."},
     {"nvram_writes.log", "lines",
-     "Log entries, commit records and truncations, the default fall-back log included."},
+     "Log entries, commit records and truncations, those of the fall-back path included."},
     {"nvram_writes.journal", "lines", "Journal lines that carry a commit's records."},
     {"nvram_writes.release", "lines", "Journal lines that carry only consolidations' records."},
     {"nvram_writes.consolidation", "lines", "Lines copied to merge a page's two frames."},
@@ -37,6 +38,20 @@ const LineData& Nvram::read(NvAddr address) const {
 }
 
 void Nvram::write(NvAddr address, const LineData& data, Cause cause, Done durable, Line line) {
+  highest_ = std::max(highest_, address);
+  issue(address, data, cause, std::move(durable), line);
+}
+
+void Nvram::writeAtEnd(NvAddr address, const LineData& data, Done durable) {
+  lowestAtEnd_ = std::min(lowestAtEnd_, address);
+  issue(address, data, Cause::kLog, std::move(durable), kNoLine);
+}
+
+void Nvram::issue(NvAddr address, const LineData& data, Cause cause, Done durable, Line line) {
+  if (highest_ >= lowestAtEnd_) {
+    throw GuestError("the overflow log and the design both write at " + hex(raw(address)) +
+                     ": raise nvram.size, or have the design call Layout::requireRoom");
+  }
   if ((unawaited_ >> raw(cause) & 1) != 0) {
     if (durable) host_.after(0, std::exchange(durable, nullptr));
     line = kNoLine;

@@ -55,6 +55,8 @@ class Nvram {
   void write(NvAddr address, const LineData& data, Cause cause, Done durable = nullptr,
              Line line = kNoLine);
   void writeWord(NvAddr address, uint64_t word, Cause cause, Done durable);
+  // For the overflow log, at NVRAM's end. Any write throws GuestError once the log meets the rest.
+  void writeAtEnd(NvAddr address, const LineData& data, Done durable);
   // Waits for the writes of this heap line, to whichever address. With none, `done` runs at once.
   void whenDurable(Line line, Done done);
 
@@ -83,6 +85,7 @@ class Nvram {
     std::vector<Done> waiters;
   };
 
+  void issue(NvAddr address, const LineData& data, Cause cause, Done durable, Line line);
   void persist(WriteId id);
   void acknowledge(WriteId id);
 
@@ -91,6 +94,7 @@ class Nvram {
   Stats& stats_;
   NvramObserver* observer_ = nullptr;
   unsigned unawaited_ = 0;
+  NvAddr highest_{}, lowestAtEnd_{~uint64_t{0}};
 
   LineStore array_;
   std::deque<Write> writes_;  // From the oldest that has not completed, which is `first_`.

@@ -87,6 +87,7 @@ Settings::Settings(std::map<std::string, uint64_t> values) : values_(std::move(v
 }
 
 uint64_t Settings::operator[](const Parameter& parameter) const {
+  use_->read.insert(parameter.name);
   const auto found = values_.find(parameter.name);
   return found == values_.end() ? parameter.initial : found->second;
 }

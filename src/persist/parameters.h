@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -37,6 +39,7 @@ struct Parameter {
   std::string meaning;
 };
 
+// Copies share the record of what has been read.
 class Settings {
  public:
   Settings() = default;
@@ -47,8 +50,20 @@ class Settings {
   // A time, to the nearest cycle of the cores' clock.
   uint64_t cycles(const Parameter& time) const;
 
+  // The names of the parameters that something has asked for.
+  const std::set<std::string>& read() const { return use_->read; }
+  // Where the design's part of NVRAM ends, as it told Layout::requireRoom.
+  uint64_t nvramTaken() const { return use_->nvramTaken; }
+
  private:
+  friend struct Layout;
+  struct Use {
+    std::set<std::string> read;
+    uint64_t nvramTaken = 0;
+  };
+
   std::map<std::string, uint64_t> values_;
+  std::shared_ptr<Use> use_ = std::make_shared<Use>();
 };
 
 // Those that both hosts and every design depend on.

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "persist/overflow_log.h"
+
 namespace sspsim {
 namespace {
 
@@ -52,6 +54,7 @@ NvAddr RecoveredHeap::locate(Line line) const {
 
 RecoveredHeap recoverHeap(const Recovery& design, const Layout& layout, RecoveryIo& io) {
   RecoveredHeap heap(layout, io, design.run(io));
+  OverflowLog::recover(heap, layout, io);
   recoverFallbackLog(heap, layout, io);
   return heap;
 }

@@ -54,7 +54,7 @@ class RecoveredHeap {
   std::vector<ShadowFrame> split_;  // Those with a bitmap.
 };
 
-// The design's recovery, and then that of the guest's default fall-back log.
+// The design's recovery, then the overflow log's, and then that of the guest's ssp_undo_log.
 RecoveredHeap recoverHeap(const Recovery& design, const Layout& layout, RecoveryIo& io);
 
 }  // namespace sspsim

@@ -13,6 +13,17 @@ class BadInput(Exception):
 class RunFailed(Exception):
     """The guest faulted, deadlocked or broke a rule, or a check of the model failed."""
 
+class ImageDraft:
+    """The file in which an image's next version is written, and the image's lock."""
+
+    def __init__(self, image: bytes) -> None: ...
+    def lock(self) -> bool: ...
+    def path(self) -> str: ...
+    def publish(self) -> str:
+        """Replace the image. Returns a note if another program's was kept beside it."""
+
+    def release(self) -> None: ...
+
 class ParameterInfo(TypedDict):
     name: str
     kind: Kind
@@ -35,6 +46,7 @@ class Outcome(TypedDict):
     exit_status: int  # the guest's own
     stats: dict[str, int]  # by dotted name, over the measured region
     host_seconds: float  # likewise
+    read: NotRequired[list[str]]  # the parameters that the run asked for
     power_cut: NotRequired[bool]  # the run ended at `crash_at`
     refused_write: NotRequired[bytes]  # the latest path that the guest was not allowed to change
     found: NotRequired[list[bytes]]  # the image's DAX files, and b"" if pm_alloc's heap is in use
@@ -55,6 +67,8 @@ class Example(TypedDict):
 
 class Search(TypedDict):
     exit_status: int  # the guest's own; unless it is 0, there is nothing else
+    stats: dict[str, int]  # of the recorded run; empty if checking mode stopped it
+    read: list[str]
     points_in_run: int
     points: int
     states: int
@@ -85,17 +99,18 @@ def validate(design: str, settings: dict[str, int]) -> None:
     """Raise BadInput if the values, each within its own range, make no machine together."""
 
 def run(
-    binary: str,
-    arguments: list[str],
+    binary: bytes,
+    arguments: list[bytes],
     design: str,
     settings: dict[str, int],
     *,
     stdin: int = -1,
     stdout: int = 1,
     stderr: int = 2,
+    locate: Callable[[bytes], bytes] | None = None,
     progress: Callable[[bool, int, int], None] | None = None,
     image: bytes = b"",
-    save_image: bool = True,
+    save_as: bytes = b"",
     crash_at: int = 0,
     trace: bool = False,
     memory_trace: bool = False,
@@ -114,13 +129,14 @@ def replay(
     time in cycles of the memory's clock; `cycles` is when the last one ended."""
 
 def crash(
-    binary: str,
-    arguments: list[str],
+    binary: bytes,
+    arguments: list[bytes],
     design: str,
     settings: dict[str, int],
     *,
     stdin: int,
     output: int,
+    locate: Callable[[bytes], bytes] | None,
     points: int,
     subsets: int,
     chains: int,

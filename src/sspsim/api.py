@@ -1,22 +1,42 @@
 """`run` and `compare`: all that the command line does, apart from printing."""
 
-import sys
-import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from __future__ import annotations
 
-from sspsim import config_file, jobs, provenance, results, stats, storage, timeline
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sspsim import (
+    cautions,
+    forked,
+    images,
+    jobs,
+    outputs,
+    plugins,
+    provenance,
+    results,
+    stats,
+    storage,
+    timeline,
+)
+from sspsim.capture import Capture
+from sspsim.folder import Folder
 from sspsim.host import Job, Streams
+from sspsim.inputs import Inputs
 from sspsim.jobs import PathOrName
 from sspsim.native import BadInput, RunFailed
+from sspsim.outputs import CONFIG_FILE, RESULT_FILE, TABLE_FILE
 from sspsim.progress import bar
 from sspsim.results import Failure, Result, Runs
 
+if TYPE_CHECKING:
+    from sspsim._engine import Outcome
+
 DEFAULT_DESIGNS = ("ssp", "undo", "redo", "redo-async", "none")
-RESULT_FILE = "result.json"
-TABLE_FILE = "results.csv"
-CONFIG_FILE = "resolved.toml"
+
+_OWN_FILES = (RESULT_FILE, CONFIG_FILE)  # of each design in a comparison
 
 
 def run(
@@ -60,21 +80,41 @@ def run(
     (job,) = jobs.plan(
         target, [design], arguments, config, settings, threads, tx, size, seed, chosen
     )
-    job = jobs.with_folders(job, allow_write)
-    if out is not None and (image is not None or trace is not None):
-        storage.claim([Path(out, f".{RESULT_FILE}")])  # makes the folder, which may be theirs too
-    job = jobs.with_trace(jobs.with_image(job, image, crash_at), trace)
-    job = jobs.with_memory_trace(job, memory_trace)
-    if out is not None:
-        storage.claim([Path(out, RESULT_FILE)])
-        job = replace(job, folder=Path(out))
-    result = _run_captured(job, progress) if capture else _run(job, Streams(), progress)
-    if isinstance(result, Failure):
-        error = RunFailed(result.reason)
-        error.add_note(f"The guest's output:\n{result.output}")
-        raise error
-    if out is not None:
-        _save(result, Path(out))
+    job = jobs.with_image(jobs.with_folders(job, allow_write), image, crash_at)
+    job = jobs.with_memory_trace(jobs.with_trace(job, trace), memory_trace)
+    outputs.require_apart(job, out)
+    with ExitStack() as stack:
+        folder, traces = outputs.open_folders(stack, out, memory_trace)
+        jobs.require_writable(job)
+        job, publish_image = stack.enter_context(images.drafted(job, "--image"))
+        trace_files = {memory: file.name for memory, file in jobs.memory_traces(job).items()}
+        if traces is not None:
+            traces.claim(trace_files.values())
+        if folder is not None:
+            folder.claim([RESULT_FILE], replacing=[CONFIG_FILE])
+
+        # A user's design may crash its process.
+        apart = bool(plugins.loaded())
+        with outputs.with_hosts_files(job, folder) as job:
+            ran = _captured(job, Inputs(), progress, apart) if capture else None
+            if isinstance(ran, Failure):
+                error = RunFailed(ran.reason)
+                error.add_note(f"The guest's output:\n{ran.output}")
+                raise error
+            result, outcome = ran or _run(job, Streams(), progress, apart)
+
+        cautions.about_image(job.design, outcome.get("found", []))
+        cautions.about_recovery(result.stats)
+        _caution([job], [result], [outcome])
+        if job.trace is not None:
+            hertz = job.config.values["cpu.frequency"]
+            storage.write(job.trace, timeline.to_json(outcome["spans"], hertz))
+        if traces is not None:
+            traces.write({name: outcome["requests"][part] for part, name in trace_files.items()})
+        if folder is not None:
+            folder.write(outputs.files_of(result), along_with=publish_image)
+        else:
+            publish_image()
     return result
 
 
@@ -93,72 +133,84 @@ def compare(
     host: str = "engine",
     gem5: PathOrName | None = None,
     allow_write: Sequence[PathOrName] = (),
+    stdin: bool = False,
     progress: bool = False,
 ) -> Runs:
     """Simulate one target under each design in turn, capturing its output.
 
-    The options are those of `run`. A run that fails gives a Failure, and the others still run.
+    With `stdin`, every run gets the whole of this process's, and otherwise none. The other options
+    are those of `run`. A run that fails gives a Failure, and the others still run.
     """
     chosen = jobs.choose_host(host, gem5)
     planned = jobs.plan(
         target, designs, arguments, config, settings, threads, tx, size, seed, chosen
     )
     planned = [jobs.with_folders(job, allow_write) for job in planned]
-    if out is not None:
-        storage.claim(
-            [Path(out, TABLE_FILE), *(Path(out, job.design, RESULT_FILE) for job in planned)]
-        )
-        planned = [replace(job, folder=Path(out, job.design)) for job in planned]
-    runs = Runs()
-    for job in planned:
-        result = _run_captured(job, progress)
-        runs.append(result)
-        if out is not None and isinstance(result, Result):
-            _save(result, Path(out, job.design))
-    if out is not None:
-        storage.write(Path(out, TABLE_FILE), results.to_csv(runs))
+    runs, outcomes = Runs(), []
+    with (
+        nullcontext() if out is None else Folder(out) as folder,
+        Inputs.of_process(stdin) as inputs,
+    ):
+        if folder is not None:
+            own = {name: [f"{job.design}/{name}" for job in planned] for name in _OWN_FILES}
+            folder.claim([TABLE_FILE, *own[RESULT_FILE]], replacing=own[CONFIG_FILE])
+            outputs.retire_table(folder)
+            if not (folder.path / RESULT_FILE).exists():
+                folder.retire([CONFIG_FILE])  # a sweep's
+        for job in planned:
+            with outputs.with_hosts_files(job, folder, f"{job.design}/") as placed:
+                ran = _captured(placed, inputs, progress, apart=True)
+            if isinstance(ran, Failure):
+                runs.append(ran)
+                continue
+            result, outcome = ran
+            runs.append(result)
+            outcomes.append(outcome)
+            if folder is not None:
+                folder.write(outputs.files_of(result, f"{job.design}/"))
+        _caution(planned, [run for run in runs if isinstance(run, Result)], outcomes)
+        if folder is not None:
+            folder.write({TABLE_FILE: results.to_csv(runs)})
     return runs
 
 
-def _run(job: Job, streams: Streams, progress: bool) -> Result:
+def _caution(planned: Sequence[Job], done: Sequence[Result], outcomes: Sequence[Outcome]) -> None:
+    whole = [result for result in done if result.power_cut_at is None]
+    cautions.about_work((result.target, result.design, result.stats) for result in whole)
+    cautions.about_unread(planned[0].config.chosen, (outcome["read"] for outcome in outcomes))
+
+
+def _run(job: Job, streams: Streams, progress: bool, apart: bool) -> tuple[Result, Outcome]:
+    def simulate() -> Outcome:
+        with bar(job, progress) as update:
+            return job.host.simulate(job, streams, update)
+
     origin = provenance.describe(job)
     sys.stdout.flush()  # the guest writes to the descriptor, behind Python's buffer
-    with bar(job, progress) as update:
-        outcome = job.host.simulate(job, streams, update)
+    outcome = forked.call(simulate) if apart else simulate()
     jobs.require_success(job, outcome["exit_status"], outcome.get("refused_write", b""))
-    if job.trace is not None:
-        hertz = job.config.values["cpu.frequency"]
-        storage.write(job.trace, timeline.to_json(outcome["spans"], hertz))
-    for memory, file in jobs.memory_traces(job).items():
-        storage.write(file, outcome["requests"][memory])
-    return Result(
+    unread = cautions.unread(job.config.chosen, outcome["read"])
+    result = Result(
         target=job.target.name,
         design=job.design,
         host=job.host.name,
         config=job.config.spelt(),
-        provenance=origin | outcome.get("provenance", {}),
+        provenance=origin | outcome.get("provenance", {}) | {"unread": unread},
         stats=stats.complete(outcome, job.config),
         power_cut_at=job.crash_at if outcome.get("power_cut") else None,
     )
+    return result, outcome
 
 
-def _run_captured(job: Job, progress: bool) -> Result | Failure:
-    with tempfile.TemporaryFile() as file:
-
-        def output() -> str:
-            file.seek(0)
-            return file.read().decode(errors="replace")
-
+def _captured(
+    job: Job, inputs: Inputs, progress: bool, apart: bool
+) -> tuple[Result, Outcome] | Failure:
+    with Capture() as output, inputs.streams(output.descriptor) as streams:
         try:
-            result = _run(job, Streams(-1, file.fileno(), file.fileno()), progress)
+            result, outcome = _run(job, streams, progress, apart)
         except RunFailed as error:
-            return Failure(job.target.name, job.design, str(error), output())
+            return Failure(job.target.name, job.design, str(error), output.text())
         except BadInput as error:
             # A workload's own words say which argument it refused.
-            raise BadInput(f"{error}\n{output()}".rstrip()) from None
-        return replace(result, output=output())
-
-
-def _save(result: Result, folder: Path) -> None:
-    storage.write(folder / CONFIG_FILE, config_file.render(result.config))
-    storage.write(folder / RESULT_FILE, results.to_json(result))
+            raise BadInput(f"{error}\n{output.text()}".rstrip()) from None
+        return replace(result, output=output.text()), outcome

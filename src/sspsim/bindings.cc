@@ -6,6 +6,7 @@
 #include "engine/objects/keys.h"
 #include "engine/run.h"
 #include "engine/software/runtime.h"
+#include "persist/image_draft.h"
 #include "persist/registry.h"
 
 namespace py = pybind11;
@@ -106,19 +107,61 @@ auto reportTo(const py::object& progress) {
   };
 }
 
+std::vector<std::string> keysRead(const Settings& settings) {
+  return {settings.read().begin(), settings.read().end()};
+}
+
+// Names and guests' own words need not be UTF-8.
+py::str textOf(const std::string& bytes) {
+  return py::reinterpret_steal<py::str>(
+      PyUnicode_DecodeFSDefaultAndSize(bytes.data(), static_cast<Py_ssize_t>(bytes.size())));
+}
+
+py::list textOf(const std::vector<std::string>& lines) {
+  py::list list;
+  for (const std::string& line : lines) list.append(textOf(line));
+  return list;
+}
+
+template <typename Error>
+void declareError(py::module_& module, const char* name) {
+  static const py::handle kType = py::exception<Error>(module, name).release();
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      py::set_error(kType, textOf(error.what()));
+    }
+  });
+}
+
+Streams streamsOf(int in, int out, int error, const py::object& locate) {
+  Streams streams{in, out, error};
+  if (locate.is_none()) return streams;
+  streams.locate = [&locate](const std::string& path) -> std::string {
+    const py::gil_scoped_acquire lock;
+    return py::bytes(locate(py::bytes(path)));
+  };
+  return streams;
+}
+
 py::dict run(const std::string& binary, const std::vector<std::string>& arguments,
-             const std::string& design, const Values& settings, int in, int out, int error,
-             const py::object& progress, const std::string& image, bool saveImage, uint64_t crashAt,
-             bool trace, bool memoryTrace, const std::vector<std::string>& folders) {
-  Timeline timeline{Settings(settings)};
-  RequestTrace requests{Settings(settings)};
+             const std::string& design, const Values& values, int in, int out, int error,
+             const py::object& locate, const py::object& progress, const std::string& image,
+             const std::string& saveAs, uint64_t crashAt, bool trace, bool memoryTrace,
+             const std::vector<std::string>& folders) {
+  const Settings settings(values);
+  Guest guest{binary, arguments, streamsOf(in, out, error, locate)};
+  guest.streams.folders = folders;
+  Timeline timeline{trace ? settings : Settings()};
+  RequestTrace requests{Settings(values)};
   const Outcome outcome = [&] {
     const py::gil_scoped_release unlocked;
-    return runGuest({binary, arguments, {in, out, error, folders}}, DesignInfo::named(design),
-                    Settings(settings),
-                    {image, saveImage ? image : "", crashAt, trace ? &timeline : nullptr,
-                     memoryTrace ? &requests : nullptr},
-                    reportTo(progress));
+    return runGuest(
+        guest, DesignInfo::named(design), settings,
+        {image, saveAs, crashAt, trace ? &timeline : nullptr, memoryTrace ? &requests : nullptr},
+        reportTo(progress));
   }();
   py::list spans;
   for (const Timeline::Span& span : timeline.take()) {
@@ -127,7 +170,7 @@ py::dict run(const std::string& binary, const std::vector<std::string>& argument
   py::list found;
   for (const std::string& name : outcome.found) found.append(py::bytes(name));
   return py::dict(
-      "spans"_a = spans, "found"_a = found,
+      "spans"_a = spans, "found"_a = found, "read"_a = keysRead(settings),
       "requests"_a = py::dict("dram"_a = requests.text(kDram), "nvram"_a = requests.text(kNvram)),
       "exit_status"_a = outcome.exitStatus, "stats"_a = outcome.stats.byName(),
       "host_seconds"_a = outcome.hostSeconds, "power_cut"_a = outcome.powerWasCut,
@@ -144,39 +187,43 @@ py::dict replayRequests(const std::string& memory, const Values& settings,
   return py::cast(result.stats.byName());
 }
 
-py::dict describe(const SearchReport& report) {
+py::dict describe(const SearchReport& report, const Settings& settings) {
   py::list examples;
   for (const Violation& violation : report.examples) {
     py::list cuts;
     for (const Cut& cut : violation.cuts) cuts.append(py::make_tuple(cut.point, cut.subset));
-    examples.append(py::dict("cuts"_a = cuts, "where"_a = violation.where,
-                             "what"_a = violation.what, "writes"_a = violation.writes));
+    examples.append(py::dict("cuts"_a = cuts, "where"_a = textOf(violation.where),
+                             "what"_a = textOf(violation.what),
+                             "writes"_a = textOf(violation.writes)));
   }
   return py::dict(
       "exit_status"_a = 0, "points_in_run"_a = report.pointsInRun, "points"_a = report.points,
       "states"_a = report.states, "violations"_a = report.violations,
       "recovery_cuts"_a = report.recoveryCuts, "chains"_a = report.chains,
       "chain_points"_a = report.chainPoints, "points_by_kind"_a = report.pointsByKind,
-      "examples"_a = examples, "chain_failures"_a = report.chainFailures,
-      "recoveries"_a = report.recoveries, "recovery_cycles"_a = report.recoveryCycles,
-      "longest_recovery"_a = report.longestRecovery, "recovery_writes"_a = report.recoveryWrites);
+      "examples"_a = examples, "chain_failures"_a = textOf(report.chainFailures),
+      "stats"_a = report.stats, "read"_a = keysRead(settings), "recoveries"_a = report.recoveries,
+      "recovery_cycles"_a = report.recoveryCycles, "longest_recovery"_a = report.longestRecovery,
+      "recovery_writes"_a = report.recoveryWrites);
 }
 
 py::dict crash(const std::string& binary, const std::vector<std::string>& arguments,
-               const std::string& design, const Values& settings, int input, int output,
-               uint64_t points, uint64_t subsets, uint64_t chains,
+               const std::string& design, const Values& values, int input, int output,
+               const py::object& locate, uint64_t points, uint64_t subsets, uint64_t chains,
                const std::vector<std::pair<uint64_t, uint64_t>>& only, const std::string& fault,
                const py::object& progress) {
   const DesignInfo& info = DesignInfo::named(design);
   SearchOptions options{
       points, subsets, chains, {}, fault.empty() ? nullptr : &Fault::named(fault, info)};
   for (const auto& [point, subset] : only) options.only.push_back({point, subset});
+  const Settings settings(values);
+  const Guest guest{binary, arguments, streamsOf(input, output, output, locate)};
   try {
-    return describe([&] {
+    const SearchReport report = [&] {
       const py::gil_scoped_release unlocked;
-      return searchCrashes({binary, arguments, {input, output, output}}, info, Settings(settings),
-                           options, reportTo(progress));
-    }());
+      return searchCrashes(guest, info, settings, options, reportTo(progress));
+    }();
+    return describe(report, settings);
   } catch (const GuestExited& exit) {
     return py::dict("exit_status"_a = exit.status);
   }
@@ -194,8 +241,14 @@ double runBare(const std::string& binary, const std::vector<std::string>& argume
 }  // namespace
 
 PYBIND11_MODULE(_engine, module) {
-  py::register_exception<BadInput>(module, "BadInput");
-  py::register_exception<RunFailed>(module, "RunFailed");
+  declareError<BadInput>(module, "BadInput");
+  declareError<RunFailed>(module, "RunFailed");
+  py::class_<ImageDraft>(module, "ImageDraft")
+      .def(py::init<const std::string&>())
+      .def("lock", &ImageDraft::lock)
+      .def("path", [](const ImageDraft& draft) { return textOf(draft.path()); })
+      .def("publish", [](ImageDraft& draft) { return textOf(draft.publish()); })
+      .def("release", &ImageDraft::release);
   Cipher::installed() = std::make_unique<PythonCipher>();
   module.def("parameters", listParameters);
   module.def("stats", listStats);
@@ -204,9 +257,10 @@ PYBIND11_MODULE(_engine, module) {
     validate(DesignInfo::named(design).parts, Settings(settings));
   });
   module.def("run", run, "binary"_a, "arguments"_a, "design"_a, "settings"_a, py::kw_only(),
-             "stdin"_a = -1, "stdout"_a = 1, "stderr"_a = 2, "progress"_a = py::none(),
-             "image"_a = "", "save_image"_a = true, "crash_at"_a = 0, "trace"_a = false,
-             "memory_trace"_a = false, "allow_write"_a = std::vector<std::string>());
+             "stdin"_a = -1, "stdout"_a = 1, "stderr"_a = 2, "locate"_a = py::none(),
+             "progress"_a = py::none(), "image"_a = "", "save_as"_a = "", "crash_at"_a = 0,
+             "trace"_a = false, "memory_trace"_a = false,
+             "allow_write"_a = std::vector<std::string>());
   module.def("replay", replayRequests);
   module.def("load_plugin", loadPlugin);
   module.def("declare_runtime",
@@ -228,8 +282,8 @@ PYBIND11_MODULE(_engine, module) {
       });
   module.def("faults", listFaults);
   module.def("crash", crash, "binary"_a, "arguments"_a, "design"_a, "settings"_a, py::kw_only(),
-             "stdin"_a, "output"_a, "points"_a, "subsets"_a, "chains"_a, "only"_a, "fault"_a,
-             "progress"_a);
+             "stdin"_a, "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "only"_a,
+             "fault"_a, "progress"_a);
   module.def("run_bare", runBare);
 }
 

@@ -1,29 +1,68 @@
 """Warnings about input that is valid, but seldom what was meant."""
 
-import contextlib
 import functools
-import io
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from sspsim import runtimes
-from sspsim.config import Config, parameters
+from sspsim import runtimes, stats, targets
 
-# A section of keys, the key that switches it on, and how to do that.
-_SWITCHES = (
-    ("cxl.", "cxl.memory", "set cxl.memory to dram, nvram or both"),
-    ("optane.", "nvram.device", "use --config optane"),
-)
+# A section of keys, and how to switch it on.
+_SWITCHES = {
+    "cxl": "set cxl.memory to dram, nvram or both",
+    "optane": "use --config optane",
+    "trace": "add --trace FILE",
+    "gem5": "add --host gem5",
+}
 _HARDWARE = "the hardware designs"
 
 
-def about_settings(config: Config) -> None:
-    for section, switch, advice in _SWITCHES:
-        if config.values[switch] != 0:
-            continue
-        for key in sorted(key for key in config.explicit if key.startswith(section)):
-            if config.values[key] != parameters()[key]["default"]:
-                _warn_once(f"{key} has no effect on this machine; {advice}")
+def unread(chosen: Collection[str], *read: Iterable[str]) -> list[str]:
+    return sorted(set(chosen).difference(stats.KEYS_READ, *read))
+
+
+def about_unread(chosen: Collection[str], read: Iterable[Iterable[str]]) -> None:
+    """Names each key that the user chose, and that none of the finished runs read."""
+    runs = list(read)
+    used = set[str]().union(*runs)
+    for key in unread(chosen, used) if runs else []:
+        section = key.partition(".")[0]
+        is_off = all(other == "cxl.memory" for other in used if other.startswith(f"{section}."))
+        advice = f"; {_SWITCHES[section]}" if section in _SWITCHES and is_off else ""
+        nobody = "the run never" if len(runs) == 1 else "no run"
+        warn(f"{key} has no effect: {nobody} read it{advice}")
+
+
+def of_work(runs: Iterable[tuple[str, str, Mapping[str, float]]]) -> list[str]:
+    """What makes runs say little about persistence. Each is a target, a design and its stats."""
+    found: dict[str, None] = {}
+    for target, design, counts in runs:
+        transactions, flushes = counts.get("transactions"), counts.get("cpu.heap_flushes")
+        if flushes is None or (target in targets.workloads() and not transactions):
+            continue  # a result from before this stat, or a heap that is only being built
+        if design in runtimes.declared():
+            idle = not transactions and not flushes
+        else:
+            idle = not counts.get("sections.lines") and bool(transactions or not flushes)
+        if idle:
+            advice = "; only memory from pm_root and pm_alloc, or a file in /pmem, is persistent"
+            own = "" if target in targets.workloads() else advice
+            found[f"no section wrote the persistent heap in {target}{own}"] = None
+        if counts.get("cpu.dram_flushes") and not flushes:
+            found[f"every flush in {target} went to DRAM, where it makes nothing durable"] = None
+    return list(found)
+
+
+def about_work(runs: Iterable[tuple[str, str, Mapping[str, float]]]) -> None:
+    for message in of_work(runs):
+        warn(message)
+
+
+def about_recovery(counts: Mapping[str, float]) -> None:
+    if pages := counts.get("recovery.trusted_pages"):
+        warn(
+            f"recovery took {pages:,} page(s) on trust: a page that was synced since its object's "
+            "last detach has no checksum, so a change to it while the power was off goes unseen"
+        )
 
 
 def about_image(design: str, found: Sequence[bytes]) -> None:
@@ -45,14 +84,6 @@ def about_library(program: str, design: str) -> None:
         f"{program} makes its transactions in software, and a hardware design takes no part in "
         f"them; use --design {design}"
     )
-
-
-@contextlib.contextmanager
-def postponed() -> Iterator[None]:
-    """Warnings are dropped inside, and given if they come up again."""
-    with contextlib.redirect_stderr(io.StringIO()):
-        yield
-    _warn_once.cache_clear()
 
 
 def warn(message: str) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sspsim import paths, runtimes, software, spelling, toolchain
+from sspsim import images, paths, runtimes, software, spelling, toolchain
 from sspsim.native import BadInput
 from sspsim.toolchain import Language
 
-USAGE = "sspsim cc FILE... -o BINARY [--design SOFTWARE] [compiler flags]"
+USAGE = "sspsim cc FILE... [-o BINARY] [--design SOFTWARE] [compiler flags]"
 
 _LANGUAGES: dict[str, Language] = {
     ".c": "c", ".s": "c", ".S": "c",
@@ -18,11 +18,13 @@ _LANGUAGES: dict[str, Language] = {
 }  # fmt: skip
 _FLAGS_WITH_A_VALUE = {
     "-o", "-I", "-D", "-U", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-MF",
-    "-MT", "-MQ", "--param", "-Xassembler", "-Xclang", "-mllvm", "-target", "-B",
+    "-MT", "-MQ", "--param", "-Xassembler", "-Xclang", "-mllvm", "-target", "-B", "-x",
     "-l", "-L", "-T", "-u", "-z", "-Xlinker",
 }  # fmt: skip
 _LINKER_FLAGS = ("-l", "-L", "-T", "-u", "-z", "-Xlinker", "-Wl,", "-static", "-fuse-ld")
 _FLAGS_THAT_SKIP_LINKING = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}
+# What a build system asks of a compiler, with no file.
+_QUESTIONS = ("--version", "-v", "-dump", "-print-", "--print-", "-Wl,-v", "-Wl,--version")
 
 
 @dataclass
@@ -33,23 +35,33 @@ class _Command:
     flags: list[str] = field(default_factory=list)  # for compiling and linking alike
     linker_inputs: list[str] = field(default_factory=list)  # objects and libraries, in order
     output: str | None = None
+    has_input: bool = False
 
 
 def build(words: Sequence[str]) -> None:
     """The user's flags follow the defaults, so they win. Compilers print their own messages."""
     design, words = _take_design(words)
-    command = _parse(words)
+    links = not _FLAGS_THAT_SKIP_LINKING.intersection(words)
+    command = _parse(words, links)
     driver: Language = "c++" if "c++" in command.sources.values() else "c"
-    if _FLAGS_THAT_SKIP_LINKING.intersection(command.flags):
+    if not command.has_input and any(word.startswith(_QUESTIONS) for word in words):
+        _call(driver, words)
+        return
+    if not command.has_input:
+        raise BadInput(f"name at least one source file, as in: {USAGE}")
+    output = Path(command.output or "a.out")
+    if output.resolve() in {Path(source).resolve() for source in command.sources if source != "-"}:
+        raise BadInput(f"-o {output} would overwrite a source file; choose another name")
+    if images.is_image(output):
+        raise BadInput(f"-o {output} would overwrite a heap image; choose another name")
+    if not links:
         _compile(driver, words)
         return
-    if command.output is None:
-        raise BadInput(f"name the binary with -o, as in: {USAGE}")
-    if Path(command.output).resolve() in {Path(source).resolve() for source in command.sources}:
-        raise BadInput(f"-o {command.output} would overwrite a source file; choose another name")
 
     inputs = command.linker_inputs
     support = software.runtime_inputs(design) if design else software.library_inputs(inputs)
+    if inputs and driver == "c" and software.archive("stdc++"):
+        support += ["-lstdc++", "-lm"]  # the objects may be C++'s; if not, these add nothing
     units = [
         (language, [*_flags_for(language, command.flags), source])
         for source, language in command.sources.items()
@@ -62,7 +74,7 @@ def build(words: Sequence[str]) -> None:
         for (language, unit), file in zip(units, objects, strict=True):
             _compile(language, [*unit, "-c", "-o", file])
         flags = [*toolchain.GUEST_LINK_FLAGS, *_flags_for(driver, command.flags)]
-        _call(driver, [*flags, *objects, *inputs, *support, "-o", command.output])
+        _call(driver, [*flags, *objects, *inputs, *support, "-o", str(output)])
 
 
 def _take_design(words: Sequence[str]) -> tuple[str | None, list[str]]:
@@ -79,9 +91,9 @@ def _take_design(words: Sequence[str]) -> tuple[str | None, list[str]]:
     return design, rest + (software.program_flags(design) if design else [])
 
 
-def _parse(words: Sequence[str]) -> _Command:
+def _parse(words: Sequence[str], links: bool) -> _Command:
     command = _Command()
-    has_input = False
+    forced: str | None = None  # by -x
     remaining = iter(words)
     for word in remaining:
         group = [word]
@@ -91,17 +103,22 @@ def _parse(words: Sequence[str]) -> _Command:
                 raise BadInput(f"{word} needs a value after it")
         if word.startswith("-o"):
             command.output = "".join(group).removeprefix("-o")
+        elif word.startswith("-x") and not links:
+            forced = "".join(group).removeprefix("-x")
         elif word.startswith("-x"):
-            raise BadInput("-x is not supported; name each file .c or .cc to choose its language")
+            raise BadInput(
+                "-x works only with -c; to link, name each file .c or .cc to choose its language"
+            )
         elif word.startswith(_LINKER_FLAGS):
             command.linker_inputs += group
+        elif not links and (word == "-" or (forced and not word.startswith("-"))):
+            command.sources[word] = "c++" if forced and "c++" in forced else "c"
+            command.has_input = True
         elif word.startswith("-"):
             command.flags += group
         else:
             _add_file(command, word)
-            has_input = True
-    if not has_input:
-        raise BadInput(f"name at least one source file, as in: {USAGE}")
+            command.has_input = True
     return command
 
 

@@ -1,19 +1,34 @@
 """The command line: parses arguments, calls the package, prints, and picks the exit status."""
 
 import argparse
+import io
 import json
 import os
 import signal
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
-from sspsim import api, cc, config, crashes, jobs, listings, paper, plugins, spelling, summary
+from sspsim import (
+    api,
+    cc,
+    config,
+    crashes,
+    jobs,
+    listings,
+    outputs,
+    paper,
+    plugins,
+    spelling,
+    storage,
+    summary,
+    toolchain,
+)
 from sspsim.gem5 import machine
 from sspsim.native import BadInput, RunFailed
 from sspsim.paper import in_gem5
-from sspsim.report import PAGE_FILE
 from sspsim.report import report as write_report
 from sspsim.results import Failure
 from sspsim.sweeps import command as sweeping
@@ -45,26 +60,39 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        storage.Uninterrupted.final = True
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="surrogateescape")  # a name need not be UTF-8
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
         return status
     except BrokenPipeError:
-        # Python would report the closed pipe again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop(sys.stdout)
         return 128 + signal.SIGPIPE
     except BadInput as error:
         _say(f"sspsim: error: {error}")
         return _BAD_INPUT
     except (RunFailed, OSError) as error:
         _say(f"sspsim: failed: {error}")
+        if argv is None:
+            _drop(sys.stdout)
         return _FAILED
     except KeyboardInterrupt:
         _say("sspsim: interrupted")
         return 128 + signal.SIGINT
 
 
+def _drop(stream: TextIO) -> None:
+    """Python would report a failed write again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def _dispatch(words: list[str]) -> int:
+    if toolchain.PROBE in os.environ:
+        print(toolchain.PROBE)
+        return _OK
     parser, commands = _parsers()
     if not words or words[0].startswith("-"):
         parser.parse(words[:1])  # --help and --version exit here
@@ -296,6 +324,7 @@ def _simulation_options(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _run(options: argparse.Namespace) -> int:
+    started = time.perf_counter()
     result = api.run(
         options.target,
         options.design,
@@ -308,12 +337,17 @@ def _run(options: argparse.Namespace) -> int:
         allow_write=options.allow_write,
         **_simulation_options(options),
     )
-    _say(summary.of_run(result))
+    lines = [summary.of_run(result, time.perf_counter() - started)]
     if options.crash_at is not None and result.power_cut_at is None:
-        _say(f"the run ended before write {options.crash_at}, so the power was not cut")
-    for file in filter(None, (options.image, options.trace, options.memory_trace)):
-        _say(f"wrote {file}")
-    _say(f"wrote {Path(options.out, api.RESULT_FILE)}")
+        lines.append(f"the run ended before write {options.crash_at}, so the power was not cut")
+    written = (options.image, options.trace, options.memory_trace)
+    lines += [
+        f"wrote {file}" for file in (*written, Path(options.out, outputs.RESULT_FILE)) if file
+    ]
+    try:
+        _say("\n".join(lines))
+    except OSError:
+        _drop(sys.stderr)  # the image has moved on, so the run must not seem to have failed
     return _OK
 
 
@@ -325,6 +359,7 @@ def _compare(options: argparse.Namespace) -> int:
         host=options.host,
         gem5=options.gem5,
         allow_write=options.allow_write,
+        stdin=True,
         **_simulation_options(options),
     )
     print(summary.of_comparison(runs), flush=True)
@@ -333,7 +368,7 @@ def _compare(options: argparse.Namespace) -> int:
         _say(f"sspsim: failed under {failure.design}: {failure.reason}")
         if failure.output:
             _say(f"The guest's output:\n{failure.output.rstrip()}")
-    _say(f"wrote {Path(options.out, api.TABLE_FILE)}")
+    _say(f"wrote {Path(options.out, outputs.TABLE_FILE)}")
     _report_on(options)
     return _FAILED if failures else _OK
 
@@ -345,10 +380,9 @@ def _report(options: argparse.Namespace) -> int:
 
 def _report_on(options: argparse.Namespace) -> None:
     """The results are already saved, so nothing that goes wrong here changes the exit status."""
+    if options.no_report:
+        return
     try:
-        Path(options.out, PAGE_FILE).unlink(missing_ok=True)  # it shows earlier results
-        if options.no_report:
-            return
         page = write_report(options.out)
     except Exception as error:
         _say(f"sspsim: warning: the results are saved, but there is no report: {error}")

@@ -6,10 +6,10 @@ import functools
 import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sspsim import config_file, dotted, runtimes, spelling, units
+from sspsim import config_file, dotted, paths, runtimes, spelling, units
 from sspsim.config_file import Setting
 from sspsim.native import BadInput, engine
 
@@ -23,7 +23,8 @@ _NVRAM = "nvram."
 @dataclass(frozen=True)
 class Config:
     values: dict[str, int]  # every parameter, in its base unit
-    explicit: frozenset[str]  # those that the user set
+    explicit: frozenset[str]  # those that a file or an override set
+    chosen: frozenset[str] = frozenset()  # those of them that the user would expect to matter
 
     def spelt(self, only: Iterable[str] | None = None) -> dict[str, units.Value]:
         """Every value with its unit, in a form that `resolve` reads back exactly."""
@@ -42,7 +43,7 @@ class Config:
                 f"--threads {threads} needs {threads} cores, but cpu.cores is set to {cores}; "
                 f"use fewer threads or --set cpu.cores={threads}"
             )
-        return Config(self.values | {"cpu.cores": threads}, self.explicit)
+        return replace(self, values=self.values | {"cpu.cores": threads})
 
     def with_spare_cores(self, threads: int, spare: int) -> Config:
         """With some more for a runtime's own threads, unless the user has chosen the cores."""
@@ -82,7 +83,16 @@ def from_settings(settings: Sequence[Setting]) -> Config:
     # The clock converts the others between cycles and time, and NVRAM may be a multiple of DRAM.
     for setting in sorted(known, key=lambda s: (s.key != FREQUENCY, s.key.startswith(_NVRAM))):
         values[setting.key] = _parse(setting, values)
-    return Config(values, frozenset(setting.key for setting in known))
+    chosen = frozenset(setting.key for setting in known if _is_choice(setting, values))
+    return Config(values, frozenset(setting.key for setting in known), chosen)
+
+
+def _is_choice(setting: Setting, values: Mapping[str, int]) -> bool:
+    """A bundled file describes a machine for every design, and a resolved one lists every key."""
+    if not setting.place:
+        return True
+    bundled = setting.place.startswith(f"{paths.CONFIGS}{os.sep}")
+    return not bundled and values[setting.key] != parameters()[setting.key]["default"]
 
 
 def takes_multiples(key: str) -> bool:

@@ -6,15 +6,17 @@ import json
 import os
 import re
 import shlex
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from sspsim import dotted, frames, jobs, plugins, provenance, software, spelling, storage
+from sspsim import cautions, dotted, forked, frames, jobs, plugins, provenance, software, spelling
+from sspsim.capture import Capture
+from sspsim.folder import Folder
 from sspsim.host import Job
+from sspsim.inputs import STDIN, Inputs, Read
 from sspsim.jobs import PathOrName
 from sspsim.native import BadInput, RunFailed, engine
 from sspsim.progress import search_bar
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from sspsim._engine import Search
 
 REPORT_FILE = "crash.json"
+STDIN_FILE = "crash.stdin"
 SUBSETS = 4
 CHAINS = 3
 
@@ -94,7 +97,7 @@ def crash(
 ) -> CrashReport:
     """Record one run in checking mode, and cut its power at `points` seeded points, or at all.
 
-    With `stdin` the recorded run reads this process's, and otherwise nothing. The other options are
+    With `stdin`, the run and each restart get the whole of this process's. The other options are
     those of `run`. Violations are counted in the report, not raised.
     """
     (job,) = jobs.plan(target, [design], arguments, config, settings, threads, tx, size, seed)
@@ -112,37 +115,78 @@ def crash(
     if fault is not None:
         fault = _fault_of(job.design, fault)
     only = [] if replay is None else _parse_state(replay)
-    if out is not None:
-        storage.claim([Path(out, REPORT_FILE)])
+    wanted = _Wanted(points or 0, subsets, chains, only, fault or "")
+    with (
+        nullcontext() if out is None else Folder(out) as folder,
+        Inputs.of_process(stdin) as inputs,
+    ):
+        if folder is not None:
+            folder.claim([REPORT_FILE])
+        origin = provenance.describe(job)
+        started = time.perf_counter()
+        found, read = _search(job, wanted, inputs, progress)
+        cautions.about_work([(job.target.name, job.design, found["stats"])])
+        cautions.about_unread(job.config.chosen, [found["read"]])
 
-    origin = provenance.describe(job)
-    started = time.perf_counter()
-    with tempfile.TemporaryFile() as output, search_bar(progress) as update:
-        try:
+        files: dict[str, str | bytes] = {}
+        command = shlex.join(_command(job, fault, config, settings or {}))
+        ending = (
+            " " + shlex.join(["--", *job.target.arguments[-len(arguments) :]]) if arguments else ""
+        )
+        if folder and found["examples"] and STDIN in read and (copy := inputs.file(STDIN)):
+            files[STDIN_FILE] = copy.read_bytes()
+            ending += f" < {shlex.quote(str(folder.path / STDIN_FILE))}"
+        replays = (f"{command} --replay ", ending)
+        report = _report(job, fault, found, replays, time.perf_counter() - started, origin)
+        if folder is not None:
+            document = {"schema": _SCHEMA} | asdict(report) | {"config": dotted.nest(report.config)}
+            folder.write(files | {REPORT_FILE: json.dumps(document, indent=2) + "\n"})
+    return report
+
+
+class _Wanted(NamedTuple):
+    points: int
+    subsets: int
+    chains: int
+    only: list[tuple[int, int]]
+    fault: str
+
+
+def _search(job: Job, wanted: _Wanted, inputs: Inputs, progress: bool) -> tuple[Search, Read]:
+    def search() -> tuple[Search, Read]:
+        read: Read = {}
+        with inputs.streams(output.descriptor, read) as streams, search_bar(progress) as update:
             found = engine.crash(
-                str(job.target.binary),
-                list(job.target.arguments),
+                os.fsencode(job.target.binary),
+                list(map(os.fsencode, job.target.arguments)),
                 job.design,
                 job.config.values,
-                stdin=0 if stdin else -1,
-                output=output.fileno(),
-                points=points or 0,
-                subsets=subsets,
-                chains=chains,
-                only=only,
-                fault=fault or "",
+                stdin=streams.stdin,
+                output=streams.stdout,
+                locate=streams.locate,
                 progress=update,
+                **wanted._asdict(),
             )
-            jobs.require_success(job, found["exit_status"])
-        except (BadInput, RunFailed) as error:
-            output.seek(0)
-            raise type(error)(
-                f"{error}\n{output.read().decode(errors='replace')}".rstrip()
-            ) from None
+        jobs.require_success(job, found["exit_status"])
+        return found, read
 
-    command = _command(job, fault, config, settings or {})
-    guest = ["--", *map(str, arguments)] if arguments else []
-    report = CrashReport(
+    with Capture() as output:
+        try:
+            return forked.call(search) if plugins.loaded() else search()
+        except (BadInput, RunFailed) as error:
+            raise type(error)(f"{error}\n{output.text()}".rstrip()) from None
+
+
+def _report(
+    job: Job,
+    fault: str | None,
+    found: Search,
+    replays: tuple[str, str],
+    seconds: float,
+    origin: dict[str, object],
+) -> CrashReport:
+    """`replays` is what comes before and after the state in a replay command."""
+    return CrashReport(
         target=job.target.name,
         design=job.design,
         fault=fault,
@@ -161,18 +205,14 @@ def crash(
                 example["where"],
                 example["what"],
                 example["writes"],
-                shlex.join([*command, "--replay", _spell_state(example["cuts"]), *guest]),
+                _spell_state(example["cuts"]).join(replays),
             )
             for example in found["examples"]
         ],
-        host_seconds=time.perf_counter() - started,
+        host_seconds=seconds,
         config=job.config.spelt(),
         provenance=origin,
     )
-    if out is not None:
-        document = {"schema": _SCHEMA} | asdict(report) | {"config": dotted.nest(report.config)}
-        storage.write(Path(out, REPORT_FILE), json.dumps(document, indent=2) + "\n")
-    return report
 
 
 def _fault_of(design: str, typed: str) -> str:

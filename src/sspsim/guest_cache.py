@@ -74,8 +74,7 @@ def _digest(files: Sequence[Path]) -> str:
 def _cache() -> Path:
     if not paths.INSTALLED:
         return paths.ROOT / "build/software"
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    return home / "sspsim/software" / hashlib.sha256(bytes(paths.ROOT)).hexdigest()[:16]
+    return paths.cache() / "software" / hashlib.sha256(bytes(paths.ROOT)).hexdigest()[:16]
 
 
 @contextmanager

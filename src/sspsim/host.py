@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from sspsim import cautions
+from sspsim import forked, plugins
 from sspsim.config import Config
-from sspsim.native import engine
+from sspsim.native import RunFailed, engine
 from sspsim.targets import Target
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ class Streams(NamedTuple):
     stdin: int = 0
     stdout: int = 1
     stderr: int = 2
+    # Hears of each path, and b"" for stdin, before the guest reads it. It gives the path to use.
+    locate: Callable[[bytes], bytes] | None = None
 
 
 class Host(Protocol):
@@ -51,6 +54,7 @@ class Job:
     host: Host
     image: Path | None = None
     save_image: bool = True  # without it, many runs can start from one heap
+    save_as: Path | None = None  # where the host writes it: see images.drafted
     crash_at: int | None = None
     trace: Path | None = None
     memory_trace: Path | None = None  # a folder
@@ -65,25 +69,30 @@ class EngineHost:
         return Path(engine.__file__)
 
     def validate(self, job: Job) -> None:
-        engine.validate(job.design, job.config.values)
-        cautions.about_settings(job.config)
+        def build() -> None:
+            engine.validate(job.design, job.config.values)
+
+        if not plugins.loaded():
+            build()
+            return
+        with suppress(RunFailed):  # a design that crashes here will fail its own run
+            forked.call(build)
 
     def simulate(self, job: Job, streams: Streams, progress: Progress | None) -> Outcome:
-        outcome = engine.run(
-            str(job.target.binary),
-            list(job.target.arguments),
+        return engine.run(
+            os.fsencode(job.target.binary),
+            list(map(os.fsencode, job.target.arguments)),
             job.design,
             job.config.values,
             stdin=streams.stdin,
             stdout=streams.stdout,
             stderr=streams.stderr,
+            locate=streams.locate,
             progress=progress,
             image=os.fsencode(job.image or ""),
-            save_image=job.save_image,
+            save_as=os.fsencode(job.save_as or ""),
             crash_at=job.crash_at or 0,
             trace=job.trace is not None,
             memory_trace=job.memory_trace is not None,
             allow_write=list(map(os.fsencode, job.allow_write)),
         )
-        cautions.about_image(job.design, outcome.pop("found"))
-        return outcome

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sspsim import config as configs
-from sspsim import runtimes, software, spelling, storage, targets
+from sspsim import images, runtimes, software, spelling, targets, timeline
 from sspsim.gem5.host import Gem5Host
 from sspsim.host import EngineHost, Host, Job
 from sspsim.native import BadInput, RunFailed, engine
@@ -51,7 +51,7 @@ def plan(
     )
     if isinstance(arguments, str):
         raise BadInput(f"arguments must be a list of words, as in {arguments.split()}")
-    arguments = [str(word) for word in arguments]
+    arguments = [os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in arguments]
     designs = [designs] if isinstance(designs, str) else designs
     known = [design["name"] for design in engine.designs()]
     names = [spelling.choose("design", name, known, "sspsim list designs") for name in designs]
@@ -95,7 +95,7 @@ def with_image(job: Job, image: PathOrName | None, crash_at: int | None) -> Job:
         require_count("--crash-at", crash_at, 1)
     if image is None:
         return replace(job, crash_at=crash_at)
-    return replace(job, image=_writable("--image", image), crash_at=crash_at)
+    return replace(job, image=_named("--image", image), crash_at=crash_at)
 
 
 def with_folders(job: Job, folders: PathOrName | Sequence[PathOrName]) -> Job:
@@ -113,10 +113,10 @@ def with_trace(job: Job, trace: PathOrName | None) -> Job:
         return job
     if job.host.name != "engine":
         raise BadInput("only the built-in engine writes a timeline; drop --trace or --host")
-    file = _writable("--trace", trace)
-    inputs = [other.resolve() for other in (job.target.binary, job.image) if other is not None]
-    if file.is_dir() or file.resolve() in inputs:
-        raise BadInput(f"--trace {file} is a directory, the binary or the image; name another file")
+    file = _named("--trace", trace)
+    is_empty = file.is_file() and file.stat().st_size == 0
+    if os.path.lexists(file) and not is_empty and not images.starts_with(file, timeline.START):
+        raise BadInput(f"--trace {file} exists, and is no timeline; name another file")
     return replace(job, trace=file)
 
 
@@ -127,13 +127,7 @@ def with_memory_trace(job: Job, folder: PathOrName | None) -> Job:
         raise BadInput("only the built-in engine traces memory; drop --memory-trace or --host")
     if not os.fspath(folder):
         raise BadInput("--memory-trace is empty; name a directory")
-    job = replace(job, memory_trace=Path(folder))
-    files = list(memory_traces(job).values())
-    others = {other.resolve() for other in (job.target.binary, job.image, job.trace) if other}
-    if others & {file.resolve() for file in (*files, Path(folder))}:
-        raise BadInput(f"--memory-trace {folder} would replace another file of this run")
-    storage.claim(files, "--memory-trace")
-    return job
+    return replace(job, memory_trace=Path(folder))
 
 
 def memory_traces(job: Job) -> dict[str, Path]:
@@ -141,15 +135,22 @@ def memory_traces(job: Job) -> dict[str, Path]:
     return {name: folder / f"{name}.trace" for name in ("dram", "nvram")} if folder else {}
 
 
-def _writable(flag: str, file: PathOrName) -> Path:
+def _named(flag: str, file: PathOrName) -> Path:
     if not os.fspath(file):
         raise BadInput(f"{flag} is empty; name a file")
-    folder = Path(file).resolve().parent
-    try:
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise BadInput(f"cannot write the file of {flag} in {folder}: {error.strerror}") from None
     return Path(file)
+
+
+def require_writable(job: Job) -> None:
+    for flag, file in {"--image": job.image, "--trace": job.trace}.items():
+        if file is None:
+            continue
+        folder = file.resolve().parent
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            reason = error.strerror
+            raise BadInput(f"cannot write the file of {flag} in {folder}: {reason}") from None
 
 
 def require_count(flag: str, value: int, least: int, most: int = _MOST_COUNT) -> None:

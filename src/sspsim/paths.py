@@ -1,5 +1,6 @@
 """Where the data files are: inside an installed package, or else in the checkout around it."""
 
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -11,3 +12,8 @@ RUNTIME = ROOT / "ssp_isa"
 RUNTIMES = ROOT / "runtimes"
 WORKLOAD_CATALOGUE = ROOT / "workloads/workloads.toml"
 WORKLOAD_BINARIES = ROOT / "build/workloads"
+
+
+def cache() -> Path:
+    """The user's own folder for what sspsim can make again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "sspsim"

@@ -62,7 +62,7 @@ def _build(source: Path) -> Path:
     # Preprocessing takes in every header, ours and the user's, wherever it is.
     text = _compile(source, [*command, "-E", "-P", *inputs])
     digest = hashlib.sha256(repr(compiler).encode() + text).hexdigest()[:32]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sspsim/plugins")
+    cache = paths.cache() / "plugins"
     library = cache.resolve() / f"{digest}.so"
     if not library.exists():
         try:

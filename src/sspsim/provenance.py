@@ -1,14 +1,13 @@
 """What a reader needs in order to tell where a result came from."""
 
 import functools
-import hashlib
 import platform
 import subprocess
 from datetime import UTC, datetime
-from pathlib import Path
 
 from sspsim import paths, plugins
 from sspsim.host import Job
+from sspsim.inputs import digest
 from sspsim.version import __version__
 
 
@@ -24,11 +23,6 @@ def describe(job: Job) -> dict[str, object]:
         "platform": f"{platform.system()} {platform.release()} {platform.machine()}",
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
     }
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 _simulator_digest = functools.cache(digest)

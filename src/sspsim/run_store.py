@@ -1,8 +1,9 @@
 """Keeps finished runs and built heaps.
 
 A result is filed under a digest of all that decides it: the simulator, its plug-ins, the guest
-binary, its arguments, the design, every parameter and the starting heap. So resuming needs no
-record of its own, and a change to any of these finds nothing.
+binary, its arguments, the design, every parameter and the starting heap. Its record adds a digest
+of each file and of any stdin that the guest read. So resuming needs no record of its own, and a
+change to any of these finds nothing.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from typing import Any
 
 from sspsim import paths, plugins, stats, storage
 from sspsim.host import Host, Job
+from sspsim.inputs import Inputs, digest
 from sspsim.native import BadInput, engine
 
 # A rebuild replaces the file, while this process goes on running the one that it loaded.
@@ -31,6 +33,7 @@ class Finished:
     stats: dict[str, float]
     cpu_seconds: float  # of the whole run, set-up included
     provenance: dict[str, object] = field(default_factory=dict)  # what only the run could know
+    read: frozenset[str] = frozenset()  # the parameters that it asked for
 
 
 class Store:
@@ -51,17 +54,19 @@ class Store:
         """The job, made to leave its heap in this store for others to start from."""
         return replace(job, image=self._heaps / f"{key(job)}.img", save_image=True)
 
-    def find(self, job: Job) -> Finished | None:
+    def find(self, job: Job, inputs: Inputs | None = None) -> Finished | None:
         if job.image is not None and not job.image.exists():
             return None
         try:
-            return finished(json.loads(self._file(key(job)).read_text(encoding="utf-8")), job)
-        except (OSError, ValueError, KeyError, TypeError):
+            record = json.loads(self._file(key(job)).read_text(encoding="utf-8"))
+            stale = any(True for _ in (inputs or Inputs()).differing(record["inputs"]))
+            return None if stale else finished(record, job)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None  # a damaged record costs one run
 
     def keep(self, name: str, record: Record) -> None:
         # Waiting for the disk would hold up the next job, and `find` survives a damaged record.
-        storage.write(self._file(name), json.dumps(record), sync=False)
+        storage.write(self._file(name), json.dumps(record), sync=False, shared=True)
 
     def _file(self, name: str) -> Path:
         return self._runs / f"{name}.json"
@@ -73,27 +78,35 @@ def key(job: Job) -> str:
     identity = [
         job.host.name,
         _simulator_digests(job.host),
-        sorted(map(_digest, plugins.loaded())),
-        _digest(job.target.binary),
+        sorted(map(digest, plugins.loaded())),
+        digest(job.target.binary),
         job.target.binary.name,  # argv[0], whose length moves the guest's stack
         job.target.arguments,
         job.design,
         sorted(job.config.values.items()),
-        loaded and _digest(loaded),
+        loaded and digest(loaded),
         job.crash_at,
     ]
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
 
 
 def finished(record: Record, job: Job) -> Finished:
-    origin = record["outcome"].get("provenance", {}) | {"started": record["started"]}
-    return Finished(stats.complete(record["outcome"], job.config), record["cpu_seconds"], origin)
+    outcome = record["outcome"]
+    origin = outcome.get("provenance", {}) | {"started": record["started"]}
+    counts = stats.complete(outcome, job.config)
+    return Finished(counts, record["cpu_seconds"], origin, _shared(frozenset(outcome["read"])))
+
+
+@functools.cache
+def _shared(keys: frozenset[str]) -> frozenset[str]:
+    """Thousands of runs read the same keys, and one copy will do."""
+    return keys
 
 
 def _simulator_digests(host: Host) -> list[str]:
     if host.name == "gem5":
-        return [_digest(file) for file in (host.executable(), *_gem5_scripts())]
-    return [_digest(_LOADED_ENGINE)]
+        return [digest(file) for file in (host.executable(), *_gem5_scripts())]
+    return [digest(_LOADED_ENGINE)]
 
 
 @functools.cache
@@ -101,14 +114,3 @@ def _gem5_scripts() -> list[Path]:
     """They build gem5's machine and read its stats, so they are part of that simulator."""
     folders = (paths.CONFIGS / "gem5", Path(__file__).parent / "gem5")
     return [file for folder in folders for file in sorted(folder.rglob("*.py"))]
-
-
-def _digest(path: Path) -> str:
-    state = path.stat()
-    return _digest_of_version(path, state.st_ino, state.st_size, state.st_ctime_ns)
-
-
-@functools.cache
-def _digest_of_version(path: Path, *_: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

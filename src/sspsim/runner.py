@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import functools
 import math
-import multiprocessing
 import os
-import signal
-import tempfile
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
-from typing import NamedTuple, NoReturn, cast
+from multiprocessing.connection import wait
+from typing import cast
 
-from sspsim import jobs
-from sspsim.host import Job, Streams
+from sspsim import forked, images, jobs
+from sspsim.capture import Capture
+from sspsim.host import Job
+from sspsim.inputs import Inputs, Read
 from sspsim.meter import meter
 from sspsim.native import BadInput, RunFailed
 from sspsim.results import Failure
@@ -26,11 +25,11 @@ from sspsim.run_store import Finished, Record, Store, finished, key
 
 MOST_WORKERS = 1024
 
-_GRACE_SECONDS = 5  # for a worker to end a gem5 that it started
 _MOST_OUTPUT = 16 * 1024
-Ended = Generator[tuple[str, Record | Failure], None, None]
+# The record of a failure has a `reason`, and any `output`.
+Ended = Generator[tuple[str, Record], None, None]
 # Simulates the jobs, given by key, and yields each as it ends. Closing it stops the rest.
-Backend = Callable[[dict[str, Job]], Ended]
+Backend = Callable[[dict[str, Job], Inputs], Ended]
 
 
 def default_workers() -> int:
@@ -42,6 +41,7 @@ def run_all(
     store: Store,
     workers: int | Backend,
     *,
+    inputs: Inputs | None = None,
     progress: str | None = None,
 ) -> list[Finished | Failure]:
     """A result for each job, in order. Only those that the store lacks are simulated.
@@ -50,128 +50,80 @@ def run_all(
     batch on stderr.
     """
     backend = functools.partial(locally, workers=workers) if isinstance(workers, int) else workers
+    inputs = inputs or Inputs()
     named = [(key(job), job) for job in wanted]
     distinct = dict(named)
     results: dict[str, Finished | Failure | None] = {
-        name: store.find(job) for name, job in distinct.items()
+        name: store.find(job, inputs) for name, job in distinct.items()
     }
     missing = {name: job for name, job in distinct.items() if results[name] is None}
     with (
         meter(progress, len(distinct), len(distinct) - len(missing)) as advance,
-        closing(backend(missing)) as ended,
+        closing(backend(missing, inputs)) as ended,
     ):
         for name, record in ended:
-            if isinstance(record, Failure):
-                results[name] = record
+            job = missing[name]
+            if "reason" in record:
+                output = record.get("output", "")
+                results[name] = Failure(job.target.name, job.design, record["reason"], output)
             else:
                 store.keep(name, record)
-                results[name] = finished(record, missing[name])
+                results[name] = finished(record, job)
             advance()
     return [cast(Finished | Failure, results[name]) for name, _ in named]
 
 
-class _Running(NamedTuple):
-    name: str
-    process: BaseProcess
-    deadline: float
-
-
-def locally(missing: dict[str, Job], workers: int, timeout: float | None = None) -> Ended:
-    """A process for each job: its memory goes back at once, and its death fails only that job."""
-    context = multiprocessing.get_context("fork")
+def locally(
+    missing: dict[str, Job], inputs: Inputs, workers: int, timeout: float | None = None
+) -> Ended:
+    """Each job has a process of its own."""
     waiting = deque(missing)
-    running: dict[Connection, _Running] = {}
+    running: dict[forked.Child[Record], tuple[str, float]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < workers:
                 name = waiting.popleft()
-                receiver, sender = context.Pipe(duplex=False)
-                worker = context.Process(
-                    target=_work, args=(name, missing[name], sender, os.getpid(), receiver)
-                )
-                with _interrupts_held(), sender:
-                    worker.start()
-                    deadline = time.monotonic() + (timeout or math.inf)
-                    running[receiver] = _Running(name, worker, deadline)
-            soonest = min(run.deadline for run in running.values())
-            ready = wait(list(running), timeout and max(soonest - time.monotonic(), 0))
-            for receiver, run in list(running.items()):
-                job = missing[run.name]
-                if receiver in ready:
-                    result = _receive(receiver, run.process, job)
-                elif time.monotonic() >= run.deadline and not receiver.poll():
-                    _stop([run.process])
-                    receiver.close()
-                    result = failure(job, f"timed out after {timeout:g} s")
+                deadline = time.monotonic() + (timeout or math.inf)
+                work = functools.partial(_work, name, missing[name], inputs)
+                running[forked.Child(work)] = name, deadline
+            soonest = min(deadline for _, deadline in running.values())
+            connections = [child.connection for child in running]
+            wait(connections, timeout and max(soonest - time.monotonic(), 0))
+            for child, (name, deadline) in list(running.items()):
+                record: Record
+                if child.connection.poll():
+                    try:
+                        record = child.result()
+                    except (RunFailed, OSError) as error:
+                        record = {"reason": str(error)}
+                elif time.monotonic() >= deadline:
+                    forked.stop([child])
+                    record = {"reason": f"timed out after {timeout:g} s"}
                 else:
                     continue
-                del running[receiver]
-                yield run.name, result
+                del running[child]
+                yield name, record
     finally:
-        _stop([run.process for run in running.values()])
+        forked.stop(running)
 
 
-def failure(job: Job, reason: str, output: str = "") -> Failure:
-    return Failure(job.target.name, job.design, reason, output)
-
-
-def _stop(processes: list[BaseProcess]) -> None:
-    for process in processes:
-        process.terminate()
-    deadline = time.monotonic() + _GRACE_SECONDS
-    for process in processes:
-        process.join(max(deadline - time.monotonic(), 0))
-        process.kill()
-        process.join()
-
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """A worker inherits the mask, so Ctrl-C reaches only its parent, which then ends it."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _receive(receiver: Connection, process: BaseProcess, job: Job) -> Record | Failure:
-    with receiver:
-        try:
-            result: Record | Failure | None = receiver.recv()
-        except (EOFError, OSError):
-            result = None
-    process.join()
-    return result or failure(job, f"the simulator's process ended with status {process.exitcode}")
-
-
-def _work(name: str, job: Job, sender: Connection, parent: int, parents_end: Connection) -> None:
-    def leave(*_: object) -> NoReturn:
-        raise SystemExit(128 + signal.SIGTERM)  # unwinding lets the host end its own child
-
-    def stop_if_orphaned(*_: object) -> None:
-        if os.getppid() != parent:
-            leave()
-
-    parents_end.close()
-    signal.signal(signal.SIGTERM, leave)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
+def _work(name: str, job: Job, inputs: Inputs) -> Record:
     started = datetime.now(UTC).isoformat(timespec="seconds")
-    result: Record | Failure
-    with tempfile.TemporaryFile() as output:
+    read: Read = {}
+    with Capture() as output:
         try:
-            if job.image is not None and job.save_image:
-                job.image.unlink(missing_ok=True)  # the run would go on from it
-            streams = Streams(-1, output.fileno(), output.fileno())
-            outcome = job.host.simulate(job, streams, stop_if_orphaned)
-            # The path is bytes, which a record cannot hold.
-            jobs.require_success(job, outcome["exit_status"], outcome.pop("refused_write", b""))
-            if key(job) != name:
-                raise RunFailed("the simulator, the binary or the heap changed during the run")
-            seconds = time.process_time() + sum(os.times()[2:4])  # gem5 is a child
-            result = {"outcome": outcome, "cpu_seconds": seconds, "started": started}
+            with images.drafted(job) as (drafting, publish):
+                if job.save_image:
+                    drafting = replace(drafting, image=None)  # or the run would go on from it
+                with inputs.streams(output.descriptor, read) as streams:
+                    outcome = job.host.simulate(drafting, streams, None)
+                # Paths are bytes, which a record cannot hold.
+                outcome.pop("found", None)
+                jobs.require_success(job, outcome["exit_status"], outcome.pop("refused_write", b""))
+                if key(job) != name:
+                    raise RunFailed("the simulator, the binary or the heap changed during the run")
+                publish()
         except (BadInput, RunFailed, OSError) as error:
-            output.seek(max(output.seek(0, os.SEEK_END) - _MOST_OUTPUT, 0))
-            result = failure(job, str(error), output.read().decode(errors="replace"))
-    stop_if_orphaned()
-    sender.send(result)
+            return {"reason": str(error), "output": output.text(_MOST_OUTPUT), "inputs": read}
+    seconds = time.process_time() + sum(os.times()[2:4])  # gem5 is a child
+    return {"outcome": outcome, "inputs": read, "cpu_seconds": seconds, "started": started}

@@ -43,7 +43,7 @@ def for_design(target: Target, design: str) -> Target:
 def workload_obstacle(name: str) -> str | None:
     """A message if this machine lacks the workload's library."""
     library = targets.workloads()[name].library
-    if library is None or _archive(library):
+    if library is None or archive(library):
         return None
     return _lacks(f"the workload {name}", library, f"lib{library}-dev")
 
@@ -51,7 +51,7 @@ def workload_obstacle(name: str) -> str | None:
 def obstacle(design: str) -> str | None:
     """A message if this machine lacks what the software design needs."""
     library = runtimes.declared()[design].library
-    if library is None or all(map(_archive, library.names)):
+    if library is None or all(map(archive, library.names)):
         return None
     return _lacks(f"the design {design}", library.names[0], library.package)
 
@@ -149,13 +149,13 @@ def _require_objects(reason: str, design: str) -> None:
 
 def _contents(binary: Path) -> bytes:
     state = binary.stat()
-    return _contents_of_version(binary, state.st_ino, state.st_ctime_ns, state.st_size)
+    return _contents_of_version(binary, state.st_size, state.st_ino, state.st_ctime_ns)
 
 
 @functools.lru_cache(maxsize=1)
-def _contents_of_version(binary: Path, *_: int) -> bytes:
+def _contents_of_version(binary: Path, size: int, *_: int) -> bytes:
     with binary.open("rb") as file:
-        return file.read(2**28)
+        return file.read(min(size, 2**28))
 
 
 def _require(design: str) -> None:
@@ -164,7 +164,7 @@ def _require(design: str) -> None:
 
 
 @functools.cache
-def _archive(name: str) -> Path | None:
+def archive(name: str) -> Path | None:
     if toolchain.missing_compiler("c"):
         return None
     command = [*toolchain.compiler("c"), f"-print-file-name=lib{name}.a"]
@@ -175,7 +175,7 @@ def _archive(name: str) -> Path | None:
 def _inputs(
     sources: Sequence[Path], library: Library | None, flags: Sequence[str] = ()
 ) -> list[str]:
-    archives = [str(_archive(name)) for name in library.names] if library else []
+    archives = [str(archive(name)) for name in library.names] if library else []
     objects = guest_cache.objects([*sources, _COMMON / "host.c"], [*_RUNTIME_FLAGS, *flags])
     return [*objects, *_wraps(sources), *archives]
 
@@ -193,6 +193,6 @@ def _workload(program: str, library: str | None, design: str) -> Path:
     sources = [folder / f"{program}.c", *sorted(folder.glob("common/*.c"))]
     own = guest_cache.objects([*sources, *sorted(paths.RUNTIME.glob("*.c"))], program_flags(design))
     if library is not None:
-        own += [*_wraps(folder.glob(f"{program}/*.h")), str(_archive(library))]
+        own += [*_wraps(folder.glob(f"{program}/*.h")), str(archive(library))]
     words = [*toolchain.GUEST_LINK_FLAGS, *own, *runtime, "-lm"]
     return guest_cache.program(Path(design, program), words)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 WRITES = "nvram_writes."
 TOTAL_WRITES = WRITES + "total"
+FALLBACKS = "sections.fallbacks"
+KEYS_READ = ("cpu.frequency", "nvram.endurance")  # by the derived stats of every run
 _LINE = 64
 
 

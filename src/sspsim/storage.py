@@ -1,39 +1,79 @@
-"""Writes result files so that each is whole, and belongs to the latest command, or is absent."""
+"""Writes files so that each is whole or absent, and waits for what another command holds."""
 
 import os
-import tempfile
-from collections.abc import Sequence
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sspsim.native import BadInput, RunFailed
 
+_POLL_SECONDS = 0.05
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
-def claim(files: Sequence[Path], flag: str = "--out") -> None:
-    """Check that the files can be written, then move any older ones to NAME.previous."""
+
+def encoded(content: str | bytes) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
+
+
+def write(file: Path, content: str | bytes, *, sync: bool = True, shared: bool = False) -> None:
+    """Only `shared` files, which several commands may write at once, have drafts of their own."""
+    partial = file.with_name(f".{file.name}{f'.{os.getpid()}' if shared else ''}.new")
+    with blaming(file):
+        try:
+            write_in_place(partial, encoded(content), sync=sync)
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_in_place(file: Path, content: bytes, *, sync: bool) -> None:
+    with file.open("wb") as stream:
+        stream.write(content)
+        stream.flush()
+        if sync:
+            os.fsync(stream.fileno())
+
+
+@contextmanager
+def blaming(file: Path) -> Iterator[None]:
     try:
-        for file in files:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=file.parent).close()
-            if file.is_dir():
-                raise BadInput(f"{file} is a directory; choose another {flag}")
-        for file in files:
-            if file.exists():
-                file.replace(file.with_name(f"{file.name}.previous"))
-    except OSError as error:
-        reason = "it is not a directory" if isinstance(error, FileExistsError) else error.strerror
-        raise BadInput(f"cannot write to {file.parent}: {reason}; choose another {flag}") from None
-
-
-def write(file: Path, text: str, *, sync: bool = True) -> None:
-    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-            stream.write(text)
-            stream.flush()
-            if sync:
-                os.fsync(stream.fileno())
-        partial.replace(file)
+        yield
     except OSError as error:
         raise RunFailed(f"cannot write {file}: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+def wait_for(lock: Callable[[], bool], what: Path, flag: str | None) -> None:
+    """In a pipeline the holder may be waiting for us, so there the user must change `flag`."""
+    if lock():
+        return
+    if flag is not None and any(Path(f"/proc/self/fd/{end}").is_fifo() for end in (0, 1)):
+        raise BadInput(f"another command is using {what}; wait for it, or choose another {flag}")
+    print(f"sspsim: waiting for another command that uses {what}", file=sys.stderr, flush=True)
+    while not lock():
+        time.sleep(_POLL_SECONDS)
+
+
+class Uninterrupted:
+    """Puts Ctrl-C and its kin off until the block is over."""
+
+    # For a command that has succeeded once the block has: they are then put off for good.
+    final = False
+
+    def __enter__(self) -> None:
+        self._heard: list[int] = []
+        endings = _ENDINGS if threading.current_thread() is threading.main_thread() else ()
+        self._before = {
+            number: signal.signal(number, lambda heard, _: self._heard.append(heard))
+            for number in endings
+        }
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        for_good = self.final and error is None
+        for number, handler in self._before.items():
+            signal.signal(number, signal.SIG_IGN if for_good else handler)
+        if self._heard and not for_good:
+            signal.raise_signal(self._heard[0])

@@ -1,10 +1,12 @@
 """Results as text for a terminal."""
 
+import shlex
 from collections.abc import Sequence
+from typing import cast
 
 from sspsim.crashes import CrashReport
 from sspsim.results import Failure, Result
-from sspsim.stats import TOTAL_WRITES, WRITES
+from sspsim.stats import FALLBACKS, TOTAL_WRITES, WRITES
 
 # The paper states its speed-ups over undo logging.
 _BASELINE = "undo"
@@ -23,7 +25,8 @@ def table(rows: Sequence[Sequence[str]], *, numeric: bool = False) -> str:
     )
 
 
-def of_run(result: Result) -> str:
+def of_run(result: Result, seconds: float) -> str:
+    """`seconds` is the real time of the whole run."""
     stats = result.stats
     causes = ", ".join(f"{name.removeprefix(WRITES)} {stats[name]:,}" for name in _causes([result]))
     rows = [
@@ -31,8 +34,12 @@ def of_run(result: Result) -> str:
         ["cycles", f"{stats['cycles']:,}"],
         ["instructions", f"{stats['instructions']:,}"],
         ["NVRAM writes", f"{stats[TOTAL_WRITES]:,}" + (f" ({causes})" if causes else "")],
-        ["host time", f"{stats['host_seconds']:.2f} s"],
+        ["host time", f"{seconds:.2f} s ({stats['host_seconds']:.2f} s in the measured region)"],
     ]
+    if lone := stats["sections.allocator"]:
+        rows.insert(1, ["allocator", f"{lone:,} more sections, of a lone pm_alloc or pm_free"])
+    if stats[FALLBACKS]:
+        rows.insert(1, ["fell back", f"{stats[FALLBACKS]:,} section(s), to an undo log"])
     if media := stats.get("optane.media_writes"):
         amplification = stats["nvram.write_amplification"]
         rows.insert(-1, ["media writes", f"{media:,} (amplification {amplification:.2f})"])
@@ -49,20 +56,27 @@ def of_comparison(runs: Sequence[Result | Failure]) -> str:
     if not finished:
         return table([[run.design, run.status] for run in runs])
     baseline = next((run for run in finished if run.design == _BASELINE), finished[0])
-    writes = [TOTAL_WRITES, *_causes(finished)]
+    counts = [TOTAL_WRITES, *_causes(finished)]
     header = ["design", "tx/s", "speed-up", "NVRAM writes"]
-    header += [name.removeprefix(WRITES) for name in writes[1:]]
+    header += [name.removeprefix(WRITES) for name in counts[1:]]
+    if any_fell_back(runs):
+        header.append("fell back")
+        counts.append(FALLBACKS)
 
     rows = [header]
     for run in runs:
         if isinstance(run, Result):
             cells = [f"{run.stats['tx_per_second']:,.0f}", _speed_up(run, baseline)]
-            cells += [f"{run.stats[name]:,}" for name in writes]
+            cells += [f"{run.stats[name]:,}" for name in counts]
         else:
             cells = ["failed"] + ["-"] * (len(header) - 2)
         rows.append([run.design, *cells])
     title = f"{_subject(baseline)}: speed-up over {baseline.design}, writes in 64 B lines"
     return f"{title}\n{table(rows, numeric=True)}"
+
+
+def any_fell_back(runs: Sequence[Result | Failure]) -> bool:
+    return any(run.stats[FALLBACKS] for run in runs if isinstance(run, Result))
 
 
 def of_crash(report: CrashReport) -> str:
@@ -99,7 +113,10 @@ def _subject(result: Result | CrashReport) -> str:
     options = result.provenance["workload"]
     subject = result.target
     if isinstance(options, dict):
-        subject += f" ({', '.join(f'{name} {value}' for name, value in options.items())})"
+        words = cast(list[str], result.provenance["arguments"])
+        own = words[words.index("--seed") + 2 :]  # the user's, which may change the workload
+        parts = [*(f"{name} {value}" for name, value in options.items()), shlex.join(own)]
+        subject += f" ({', '.join(filter(None, parts))})"
     gem5 = result.provenance.get("gem5")
     return f"{subject} in gem5 {gem5['version']}" if isinstance(gem5, dict) else subject
 

@@ -72,6 +72,14 @@ def _workload(name: str, arguments: Sequence[str], given: dict[str, int]) -> Tar
     for option, least in {"threads": 1, "tx": 0, "size": 1}.items():
         if options[option] < least:
             raise BadInput(f"--{option} must be at least {least}, not {options[option]}")
+    for option in (word[2:] for word in arguments if word.startswith("--")):
+        if option == "keys" and "--keys" in workload.arguments:
+            raise BadInput(f"the name {name} fixes --keys; choose its twin, -rand or -zipf")
+        if option in options:
+            raise BadInput(
+                f"--{option} is sspsim's own flag, and a result is labelled with it; "
+                "give it before the --"
+            )
     flags = [word for option, value in options.items() for word in (f"--{option}", str(value))]
     binary = paths.WORKLOAD_BINARIES / workload.program
     return Target(name, binary, (*workload.arguments, *flags, *arguments), options)

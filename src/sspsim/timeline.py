@@ -7,7 +7,8 @@ from collections.abc import Iterable
 Span = tuple[str, str, int, int]  # track, name, start and end in cycles
 
 # These nest, and the rest overlap freely.
-_SECTION_SPANS = ("section", "software section", "commit", "abort")
+_SECTION_SPANS = ("section", "software section", "commit", "abort", "switch to the log")
+START = b'{"displayTimeUnit": "ns", "traceEvents": ['  # of every file that `to_json` makes
 
 
 def to_json(spans: Iterable[Span], hertz: int) -> str:

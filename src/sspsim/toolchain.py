@@ -3,11 +3,13 @@
 SConstruct reads this file before the engine exists, so it imports the standard library only.
 """
 
+import functools
 import os
 import shlex
 import shutil
 import subprocess
 import tempfile
+from pathlib import Path
 from typing import Literal
 
 Language = Literal["c", "c++"]
@@ -15,6 +17,9 @@ Language = Literal["c", "c++"]
 # Baseline x86-64, because some distributions' compilers default to AVX, which no host runs.
 GUEST_COMPILE_FLAGS = ["-O2", "-pthread", "-march=x86-64"]
 GUEST_LINK_FLAGS = ["-static", "-pthread"]
+
+# With this in its environment, sspsim only prints it.
+PROBE = "SSPSIM_ASKED_IF_COMPILER"
 
 _VARIABLE = {"c": "CC", "c++": "CXX"}
 _CANDIDATES = {"c": ("gcc", "clang", "cc"), "c++": ("g++", "clang++", "c++")}
@@ -25,10 +30,29 @@ _STATIC_PACKAGES = {
 
 
 def compiler(language: Language) -> list[str]:
-    """The command in CC or CXX, or else the first usual compiler on PATH."""
+    """The command in CC or CXX, unless that is sspsim, or else the first usual one on PATH."""
     chosen = shlex.split(os.environ.get(_VARIABLE[language], ""))
+    if chosen and not _is_sspsim(*chosen):
+        return chosen
     candidates = _CANDIDATES[language]
-    return chosen or [next(filter(shutil.which, candidates), candidates[0])]
+    return [next(filter(shutil.which, candidates), candidates[0])]
+
+
+@functools.cache
+def _is_sspsim(*command: str) -> bool:
+    """`make CC="sspsim cc"` exports that CC, and so may a build that names a script around it."""
+    if any(Path(word).name == "sspsim" for word in command):
+        return True
+    if shutil.which(command[0]) is None:
+        return False
+    done = subprocess.run(
+        [*command, "--version"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env=os.environ | {PROBE: "1"},
+        check=False,
+    )
+    return PROBE.encode() in done.stdout
 
 
 def missing_compiler(language: Language) -> str | None:

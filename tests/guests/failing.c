@@ -85,7 +85,8 @@ CASE(stray_end, ssp_ring(SSP_BELL_END, 0))
 CASE(unopened_end, ATOMIC_END())
 CASE(unopened_abort, ATOMIC_ABORT())
 CASE(stray_doorbell, *((volatile char*)SSP_DOORBELL_BASE + 1000) = 1)
-CASE(bypass, ATOMIC_BEGIN(); for (long i = 0; i < 100; i++) heap[i * 512] = 1; ATOMIC_END())
+CASE(bypass, ask_for_reruns(); ATOMIC_BEGIN(); for (long i = 0; i < 100; i++) heap[i * 512] = 1;
+     ATOMIC_END())
 CASE(exits, exit(3))
 
 #define NAMED(function) {#function, function}

@@ -1,4 +1,4 @@
-/* random_program SEED THREADS SECTIONS
+/* random_program SEED THREADS SECTIONS [rerun]
  *
  * Seeded sections and plain stores of every shape, checked against a mirror in DRAM. SECTIONS is
  * the total over all threads. It starts from whatever the heap holds, so it can follow a crash;
@@ -38,6 +38,7 @@ struct worker {
 typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
 
 static char* heap;
+static bool reruns;
 static _Alignas(LINE) char mirror[LINES * LINE];
 static atomic_bool locks[LINES];
 
@@ -130,8 +131,8 @@ static void store_atomically(const struct store* store) {
     case COPY:
       pm_memcpy(to, store->words, store->size);
       break;
-    default: /* A bare store is safe on the fall-back path once its lines are in the log. */
-      for (char* at = to; at < to + store->size; at += LINE - (uintptr_t)at % LINE)
+    default: /* A bare store is safe in a rerun once its lines are in the log. */
+      for (char* at = to; reruns && at < to + store->size; at += LINE - (uintptr_t)at % LINE)
         ATOMIC_STORE((volatile char*)at, *at);
       store_plainly(store);
   }
@@ -194,7 +195,9 @@ static void* work(void* argument) {
 }
 
 int main(int argc, char** argv) {
-  REQUIRE(argc == 4);
+  REQUIRE(argc == 4 || argc == 5);
+  reruns = argc == 5;
+  if (reruns) ask_for_reruns();
   const uint64_t seed = strtoull(argv[1], NULL, 0), threads = strtoull(argv[2], NULL, 0);
   const uint64_t sections = strtoull(argv[3], NULL, 0);
   REQUIRE(threads >= 1 && threads <= MOST_THREADS);

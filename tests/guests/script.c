@@ -51,7 +51,9 @@ int main(int argc, char** argv) {
   SETUP_BEGIN();
   uint64_t* heap = pm_root(HEAP_BYTES);
   SETUP_END();
-  for (int i = 1; i < argc; i++) run(argv[i], heap, i);
+  int i = 1;
+  for (; i < argc && !is(argv[i], "stop"); i++) run(argv[i], heap, i);
   ROI_END();
+  while (++i < argc) run(argv[i], heap, i);
   return 0;
 }

@@ -13,6 +13,7 @@ enum { PAGE_WORDS = 512, LINE_WORDS = 8, PAGES = 1000, MOST_THREADS = 8, HOLD_CY
 
 static volatile long* heap;
 static long threads = 1;
+static bool reruns;
 
 static void in_parallel(void* (*work)(void*)) {
   pthread_t others[MOST_THREADS];
@@ -39,14 +40,14 @@ static void aborts(void) {
   REQUIRE(heap[0] == 1 && heap[1] == 2 && heap[2] == 4);
 }
 
-/* Increments show a rerun that starts from anything but the old values. It aborts only in a rerun.
- */
+/* Increments show a rerun that starts from anything but the old values. */
 static void add_to_pages(volatile long* first, long pages, bool commit) {
   volatile int runs = 0;
   ATOMIC_BEGIN();
   runs++;
   for (long i = 0; i < pages; i++) ATOMIC_STORE(first + i * PAGE_WORDS, first[i * PAGE_WORDS] + i);
-  if (commit || runs == 1)
+  REQUIRE(reruns || runs == 1);
+  if (commit || (reruns && runs == 1)) /* With reruns, it is the rerun that aborts. */
     ATOMIC_END();
   else
     ATOMIC_ABORT();
@@ -65,6 +66,19 @@ static void* overflow(void* number) {
   return NULL;
 }
 static void overflows(void) { in_parallel(overflow); }
+static void overflows_and_reruns(void) {
+  reruns = true;
+  ask_for_reruns();
+  in_parallel(overflow);
+}
+
+/* A released binary's BEGIN asks for nothing, and its END expects to hear of the overflow. */
+static void as_released(void) {
+  ssp_ring(SSP_BELL_BEGIN, 0);
+  for (long i = 0; i < PAGES; i++) heap[i * PAGE_WORDS] = 1;
+  ssp_ring(SSP_BELL_END, 0);
+  REQUIRE(*ssp_bell(SSP_BELL_STATUS) == SSP_STATUS_OVERFLOW && heap[0] == 0);
+}
 
 struct calls {
   long begins, logs, commits, aborts;
@@ -80,6 +94,7 @@ static void own_handler(void) {
   static struct calls calls;
   static const struct ssp_fallback_handler mine = {on_begin, on_log, on_commit, on_abort, &calls};
   REQUIRE(ssp_set_fallback_handler(&mine) == &ssp_undo_log);
+  reruns = true;
   add_to_pages(heap, 100, true);
   REQUIRE(calls.begins == 1 && calls.logs == 100 && calls.commits == 1 && calls.aborts == 0);
   REQUIRE(heap[99L * PAGE_WORDS] == 99);
@@ -159,6 +174,8 @@ int main(int argc, char** argv) {
   ROI_BEGIN();
   if (strcmp(argv[1], "aborts") == 0) aborts();
   if (strcmp(argv[1], "overflows") == 0) overflows();
+  if (strcmp(argv[1], "reruns") == 0) overflows_and_reruns();
+  if (strcmp(argv[1], "as_released") == 0) as_released();
   if (strcmp(argv[1], "own_handler") == 0) own_handler();
   if (strcmp(argv[1], "shares") == 0) shares();
   if (strcmp(argv[1], "stalls") == 0) stalls();

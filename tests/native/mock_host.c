@@ -1,7 +1,7 @@
 /* A stand-in for the simulator, linked into a native program. It keeps the heap in the file
  * MOCK_HEAP. With MOCK_PAGES it also plays the hardware, for one thread, by page protection:
  *
- *   MOCK_PAGES=N     a section that writes more than N pages overflows
+ *   MOCK_PAGES=N     a section that writes more than N pages is to be rerun, whatever it asked
  *   MOCK_CRASH_AT=N  exit with status 9 at the Nth bell
  *   MOCK_LOSE=N      drop the Nth section of the measured region, but report it committed
  *

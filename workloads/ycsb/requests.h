@@ -195,7 +195,8 @@ int main(int argc, char** argv) {
   if (!heap_is_built()) build();
   const uint64_t total = options.warmup + options.tx;
   if (options.check) model = read_table(total);
-  model_count = acknowledged.count = (uint32_t)record_count();
+  model_count = (uint32_t)record_count();
+  acknowledged.count = model_count;
   draw_requests(total);
 
   run_transactions(transaction);

@@ -13,13 +13,14 @@ import m5.util
 from m5 import objects
 from m5.proxy import isproxy
 
-from . import memories
+from . import memories, simulation
 from .settings import Machine, Unusable, build_problem, build_warnings, resolve
 
 # For a crossbar's limits, which only trip sanity checks. A commit may clean whole pages at once.
 MOST_PACKETS = 1 << 24
 
 _RUBY = "Ruby cannot clean a cache line, as every design must: use a classic cache hierarchy"
+_CHECKPOINT = "a gem5 checkpoint cannot hold the persistence hardware: save a heap image instead"
 _FULL_SYSTEM = "a full-system run is not supported: use syscall emulation, as with SimpleBoard"
 
 
@@ -56,6 +57,8 @@ def attach(
         save_image=save_image,
         **chosen["controller"],
     )
+    # gem5 would first wait for ever for an O3 that has no thread to drain.
+    m5.checkpoint = lambda *_: simulation.fail(_CHECKPOINT)
     if image and save_image:
         atexit.register(_say_if_unsaved, controller)
     if not hasattr(system, "_pre_instantiate"):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import m5
 import m5.params
@@ -42,9 +43,9 @@ def simulate(system: Any, progress: Callable[[list[int]], None] | None = None) -
         elif cause == "m5_exit instruction encountered":
             system.ssp.finish(0)
         elif cause in _REFUSED:
-            raise SystemExit(f"sspsim: run failed: {_REFUSED[cause].format(code=event.getCode())}")
+            fail(_REFUSED[cause].format(code=event.getCode()))
         elif cause != _SLICE_OVER and not system.ssp.ended():
-            raise SystemExit(f"sspsim: run failed: gem5 stopped early: {cause}")
+            fail(f"gem5 stopped early: {cause}")
         if progress is not None:
             progress(system.ssp.progress())
     return Outcome(system.ssp.exitStatus(), not system.ssp.powered())
@@ -57,6 +58,11 @@ def finish(system: Any, cause: str) -> Outcome:
     """
     system.ssp.finish(_FAILURES.get(cause, 0))
     return simulate(system)
+
+
+def fail(reason: str) -> NoReturn:
+    print(f"sspsim: run failed: {reason}", file=sys.stderr)
+    sys.exit(1)  # gem5 aborts on an exit status that is text
 
 
 def _switch_cpus(system: Any) -> None:

@@ -255,7 +255,9 @@ void Hierarchy::move(PhysAddr from, PhysAddr to) {
 Hierarchy::Private& Hierarchy::install(CoreId core, PhysAddr address, Line line,
                                        const LineData& data, Cycle time) {
   discard(address);
-  Private& copy = placeInL2(core, placeInL3(address, line), time);
+  const uint32_t home = placeInL3(address, line);
+  l3Data_[home] = data;  // The caller may make the core's copy clean.
+  Private& copy = placeInL2(core, home, time);
   copy.data = data;
   copy.exclusive = copy.dirty = true;
   placeInL1(core, address, copy, 0);

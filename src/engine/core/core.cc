@@ -235,6 +235,7 @@ void Core::flush(uint16_t index, GuestAddr address) {
       port_.translate(address, pipeline_.issue(uop, pipeline_.storeQueue.nextFree()));
   const Cycle retired = retire(uop, time + 1, kStoreStalls);
   fenceStall_ = &kFlushStalls;
+  if (!inHeap(address)) machine_.hardware().countDramFlush();
   Cycle drained =
       port_.flush(address, uop.op == Op::kClean ? Copies::kKeep : Copies::kInvalidate, retired);
   if (uop.op == Op::kOrderedFlush) drained = port_.fence(drained);

@@ -45,7 +45,7 @@ bool matches(std::string_view names, std::string_view mnemonic) {
 }
 
 template <size_t Count>
-Cost lookUp(const Family (&families)[Count], Port port, std::string_view mnemonic) {
+InstructionCost lookUp(const Family (&families)[Count], Port port, std::string_view mnemonic) {
   for (const Family& family : families) {
     if (matches(family.names, mnemonic)) return {port, family.latency, family.approximate};
   }
@@ -54,7 +54,7 @@ Cost lookUp(const Family (&families)[Count], Port port, std::string_view mnemoni
 
 }  // namespace
 
-Cost costOf(std::string_view mnemonic, bool vector, bool x87) {
+InstructionCost costOf(std::string_view mnemonic, bool vector, bool x87) {
   if (x87) return {Port::kVector, 4, true};
   return vector ? lookUp(kVector, Port::kVector, mnemonic)
                 : lookUp(kInteger, Port::kInteger, mnemonic);

@@ -6,7 +6,7 @@
 
 namespace sspsim::engine {
 
-struct Cost {
+struct InstructionCost {
   Port port;
   uint8_t latency;
   // The real instruction is microcoded or its time depends on its data, or it is not in the table.
@@ -14,6 +14,6 @@ struct Cost {
 };
 
 // The computing part of an instruction, by its mnemonic without prefixes.
-Cost costOf(std::string_view mnemonic, bool vector, bool x87);
+InstructionCost costOf(std::string_view mnemonic, bool vector, bool x87);
 
 }  // namespace sspsim::engine

@@ -205,7 +205,7 @@ class Cracker {
       add(uop.sources, kX87);
       add(uop.targets, kX87);
     }
-    const Cost cost = costOf(name_, vector, x87);
+    const InstructionCost cost = costOf(name_, vector, x87);
     uop.port = cost.port;
     uop.latency = cost.latency;
     approximate_ = cost.approximate || (addressOnly && startsWith("prefetch"));

@@ -48,7 +48,7 @@ class Search {
 
   Trace record(const std::vector<Cut>& before, Boot boot) {
     Guest guest = guest_;
-    if (!before.empty()) guest.streams = {-1, -1, -1};
+    if (!before.empty()) guest.streams = guest.streams.again();
     Simulation simulation(guest, design_, settings_, std::move(boot));
     if (const Fault* fault = options_.fault) {
       if (fault->planting.tamper != nullptr)
@@ -62,13 +62,11 @@ class Search {
     start();
     simulation.onFormatted(start);
     try {
-      const int status = simulation
-                             .run([this](bool, uint64_t instructions, uint64_t) {
-                               progress_(false, instructions, 0);
-                             })
-                             .exitStatus;
+      const Outcome outcome = simulation.run(
+          [this](bool, uint64_t instructions, uint64_t) { progress_(false, instructions, 0); });
       recorder.exited();
-      if (status != 0) throw GuestExited(status);
+      if (outcome.exitStatus != 0) throw GuestExited(outcome.exitStatus);
+      if (before.empty()) report_.stats = outcome.stats.byName();
     } catch (const PowerLost&) {
       return trace;
     } catch (const CheckFailed& error) {

@@ -37,6 +37,7 @@ struct SearchReport {
   std::vector<std::string> chainFailures;
   // Over a sample of the states.
   uint64_t recoveries = 0, recoveryCycles = 0, longestRecovery = 0, recoveryWrites = 0;
+  std::map<std::string, uint64_t> stats;  // Of the first run, which is not cut.
 };
 
 // `searching` is false while a run is recorded; then `done` counts its instructions.

@@ -193,10 +193,10 @@ std::optional<GuestAddr> AddressSpace::targetOf(uint64_t address) const {
   return *area.target + (address - start);
 }
 
-bool AddressSpace::mapsOnto(GuestAddr target, uint64_t bytes) const {
+bool AddressSpace::mapsOnto(GuestAddr target, uint64_t bytes, bool writably) const {
   return std::any_of(areas_.begin(), areas_.end(), [&](const auto& entry) {
     const auto& [start, area] = entry;
-    return area.target && *area.target < target + bytes &&
+    return area.target && !(writably && area.neverWritable) && *area.target < target + bytes &&
            target < *area.target + (area.end - start);
   });
 }

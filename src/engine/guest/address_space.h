@@ -55,7 +55,8 @@ class AddressSpace {
   std::optional<GuestAddr> backed(uint64_t address) const;
   // Where a page that was mapped onto something is. It changes nothing.
   std::optional<GuestAddr> targetOf(uint64_t address) const;
-  bool mapsOnto(GuestAddr target, uint64_t bytes) const;
+  // With `writably`, only mappings that are writable or may become so count.
+  bool mapsOnto(GuestAddr target, uint64_t bytes, bool writably = false) const;
   // The virtual address through which this one was last reached.
   uint64_t virtualOf(GuestAddr address) const;
   uint8_t* bytes(GuestAddr address) const {

@@ -129,12 +129,15 @@ Dax::Change::Change(Dax& dax, Thread& thread) : held_(dax.lock_, thread) {
   }
   for (Handle& file : dax.files_) {
     if (file == nullptr || file->state != 0 || file.use_count() > 1) continue;
-    const auto mapped = [&](const Extent& extent) {
-      return dax.process_.program.space.mapsOnto(pageAt(extent.first),
-                                                 uint64_t{extent.pages} * kPageBytes);
-    };
-    if (std::none_of(file->extents.begin(), file->extents.end(), mapped)) file = nullptr;
+    if (!dax.isMapped(*file, false)) file = nullptr;
   }
+}
+
+bool Dax::isMapped(const File& file, bool writably) const {
+  return std::any_of(file.extents.begin(), file.extents.end(), [&](const Extent& extent) {
+    return process_.program.space.mapsOnto(pageAt(extent.first),
+                                           uint64_t{extent.pages} * kPageBytes, writably);
+  });
 }
 
 void Dax::setWord(Thread& thread, size_t slot, size_t offset, uint64_t value) {

@@ -24,6 +24,9 @@ class Dax {
     uint64_t state, size;
     std::string name;
     std::vector<Extent> extents;
+
+    // Empty once it has been removed.
+    std::string listedName() const { return state != 0 ? name : ""; }
   };
   using Handle = std::shared_ptr<File>;
 
@@ -49,6 +52,7 @@ class Dax {
   // Gives the file frames up to that offset, for a mapping that reaches past its end.
   void reserve(Thread& thread, File& file, uint64_t end);
   void map(const File& file, uint64_t offset, uint64_t start, uint64_t bytes, unsigned protection);
+  bool isMapped(const File& file, bool writably) const;
 
   // Calls visit(address, bytes, done) for each contiguous piece of a file's range.
   template <typename Visit>

@@ -3,6 +3,7 @@
 #include <common/host_abi.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -11,7 +12,7 @@
 #include <cerrno>
 #include <optional>
 
-#include "engine/guest/thread.h"
+#include "engine/guest/process.h"
 
 namespace sspsim::engine {
 namespace {
@@ -43,12 +44,21 @@ void show(Thread& thread, uint64_t buffer, mode_t mode, uint64_t size, uint64_t 
   if (buffer != 0) thread.copyOut(buffer, &shown, sizeof shown);
 }
 
+// For a stream that another program has made non-blocking, or a call that a signal cut short.
+bool mayRetry(int host, int16_t event) {
+  if (errno != EAGAIN) return errno == EINTR;
+  pollfd wanted{host, event, 0};
+  return ::poll(&wanted, 1, -1) > 0;
+}
+
 uint64_t inodeOf(const Dax::File& file) { return file.slot + 2; }
 
 }  // namespace
 
-Files::Files(const Streams& streams, Dax& dax, SwapDevice& swap, uint64_t seed)
-    : dax_(dax),
+Files::Files(Process& process, const Streams& streams, Dax& dax, SwapDevice& swap, uint64_t seed)
+    : process_(process),
+      streams_(streams),
+      dax_(dax),
       swap_(swap),
       host_(streams.folders),
       random_(mix(seed)),
@@ -77,7 +87,21 @@ int Files::open(Thread& thread, const std::string& path, int flags) {
   if (path == "/proc/sys/kernel/random/uuid") {
     return add(std::make_shared<File>(Kind::kUuid, O_RDONLY));
   }
-  return add(std::make_shared<File>(Kind::kHost, flags, host_.open(path, flags)));
+  if (path.empty()) throw SyscallError{ENOENT};
+  return add(std::make_shared<File>(Kind::kHost, flags, host_.open(locate(path), flags)));
+}
+
+const std::string& Files::locate(const std::string& path) {
+  if (!streams_.locate) return path;
+  if (located_.count(path) == 0) {
+    process_.onHostStack([&] { located_[path] = streams_.locate(path); });
+  }
+  return located_.at(path);
+}
+
+void Files::resizeDax(Thread& thread, Dax::File& file, uint64_t size) {
+  process_.kernel.objects.whileDetached(thread, file.listedName(),
+                                        [&] { dax_.resize(thread, file, size); });
 }
 
 Files::Open Files::openDax(Thread& thread, const std::string& name, int flags) {
@@ -93,7 +117,7 @@ Files::Open Files::openDax(Thread& thread, const std::string& name, int flags) {
   if (file->dax != nullptr && creates && (flags & O_EXCL) != 0) throw SyscallError{EEXIST};
   if ((flags & O_DIRECTORY) != 0) throw SyscallError{ENOTDIR};
   if (file->dax == nullptr) file->dax = dax_.create(thread, name);
-  if ((flags & O_TRUNC) != 0 && writes(flags)) dax_.resize(thread, *file->dax, 0);
+  if ((flags & O_TRUNC) != 0 && writes(flags)) resizeDax(thread, *file->dax, 0);
   return file;
 }
 
@@ -137,6 +161,10 @@ int64_t Files::read(Thread& thread, int fd, uint64_t buffer, uint64_t size, int6
     case Kind::kUuid:
       return readRandom(thread, *file, buffer, size);
     default:
+      if (file->kind == Kind::kStream && !writes(file->flags)) {
+        if (offset >= 0) throw SyscallError{ESPIPE};
+        locate("");
+      }
       return readHost(thread, file->host, buffer, size, offset);
   }
 }
@@ -149,6 +177,7 @@ int64_t Files::readHost(Thread& thread, int host, uint64_t buffer, uint64_t size
     const size_t wanted = std::min(size - done, chunk.size());
     const ssize_t got = offset < 0 ? ::read(host, chunk.data(), wanted)
                                    : ::pread(host, chunk.data(), wanted, offset + done);
+    if (got < 0 && errno == EAGAIN && mayRetry(host, POLLIN)) continue;
     if (got < 0 && done == 0) throw SyscallError{errno};
     if (got <= 0) break;
     thread.copyOut(buffer + done, chunk.data(), got);
@@ -182,7 +211,9 @@ int64_t Files::write(Thread& thread, int fd, uint64_t buffer, uint64_t size, int
   if (file->kind == Kind::kDax) {
     uint64_t from = offset < 0 ? file->position : offset;
     if ((file->flags & O_APPEND) != 0) from = file->dax->size;
-    dax_.write(thread, *file->dax, from, buffer, size);
+    process_.kernel.objects.whileDetached(thread, file->dax->listedName(), [&] {
+      dax_.write(thread, *file->dax, from, buffer, size);
+    });
     if (offset < 0) file->position = from + size;
     return static_cast<int64_t>(size);
   }
@@ -199,9 +230,10 @@ int64_t Files::write(Thread& thread, int fd, uint64_t buffer, uint64_t size, int
     const ssize_t put =
         offset < 0 ? ::write(file->host, chunk.data(), wanted)
                    : ::pwrite(file->host, chunk.data(), wanted, static_cast<off_t>(offset + done));
-    if (put < 0 && errno != EINTR) {
+    if (put < 0 && !mayRetry(file->host, POLLOUT)) {
       if (file->kind == Kind::kHost) throw SyscallError{errno};
-      break;  // A closed pipe must not change what is simulated.
+      if (errno == EPIPE) break;  // A reader that has gone must not change what is simulated.
+      throw RunFailed(std::string("cannot write the guest's output: ") + std::strerror(errno));
     }
     done += std::max<ssize_t>(put, 0);
   }
@@ -232,7 +264,7 @@ void Files::resize(Thread& thread, int fd, int64_t size, bool onlyGrow) {
     throw SyscallError{EINVAL};
   if (file->kind == Kind::kDax) {
     if (!onlyGrow || static_cast<uint64_t>(size) > file->dax->size) {
-      dax_.resize(thread, *file->dax, size);
+      resizeDax(thread, *file->dax, size);
     }
     return;
   }
@@ -293,7 +325,7 @@ void Files::stat(Thread& thread, const std::string& path, uint64_t buffer) {
   try {
     fd = open(thread, path, O_RDONLY);
   } catch (const SyscallError& error) {
-    if (error.number != EACCES || !HostFolders::isFolder(path)) throw;
+    if (error.number != EACCES || !HostFolders::isFolder(locate(path))) throw;
     show(thread, buffer, S_IFDIR | 0555, 0, 0);
     return;
   }
@@ -329,7 +361,7 @@ void Files::remove(Thread& thread, const std::string& path, bool folder) {
   if (const auto name = daxName(path)) {
     if (name->empty()) throw SyscallError{folder ? EBUSY : EISDIR};
     if (folder) throw SyscallError{dax_.find(*name) ? ENOTDIR : ENOENT};
-    dax_.remove(thread, *name);
+    process_.kernel.objects.whileDetached(thread, *name, [&] { dax_.remove(thread, *name); });
   } else {
     host_.remove(path, folder);
   }
@@ -340,7 +372,13 @@ void Files::rename(Thread& thread, const std::string& from, const std::string& t
   if (source.has_value() != target.has_value()) throw SyscallError{EXDEV};
   if (source && target) {
     if (source->empty() || target->empty()) throw SyscallError{EBUSY};
-    dax_.rename(thread, *source, *target);
+    // In one order, so that two renames cannot wait for each other.
+    const std::string first = std::min(*source, *target), last = std::max(*source, *target);
+    Objects& objects = process_.kernel.objects;
+    objects.whileDetached(thread, first, [&] {
+      objects.whileDetached(thread, last != first ? last : "",
+                            [&] { dax_.rename(thread, *source, *target); });
+    });
   } else {
     host_.rename(from, to);
   }
@@ -348,7 +386,7 @@ void Files::rename(Thread& thread, const std::string& from, const std::string& t
 
 void Files::makeFolder(const std::string& path) {
   if (const auto name = daxName(path)) throw SyscallError{name->empty() ? EEXIST : EPERM};
-  host_.makeFolder(path);
+  host_.makeFolder(path.empty() ? path : locate(path));
 }
 
 }  // namespace sspsim::engine

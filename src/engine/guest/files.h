@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -17,19 +18,25 @@ struct SyscallError {
   int number;
 };
 
-// Where the guest's output may go.
+// Where the guest's input comes from, and where its output may go.
 struct Streams {
   // The host's file descriptors behind the guest's first three; -1 is an empty stream.
   int in = -1, out = 1, error = 2;
   // The host's folders in which it may write.
   std::vector<std::string> folders{};
+  // If set, it hears of each of the host's paths before the guest first looks there, and gives the
+  // path to use. An empty one says that the guest is about to read `in` for the first time.
+  std::function<std::string(const std::string&)> locate{};
+
+  // For a run that starts again after a cut: the same input, and only errors to see.
+  Streams again(int errors = -1) const { return {in, -1, errors, {}, locate}; }
 };
 
 // The guest's open files: its streams, the host's regular files, and those of the DAX folder.
 // Nothing that differs between hosts or runs, such as a time stamp or /proc, shows through.
 class Files {
  public:
-  Files(const Streams& streams, Dax& dax, SwapDevice& swap, uint64_t seed);
+  Files(Process& process, const Streams& streams, Dax& dax, SwapDevice& swap, uint64_t seed);
 
   int open(Thread& thread, const std::string& path, int flags);
   int duplicate(int fd);
@@ -80,9 +87,14 @@ class Files {
   Open find(int fd);
   Open openDax(Thread& thread, const std::string& name, int flags);
   int add(Open file);
+  const std::string& locate(const std::string& path);
+  void resizeDax(Thread& thread, Dax::File& file, uint64_t size);
   static int64_t readHost(Thread& thread, int host, uint64_t buffer, uint64_t size, int64_t offset);
   int64_t readRandom(Thread& thread, File& file, uint64_t buffer, uint64_t size);
 
+  Process& process_;
+  const Streams streams_;
+  std::map<std::string, std::string> located_;
   Dax& dax_;
   SwapDevice& swap_;
   HostFolders host_;

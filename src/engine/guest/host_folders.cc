@@ -66,6 +66,7 @@ bool HostFolders::allows(const fs::path& resolved) const {
 }
 
 bool HostFolders::mayChange(const std::string& path) const {
+  if (writable_.empty()) return false;
   return allows(isFolder(path) ? resolve(path, true) / "file" : resolve(path, true));
 }
 

@@ -36,7 +36,7 @@ Kernel::Kernel(Process& process, const Settings& settings, Stats& stats, const S
     : paging(process, settings, stats),
       dax(process, paging),
       swap(process, settings),
-      files(streams, dax, swap, settings[kSeed]),
+      files(process, streams, dax, swap, settings[kSeed]),
       signals(process, settings),
       notes(process, settings, stats),
       objects(process, settings),

@@ -96,6 +96,10 @@ int64_t Kernel::mapMemory(const Call& call) {
     if (readOnly && (mode & PROT_WRITE) != 0) return -EACCES;
   }
   if (direct) dax.reserve(call.thread, *direct, offset + bytes);
+  if (direct && !readOnly && objects.isAttached(call.thread, direct->listedName())) {
+    if ((mode & PROT_WRITE) != 0) return -EBUSY;
+    readOnly = true;
+  }
   if (!fixed && (start == 0 || !space.isFree(start, bytes))) {
     const std::optional<uint64_t> gap = space.findGap(bytes, kHighestMapping);
     if (!gap) return -ENOMEM;

@@ -76,6 +76,7 @@ class Process {
   HeapView& heap() const { return heap_; }
   size_t cores() const { return cores_.size(); }
   Cycle endTime() const { return endTime_; }
+  const Rtm::Costs& rtmCosts() { return rtmCosts_ ? *rtmCosts_ : rtmCosts_.emplace(settings_); }
 
   static constexpr int kFirstId = 1000;
 
@@ -86,7 +87,6 @@ class Process {
   const Control control;
   const bool bare, shortcuts;
   const std::vector<uint64_t> possibleTraps;
-  const Rtm::Costs rtmCosts;
 
   bool timed;
   bool usesRtm = false;
@@ -100,6 +100,8 @@ class Process {
   void requireNoSection(const Thread& thread) const;
   std::string describeDeadlock() const;
 
+  const Settings settings_;
+  std::optional<Rtm::Costs> rtmCosts_;
   HeapView& heap_;
   Scheduler scheduler_;
   const Parking::When parking_;

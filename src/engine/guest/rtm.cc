@@ -94,7 +94,7 @@ void Rtm::execute(const Block& block) {
 }
 
 uint64_t Rtm::timerTicks() const {
-  return process_.clockAt(thread_.core->now()) / process_.rtmCosts.timer;
+  return process_.clockAt(thread_.core->now()) / process_.rtmCosts().timer;
 }
 
 void Rtm::begin(uint64_t fallback) {
@@ -109,7 +109,7 @@ void Rtm::begin(uint64_t fallback) {
   process_.usesRtm = true;
   if (timed_) {
     Core& core = *thread_.core;
-    core.restartAt(core.retireUpTo(Block::kNoUop) + process_.rtmCosts.begin);
+    core.restartAt(core.retireUpTo(Block::kNoUop) + process_.rtmCosts().begin);
     ++process_.stats[kBegins];
     core.port().speculate(*this);
   }
@@ -127,7 +127,7 @@ void Rtm::commit() {
   }
   if (timed_) {
     // A request that is earlier in simulated time must find the transaction still open.
-    process_.advanceTo(thread_.core->drain() + process_.rtmCosts.commit);
+    process_.advanceTo(thread_.core->drain() + process_.rtmCosts().commit);
     if (!doomed() && !thread_.core->port().publish()) doom(Abort::kCapacity);
     if (doomed()) return;
     thread_.core->restartAt(thread_.task.time);
@@ -185,7 +185,7 @@ void Rtm::finishAbort() {
   if (timed_) {
     ++process_.stats[kAborts[raw(abort)]];
     thread_.core->restartAt(std::max(thread_.core->retireUpTo(0), abortedAt_) +
-                            process_.rtmCosts.abort);
+                            process_.rtmCosts().abort);
   }
   close(false);
 }

@@ -114,7 +114,7 @@ PageFault::PageFault(uint64_t address, unsigned needed)
       needed(needed) {}
 
 Signals::Signals(Process& process, const Settings& settings)
-    : process_(process), latency_(settings.cycles(kSignalLatency)) {}
+    : process_(process), settings_(settings) {}
 
 int64_t Signals::action(Thread& thread, uint64_t signal, uint64_t wanted, uint64_t old) {
   if (signal == 0 || signal >= actions_.size()) return -EINVAL;
@@ -201,7 +201,7 @@ void Signals::deliver(Thread& thread, const PageFault& fault) {
   ++process_.changes;
   if (!process_.timed) return;
   ++process_.stats[kSignals];
-  process_.advanceTo(thread.core->drain(0) + latency_);
+  process_.advanceTo(thread.core->drain(0) + settings_.cycles(kSignalLatency));
   thread.core->restartAt(thread.task.time);
 }
 

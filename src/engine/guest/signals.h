@@ -51,7 +51,7 @@ class Signals {
   };
 
   Process& process_;
-  const uint64_t latency_;
+  const Settings settings_;
   std::array<Action, 65> actions_{};
   uint64_t mappings_ = 0;
 };

@@ -42,17 +42,14 @@ uint64_t forEachPart(uint64_t offset, uint64_t size, Visit visit) {
 }  // namespace
 
 SwapDevice::SwapDevice(Process& process, const Settings& settings)
-    : process_(process),
-      readLatency_(settings.cycles(kReadLatency)),
-      writeLatency_(settings.cycles(kWriteLatency)),
-      bandwidth_(settings[kBandwidth]),
-      frequency_(settings[kFrequency]) {}
+    : process_(process), settings_(settings) {}
 
-void SwapDevice::wait(Thread& thread, uint64_t bytes, Cycle latency) {
+void SwapDevice::wait(Thread& thread, uint64_t bytes, const Parameter& latency) {
   if (!process_.timed) return;
   busyUntil_ = std::max(busyUntil_, thread.task.time) +
-               static_cast<Cycle>(static_cast<__uint128_t>(bytes) * frequency_ / bandwidth_);
-  process_.sleep(thread, busyUntil_ + latency);
+               static_cast<Cycle>(static_cast<__uint128_t>(bytes) * settings_[kFrequency] /
+                                  settings_[kBandwidth]);
+  process_.sleep(thread, busyUntil_ + settings_.cycles(latency));
 }
 
 uint64_t SwapDevice::read(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size) {
@@ -60,7 +57,7 @@ uint64_t SwapDevice::read(Thread& thread, uint64_t offset, uint64_t buffer, uint
     thread.copyOut(buffer + done, bytesOf(contents_.page(page)[0]) + at, part);
   });
   if (process_.timed) process_.stats[kBytesRead] += size;
-  wait(thread, size, readLatency_);
+  wait(thread, size, kReadLatency);
   return size;
 }
 
@@ -70,7 +67,7 @@ uint64_t SwapDevice::write(Thread& thread, uint64_t offset, uint64_t buffer, uin
     thread.copyIn(bytesOf(contents_.page(page)[0]) + at, buffer + done, part);
   });
   if (process_.timed) process_.stats[kBytesWritten] += size;
-  wait(thread, size, writeLatency_);
+  wait(thread, size, kWriteLatency);
   return size;
 }
 

@@ -23,11 +23,10 @@ class SwapDevice {
   uint64_t write(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size);
 
  private:
-  void wait(Thread& thread, uint64_t bytes, Cycle latency);
+  void wait(Thread& thread, uint64_t bytes, const Parameter& latency);
 
   Process& process_;
-  const Cycle readLatency_, writeLatency_;
-  const uint64_t bandwidth_, frequency_;
+  const Settings settings_;
   Cycle busyUntil_ = 0;
   LineStore contents_;
 };

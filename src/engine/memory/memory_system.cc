@@ -54,7 +54,7 @@ bool behindCxl(const Device& device, const Settings& settings) {
 }  // namespace
 
 bool cxlEncrypts(const Settings& settings) {
-  return settings[kCxlEncryption] != 0 && behindCxl(kNvram, settings);
+  return behindCxl(kNvram, settings) && settings[kCxlEncryption] != 0;
 }
 
 uint64_t cxlDramBytes(const Settings& settings) {
@@ -62,11 +62,12 @@ uint64_t cxlDramBytes(const Settings& settings) {
 }
 
 MemorySystem::MemorySystem(const Settings& settings, EventQueue& events, Stats& stats)
-    : events_(events),
-      stats_(stats),
-      cxl_(std::make_shared<Link>(settings.cycles(kCxlLatency),
-                                  std::max<Cycle>(1, settings.cycles(kCxlLineTime)),
-                                  &stats[kCxlWaits])) {}
+    : events_(events), stats_(stats) {
+  if (settings[kCxlMemory] == 0) return;
+  cxl_ =
+      std::make_shared<Link>(settings.cycles(kCxlLatency),
+                             std::max<Cycle>(1, settings.cycles(kCxlLineTime)), &stats[kCxlWaits]);
+}
 
 std::unique_ptr<Memory> MemorySystem::build(const Device& device, const Settings& settings,
                                             WriteListener* listener) {

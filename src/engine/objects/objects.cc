@@ -84,6 +84,27 @@ void Objects::unclaim(Thread& thread, const std::string& name) {
   claimed_.extract(name).mapped().wakeAll(process_, thread);
 }
 
+std::optional<std::string> Objects::nameIn(const std::string& file) const {
+  const std::string name = file.substr(0, file.rfind('.'));
+  if (options.scheme == ObjectScheme::kNone || Vault::fileOf(name) != file) return std::nullopt;
+  return name;
+}
+
+bool Objects::isAttached(Thread& thread, const std::string& file) {
+  const std::optional<std::string> name = nameIn(file);
+  if (!name) return false;
+  const Claim claim(*this, thread, *name);
+  return named(*name) != nullptr;
+}
+
+void Objects::whileDetached(Thread& thread, const std::string& file, const Done& change) {
+  const std::optional<std::string> name = nameIn(file);
+  if (!name) return change();
+  const Claim claim(*this, thread, *name);
+  if (named(*name) != nullptr) throw SyscallError{EBUSY};
+  change();
+}
+
 std::optional<int64_t> Objects::call(Thread& thread, uint64_t number,
                                      const std::array<uint64_t, 6>& argument) {
   if (number < PMO_CREATE || number > PMO_SIZE) return std::nullopt;
@@ -156,6 +177,7 @@ std::shared_ptr<Attachment> Objects::unlock(Thread& thread, const std::string& n
   auto attachment = std::make_shared<Attachment>(process_, *this, thread, name, key);
   kernel.paging.spend(thread, 0);
   if (attachment->vault.wasRecovered()) {
+    trustedPages_ += attachment->vault.trustedPages();
     recovery_.cycles += thread.task.time - before.cycles;
     recovery_.writes += kernel.notes.writes() - before.writes;
   }
@@ -178,6 +200,9 @@ uint64_t Objects::attach(Thread& thread, const std::string& name, const std::str
     const Vault& vault = attachment->vault;
     AddressSpace& space = process_.program.space;
     if ((access & ~vault.permissions()) != 0) throw SyscallError{EACCES};
+    if (process_.kernel.dax.isMapped(*process_.kernel.dax.find(Vault::fileOf(name)), true)) {
+      throw SyscallError{EBUSY};
+    }
     if (!space.isFree(vault.address(), vault.size())) throw SyscallError{EADDRINUSE};
     space.mapPaged(vault.address(), vault.size(), *attachment);
     attached_[vault.address()] = attachment;

@@ -39,11 +39,17 @@ class Objects {
   std::shared_ptr<Attachment> unlock(Thread& thread, const std::string& name,
                                      const std::string& key);
 
+  // Each first waits for any attach or detach of the object in this file of the DAX folder.
+  bool isAttached(Thread& thread, const std::string& file);
+  // Throws SyscallError if it is attached. It stays detached until `change` returns.
+  void whileDetached(Thread& thread, const std::string& file, const Done& change);
+
   // The stats have been reset, so earlier predictions no longer count.
   void startRegion() { ++region_; }
   uint64_t region() const { return region_; }
   // What recovering objects has taken.
   Cost recovery() const { return recovery_; }
+  uint64_t trustedPages() const { return trustedPages_; }
   // Turns what a cut left in the array into what the device really holds.
   void encryptAtRest(LineStore& nvram) const;
 
@@ -78,6 +84,7 @@ class Objects {
   uint64_t attach(Thread& thread, const std::string& name, const std::string& key, unsigned access);
   void psync(Thread& thread, Attachment& attachment, bool isTransaction);
   void detach(Thread& thread, const std::shared_ptr<Attachment>& attachment, bool returns);
+  std::optional<std::string> nameIn(const std::string& file) const;
   void unclaim(Thread& thread, const std::string& name);
   std::shared_ptr<Attachment> containing(uint64_t address) const;
   std::shared_ptr<Attachment> named(const std::string& name) const;
@@ -91,6 +98,7 @@ class Objects {
   uint64_t region_ = 1;
   bool exiting_ = false;
   Cost recovery_;
+  uint64_t trustedPages_ = 0;
 };
 
 }  // namespace sspsim::engine

@@ -80,22 +80,26 @@ const ObjectStats kObjectStats{
     {"lpmo.predictions", "pages", "Pages that the predictor asked for."},
     {"lpmo.predictions_used", "pages", "Predicted pages that the program then reached."},
     {"lpmo.predictions_timely", "pages",
-     "Predicted pages that were ready when the program reached them."}};
+     "Predicted pages that were ready when the program reached them."},
+    {"recovery.trusted_pages", "pages",
+     "Pages synced since an object's last detach, which have no checksum, so recovery trusts "
+     "them."}};
 
-ObjectOptions::ObjectOptions(const Settings& settings, ObjectScheme scheme)
-    : scheme(scheme),
-      shadows(scheme == ObjectScheme::kLpmo ? static_cast<Shadows>(settings[kShadows])
-                                            : Shadows::kNvram),
-      integrity(settings[kIntegrity] != 0),
-      deviceEncrypts(cxlEncrypts(settings)),
-      depth(scheme == ObjectScheme::kLpmo ? settings[kDepth] : 0),
-      seed(settings[kSeed]),
-      cipherCycles(deviceEncrypts ? 0 : settings[kCipherCycles]),
-      hashCycles(settings[kHashCycles]),
-      scanCycles(settings[kScanCycles]),
-      faultLatency(settings.cycles(kFaultLatency)),
-      attachLatency(settings.cycles(kAttachLatency)),
-      queueLatency(settings.cycles(kQueueLatency)) {
+ObjectOptions::ObjectOptions(const Settings& settings, ObjectScheme scheme) : scheme(scheme) {
+  if (scheme == ObjectScheme::kNone) return;
+  if (scheme == ObjectScheme::kLpmo) {
+    shadows = static_cast<Shadows>(settings[kShadows]);
+    depth = settings[kDepth];
+  }
+  integrity = settings[kIntegrity] != 0;
+  deviceEncrypts = cxlEncrypts(settings);
+  seed = settings[kSeed];
+  cipherCycles = deviceEncrypts ? 0 : settings[kCipherCycles];
+  hashCycles = integrity ? settings[kHashCycles] : 0;
+  scanCycles = settings[kScanCycles];
+  faultLatency = settings.cycles(kFaultLatency);
+  attachLatency = settings.cycles(kAttachLatency);
+  queueLatency = settings.cycles(kQueueLatency);
   if (scheme == ObjectScheme::kLpmo && inPlace() && !deviceEncrypts) {
     throw BadInput(
         "lpmo.shadows=nvram would leave plaintext in NVRAM, unless that lies behind the CXL link "

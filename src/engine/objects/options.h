@@ -20,12 +20,12 @@ struct ObjectOptions {
   // Whether the program's own stores go to NVRAM.
   bool inPlace() const { return shadows == Shadows::kNvram; }
 
-  const ObjectScheme scheme;
-  const Shadows shadows;
-  const bool integrity, deviceEncrypts;
-  const uint64_t depth, seed;
-  const Cycle cipherCycles, hashCycles;  // For a line.
-  const Cycle scanCycles, faultLatency, attachLatency, queueLatency;
+  ObjectScheme scheme;
+  Shadows shadows = Shadows::kNvram;
+  bool integrity = false, deviceEncrypts = false;
+  uint64_t depth = 0, seed = 0;
+  Cycle cipherCycles = 0, hashCycles = 0;  // For a line.
+  Cycle scanCycles = 0, faultLatency = 0, attachLatency = 0, queueLatency = 0;
 };
 
 struct ObjectStats {
@@ -33,6 +33,7 @@ struct ObjectStats {
   const Stat faultCycles, psyncDataCycles, psyncOtherCycles, attachCycles, attachStallCycles,
       detachCycles, backgroundCycles;
   const Stat predictions, predictionsUsed, predictionsTimely;
+  const Stat trustedPages;
 };
 extern const ObjectStats kObjectStats;
 

@@ -258,6 +258,7 @@ void Vault::recover(Thread& thread) {
     }
   }
   paging_.fence(thread);
+  if (options_.integrity) trustedPages_ = unsealed_.size();
   // A psync that was cut before its commit has left its stamp in records, so its number is skipped.
   setWord(thread, &Header::sync, 2 * (number + 1));
   endSession(thread, [](uint64_t /*page*/) { return std::nullopt; });

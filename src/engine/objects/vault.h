@@ -41,6 +41,8 @@ class Vault {
   uint64_t address() const { return header_.address; }
   unsigned permissions() const { return permissions_; }
   bool wasRecovered() const { return recovered_; }
+  // Those that recovery gave a checksum without having one to check them against.
+  uint64_t trustedPages() const { return trustedPages_; }
   void setPermissions(Thread& thread, unsigned permissions);
   GuestAddr second(uint64_t page) const;
   const PageData& bytesAt(GuestAddr frame) const;
@@ -99,6 +101,7 @@ class Vault {
   const Keys keys_;
   unsigned permissions_ = 0;
   bool recovered_ = false;
+  uint64_t trustedPages_ = 0;
   std::set<uint64_t> unsealed_, soiled_;  // Pages written in this session: primary, and second.
 };
 

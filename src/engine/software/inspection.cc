@@ -200,7 +200,7 @@ Finding inspect(const Restart& restart, LineStore nvram, const Promise& promise,
   const std::unique_ptr<FILE, int (*)(FILE*)> errors(std::tmpfile(), std::fclose);
   if (errors == nullptr) throw RunFailed("cannot make a temporary file");
   Guest guest = restart.guest;
-  guest.streams = {-1, -1, fileno(errors.get())};
+  guest.streams = guest.streams.again(fileno(errors.get()));
   Boot boot;
   boot.nvram = std::move(nvram);
   boot.recovered = true;

@@ -55,7 +55,7 @@ class Search {
   History record(const std::vector<Cut>& before, History history) {
     const bool chained = !before.empty();
     Guest guest = restart_.guest;
-    if (chained) guest.streams = {-1, -1, -1};
+    if (chained) guest.streams = guest.streams.again();
     Boot boot;
     boot.nvram = std::move(history.nvram);
     boot.recovered = chained;
@@ -67,7 +67,7 @@ class Search {
           [this](bool, uint64_t instructions, uint64_t) { progress_(false, instructions, 0); });
       if (outcome.exitStatus != 0) throw GuestExited(outcome.exitStatus);
       historian.exited();
-
+      if (!chained) report_.stats = outcome.stats.byName();
     } catch (const PowerLost&) {
       return history;
     } catch (const StaleRead& error) {

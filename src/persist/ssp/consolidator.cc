@@ -35,7 +35,7 @@ Consolidator::Consolidator(const Context& context, SspCache& cache, Journal& jou
       mostCopying_(context.settings[kJobs]),
       reserve_(context.settings[kSpareSlots] / 2),
       poolFrames_(context.settings[kRotationFrames]),
-      rotateAfter_(context.settings[kRotateAfter]),
+      rotateAfter_(poolFrames_ != 0 ? context.settings[kRotateAfter] : 0),
       copies_(cache.slots().size()) {}
 
 void Consolidator::consider(Slot& slot) {

@@ -25,8 +25,8 @@ const Stat kShootdowns{"ssp.shootdowns", "shootdowns",
 Shootdown::Shootdown(const Context& context)
     : context_(context),
       enabled_(context.settings[kFlip] == 1),
-      latency_(context.settings.cycles(kLatency)),
-      handler_(context.settings.cycles(kHandler)),
+      latency_(enabled_ ? context.settings.cycles(kLatency) : 0),
+      handler_(enabled_ ? context.settings.cycles(kHandler) : 0),
       cores_(context.cores) {}
 
 bool Shootdown::clear(CoreId core, Slot& slot) {

@@ -21,8 +21,8 @@ unsigned subPageLines(const Settings& settings) {
 
 // Given all of SSP's hardware, so that only the granularity differs.
 struct ShadowPaging : Ssp {
-  using Ssp::Ssp;
-  unsigned unitLines() const override { return kPageLines; }
+  explicit ShadowPaging(const Context& context)
+      : Ssp(context, std::make_unique<Format>(context.settings), kPageLines) {}
 };
 
 const std::vector<const Parameter*> kGeometry{&kTlbEntries, &kTlbL2Entries, &kWriteSetEntries,
@@ -38,9 +38,12 @@ const DesignInfo kShadow{
 }  // namespace
 
 Ssp::Ssp(const Context& context, std::unique_ptr<const Format> format)
+    : Ssp(context, std::move(format), subPageLines(context.settings)) {}
+
+Ssp::Ssp(const Context& context, std::unique_ptr<const Format> format, unsigned unitLines)
     : Design(context),
       format_(std::move(format)),
-      unitLines_(subPageLines(context.settings)),
+      unitLines_(unitLines),
       cache_(context, *format_),
       journal_(context, *format_, [this] { checkpointer_.poll(); }),
       checkpointer_(context, *format_, journal_),

@@ -15,6 +15,7 @@ class Ssp : public Design {
  public:
   explicit Ssp(const Context& context) : Ssp(context, std::make_unique<Format>(context.settings)) {}
   Ssp(const Context& context, std::unique_ptr<const Format> format);
+  Ssp(const Context& context, std::unique_ptr<const Format> format, unsigned unitLines);
 
   Gate enterTlb(CoreId core, Page page, TlbEntry& entry) override;
   void leaveTlb(CoreId core, Page page) override;

@@ -8,19 +8,19 @@ import json
 import mmap
 import os
 import runpy
-import selectors
+import select
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sspsim import paths
 from sspsim.gem5 import log, machine, stats_file
-from sspsim.host import Job, Progress, Streams
-from sspsim.native import BadInput, engine
+from sspsim.gem5.pipes import Pipes
+from sspsim.host import EngineHost, Job, Progress, Streams
+from sspsim.native import BadInput, RunFailed
 
 if TYPE_CHECKING:
     from sspsim._engine import Outcome
@@ -46,7 +46,7 @@ class Gem5Host:
         return self._binary
 
     def validate(self, job: Job) -> None:
-        engine.validate(job.design, job.config.values)
+        EngineHost().validate(job)
         machine.translate(job.config)
         with job.target.binary.open("rb") as file:
             header = file.read(20)
@@ -67,6 +67,7 @@ class Gem5Host:
         if note is not None:
             print(f"sspsim: warning: {note}", file=sys.stderr)
             end["gem5"]["notes"].append(note)
+        outcome["read"] = end["read"]
         outcome["power_cut"] = end["power_cut"]
         end["gem5"]["notes"] += _staleness(self._binary)
         outcome["provenance"] = {"gem5": end["gem5"]}
@@ -85,31 +86,38 @@ class Gem5Host:
             if progress is not None and "progress" in event:
                 progress(bool(event["progress"][0]), *event["progress"][1:])
 
-        with _Pipes() as pipes:
+        with Pipes() as pipes:
             # gem5 opens the guest's streams by name, which would truncate a file: hence the pipes.
             out = pipes.add(functools.partial(_write_all, streams.stdout))
             same = streams.stderr == streams.stdout
             err = out if same else pipes.add(functools.partial(_write_all, streams.stderr))
-            report, talk = pipes.add(_by_line(hear)), pipes.add(_by_line(said.append))
+            report, talk = pipes.add_lines(hear), pipes.add_lines(said.append)
+            asks = None if streams.locate is None else pipes.add_questions(streams.locate)
             flags = {
                 "machine": plan,
                 "design": job.design,
                 "output": f"/dev/fd/{out}",
                 "errout": f"/dev/fd/{err}",
                 "report": f"/dev/fd/{report}",
+                "inputs": asks,
                 "image": job.image,
+                "save-as": job.save_as,
                 "crash-at": job.crash_at,
             }
             command = [
                 *_start(self._binary, folder),
                 *(f"--{flag}={value}" for flag, value in flags.items() if value is not None),
-                *([] if job.save_image else ["--keep-image"]),
+                *([] if job.save_as else ["--keep-image"]),
                 str(job.target.binary.absolute()),
                 *job.target.arguments,
             ]
+            for word in command:
+                if os.fsencode(word).decode(errors="replace") != word:
+                    raise BadInput(f"gem5 takes only names and arguments in UTF-8, not {word!r}")
             stdin = subprocess.DEVNULL if streams.stdin < 0 else streams.stdin
+            passed = {end for end in (out, err, report, asks) if end is not None}
             with subprocess.Popen(
-                command, stdin=stdin, stdout=talk, stderr=talk, pass_fds={out, err, report}
+                command, stdin=stdin, stdout=talk, stderr=talk, pass_fds=passed
             ) as gem5:
                 try:
                     pipes.pump()
@@ -168,44 +176,12 @@ def _staleness(binary: Path) -> list[str]:
     return ["this gem5 was built from another version of sspsim's hardware; build it again"]
 
 
-class _Pipes(contextlib.ExitStack):
-    """Pipes from a child, each with a function that takes its bytes."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._selector = self.enter_context(selectors.DefaultSelector())
-        self._childs_ends = self.enter_context(contextlib.ExitStack())
-
-    def add(self, take: Callable[[bytes], None]) -> int:
-        ours, childs = os.pipe()
-        self.callback(os.close, ours)
-        self._childs_ends.callback(os.close, childs)
-        self._selector.register(ours, selectors.EVENT_READ, take)
-        return childs
-
-    def pump(self) -> None:
-        """Returns once the child has closed them all."""
-        self._childs_ends.close()
-        while self._selector.get_map():
-            for key, _ in self._selector.select():
-                if data := os.read(key.fd, 1 << 16):
-                    key.data(data)
-                else:
-                    self._selector.unregister(key.fd)
-
-
 def _write_all(descriptor: int, data: bytes) -> None:
-    while data:
-        data = data[os.write(descriptor, data) :]
-
-
-def _by_line(take: Callable[[str], None]) -> Callable[[bytes], None]:
-    rest = b""
-
-    def feed(data: bytes) -> None:
-        nonlocal rest
-        *lines, rest = (rest + data).split(b"\n")
-        for line in lines:
-            take(line.decode(errors="replace"))
-
-    return feed
+    try:
+        while data:
+            select.select([], [descriptor], [])
+            data = data[os.write(descriptor, data[: select.PIPE_BUF]) :]
+    except BrokenPipeError:
+        pass  # a reader that has gone must not change what is simulated
+    except OSError as error:
+        raise RunFailed(f"cannot write the guest's output: {error.strerror}") from None

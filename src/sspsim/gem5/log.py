@@ -6,7 +6,7 @@ import signal
 from sspsim.native import BadInput, RunFailed
 
 _OURS = re.compile(r"sspsim: (bad input|run failed): (.*)")
-_THEIRS = re.compile(r"\b(?:fatal|panic): (.*)|^(\w*(?:Error|Exception): .*)", re.MULTILINE)
+_THEIRS = re.compile(r"\b(?:fatal|panic): (.*)|(^\w*(?:Error|Exception): .*|Assertion `.*)", re.M)
 
 
 def failure(log: str, status: int) -> BadInput | RunFailed:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sspsim import plugins, runtimes
+from sspsim import plugins, runtimes, stats
 from sspsim.config import Config, parameters
 from sspsim.gem5 import memory
 from sspsim.native import BadInput
@@ -102,8 +102,13 @@ def translate(config: Config) -> Machine:
     }
     if values["bus.shared"]:
         notes.append("DRAM and NVRAM each have their own bus, although bus.shared is on")
-    # The hardware itself reads some of these; only gem5 can tell which.
-    return machine | {"notes": notes, "untranslated": sorted(set(changed) - values.read)}
+    # The hardware itself reads some of the others; only gem5 can tell which.
+    untranslated = sorted(set(changed) - values.read - set(stats.KEYS_READ))
+    return machine | {
+        "notes": notes,
+        "translated": sorted(values.read),
+        "untranslated": untranslated,
+    }
 
 
 def _choice(values: Mapping[str, int], key: str) -> str:

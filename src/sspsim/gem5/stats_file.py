@@ -19,7 +19,7 @@ _ASKED_FOR, _REGION_END, _RUN_END = range(3)
 _CORE = r"system\.cpu\d*\."
 _CACHES = {"l1i": _CORE + "l1i", "l1d": _CORE + "l1d", "l2": _CORE + "l2", "l3": r"system\.l3"}
 _MEMORY_COUNTS = {
-    "reads": "reads",
+    "reads": "(reads|readReqs)",  # from DRAMsim3, or from gem5's own controller
     "row_hits": "rowHits",
     "array_writes": "arrayWrites",
     "write_queue_full": "writeQueueFull",
@@ -63,7 +63,9 @@ def _measured(found: list[dict[str, float]]) -> tuple[list[dict[str, float]], st
 
     if regions := made(_REGION_END):
         last = regions[-1]
-        note = "an m5op reset the stats after ROI_BEGIN(), so the result leaves out what came before"
+        note = (
+            "an m5op reset the stats after ROI_BEGIN(), so the result leaves out what came before"
+        )
         kept = [dump for dump in regions if dump[_RESETS] == last[_RESETS]]
         return kept, note if last.get(_OWN + "dump.late_resets") else None
     spans = {dump[_RESETS]: dump for dump in made(_ASKED_FOR) if dump[_RESETS]}

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from sspsim import cautions, jobs, provenance, run_store, runner, spelling, storage
+from sspsim import cautions, jobs, provenance, run_store, runner, spelling
+from sspsim.folder import Folder
 from sspsim.jobs import PathOrName
 from sspsim.native import BadInput
 from sspsim.paper import (
@@ -61,15 +62,12 @@ def reproduce(
     workers = runner.default_workers() if workers is None else workers
     jobs.require_count("--jobs", workers, 1, runner.MOST_WORKERS)
     simulator = jobs.choose_host(host, gem5)
-    folder = Path(out)
     last = "scorecard" if simulator.name == "engine" else in_gem5.SPEED_UPS
     if simulator.name == "gem5" and paper != "ssp":
         raise BadInput(f"{paper} needs software designs, which gem5 cannot run; drop --host gem5")
-    if simulator.name == "gem5" and (folder / SCORECARD_FILE).exists():
-        raise BadInput(f"{folder} holds the engine's study; give gem5's another --out")
-    storage.claim([folder / f".{last}.csv"])
-    with cautions.postponed():  # this is not yet the paper's machine
-        (job,) = jobs.plan("sps", ["ssp"], (), config, settings, 1, 0, 1, seed, simulator)
+    if simulator.name == "gem5" and Path(out, SCORECARD_FILE).exists():
+        raise BadInput(f"{out} holds the engine's study; give gem5's another --out")
+    (job,) = jobs.plan("sps", ["ssp"], (), config, settings, 1, 0, 1, seed, simulator)
     machine = job.config.spelt(sorted(job.config.explicit - {"sim.seed"}))
     scales, laboratory, study = {
         "ssp": (SCALES, Lab, _study_ssp),
@@ -85,28 +83,30 @@ def reproduce(
     lab = laboratory(sizes, run_store.Store(Path(cache)), workers, progress, machine, first_seed)
     origin = provenance.describe(job)
 
-    record: dict[str, object] = {}
-    if simulator.name == "engine":
-        tables, pictures = study(lab)
-    else:
-        tables, pictures, record["gem5"] = in_gem5.study(lab, simulator)
-    record |= {
-        "scale": {"name": scale} | asdict(lab.scale),
-        "machine": lab.machine,
-        "first_seed": first_seed,
-        "simulations": len(lab.costs),
-        "cpu_seconds": round(sum(lab.costs.values())),
-    } | {name: origin[name] for name in ("version", "commit", "simulator_sha256", "platform")}
-    if paper == "ssp":
-        record["papers_set_up"] = {"settings": MAPPING, "layouts": LAYOUTS, "skew": SKEW}
-    # One table goes first and comes back last, so a folder that has it is whole.
-    for name in (last, in_gem5.SPEED_UPS):
-        (folder / f"{name}.csv").unlink(missing_ok=True)
-    for name, picture in pictures.items():
-        storage.write(folder / f"{name}.svg", picture)
-    storage.write(folder / "provenance.json", json.dumps(record, indent=2) + "\n")
-    for name, table in sorted(tables.items(), key=lambda item: item[0] == last):
-        storage.write(folder / f"{name}.csv", rows.to_csv(table))
+    with Folder(out) as folder:
+        record: dict[str, object] = {}
+        if simulator.name == "engine":
+            tables, pictures = study(lab)
+        else:
+            tables, pictures, record["gem5"] = in_gem5.study(lab, simulator)
+        record |= {
+            "scale": {"name": scale} | asdict(lab.scale),
+            "machine": lab.machine,
+            "first_seed": first_seed,
+            "simulations": len(lab.costs),
+            "cpu_seconds": round(sum(lab.costs.values())),
+        } | {name: origin[name] for name in ("version", "commit", "simulator_sha256", "platform")}
+        if paper == "ssp":
+            record["papers_set_up"] = {"settings": MAPPING, "layouts": LAYOUTS, "skew": SKEW}
+        cautions.about_unread(job.config.chosen, lab.keys_read)
+        # One table goes first and comes back last, so a folder that has it is whole.
+        folder.remove(f"{name}.csv" for name in (last, in_gem5.SPEED_UPS))
+        ordered = sorted(tables.items(), key=lambda item: item[0] == last)
+        folder.write(
+            {f"{name}.svg": picture for name, picture in pictures.items()}
+            | {"provenance.json": json.dumps(record, indent=2) + "\n"}
+            | {f"{name}.csv": rows.to_csv(table) for name, table in ordered}
+        )
     return tables[last]
 
 

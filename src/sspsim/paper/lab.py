@@ -116,6 +116,7 @@ class Lab:
         # The best, by whether heaps are large, workload and design.
         self.redo_settings: dict[tuple[bool, str, str], Mapping[str, object]] = {}
         self.costs: dict[str, float] = {}  # CPU seconds of each distinct simulation
+        self.keys_read: list[frozenset[str]] = []  # by each
         self._host: Host = EngineHost()
         self._runs: dict[Point, run_store.Finished] = {}
         self._images: dict[Heap, Path | None] = {}
@@ -214,6 +215,7 @@ class Lab:
                     f"{job.design} with {changed}: {result.reason}\n{result.output}".rstrip()
                 )
             self.costs[run_store.key(job)] = result.cpu_seconds
+            self.keys_read.append(result.read)
         return finished
 
 

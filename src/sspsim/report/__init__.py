@@ -1,20 +1,14 @@
 """`sspsim report`: one page and its plots, made from a folder of results."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from sspsim import storage
+from sspsim import outputs
+from sspsim.folder import Folder
 from sspsim.jobs import PathOrName
-from sspsim.native import BadInput
-from sspsim.report.study import load
+from sspsim.outputs import PAGE_FILE, PLOTS_FOLDER
+from sspsim.report.study import load, source_in
 
-__all__ = ["PAGE_FILE", "PLOTS_FOLDER", "report"]
-
-PAGE_FILE = "report.html"
-PLOTS_FOLDER = "plots"
-_MANIFEST = ".plots"  # those of the last report; any other file among them is the user's
+__all__ = ["report"]
 
 
 def report(folder: PathOrName) -> Path:
@@ -23,51 +17,21 @@ def report(folder: PathOrName) -> Path:
     Returns the page's path. The results are only read, and the same ones give the same bytes.
     Raises BadInput if the folder has no usable results or cannot be written to.
     """
-    folder = Path(folder)
-    study = load(folder)
-    page_file, plots_folder = folder / PAGE_FILE, folder / PLOTS_FOLDER
+    source_in(Path(folder))  # before the lock makes anything there
+    with Folder(folder, "folder") as held:
+        study = load(held.path)
+        # The page goes first and comes back last, so it and the plots beside it are never stale.
+        outputs.remove_report(held)
+        held.claim([], replacing=[PAGE_FILE, f"{PLOTS_FOLDER}/{PAGE_FILE}"])
 
-    # The page goes first and comes back last, so a page and the plots beside it are never stale.
-    with _writing(page_file):
-        page_file.unlink(missing_ok=True)
-    with _writing(plots_folder):
-        plots_folder.mkdir(exist_ok=True)
+        # Slow to import, and they start threads, which a process that will fork must not have.
+        from sspsim.report.drawing import draw
+        from sspsim.report.page import render
+        from sspsim.report.plots import plan
 
-    # Slow to import, and they start threads, which a process that will fork must not have.
-    from sspsim.report.drawing import draw
-    from sspsim.report.page import render
-    from sspsim.report.plots import plan
-
-    pictures = [draw(plot) for plot in plan(study)]
-    with _writing(plots_folder):
-        manifest = folder / _MANIFEST
-        written = manifest.read_text(errors="replace").split() if manifest.exists() else []
-        for old in plots_folder.iterdir():
-            if old.name in written:
-                old.unlink()
-        files = {f"{picture.plot.name}.svg": picture.svg for picture in pictures}
-        files |= {f"{picture.plot.name}.pdf": picture.pdf for picture in pictures}
-        _replace(manifest, "\n".join(files).encode())
-        for name, content in files.items():
-            _replace(plots_folder / name, content)
-    storage.write(page_file, render(study, pictures, PLOTS_FOLDER))
-    return page_file
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        reason = "it is not a directory" if isinstance(error, FileExistsError) else error.strerror
-        raise BadInput(f"cannot write {path}: {reason}") from None
-
-
-def _replace(file: Path, content: bytes) -> None:
-    """Atomic, but not synced: a plot is quicker to draw again than a busy disk is to flush."""
-    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+        pictures = [draw(plot) for plot in plan(study)]
+        files = {f"{PLOTS_FOLDER}/{picture.plot.name}.svg": picture.svg for picture in pictures}
+        files |= {f"{PLOTS_FOLDER}/{picture.plot.name}.pdf": picture.pdf for picture in pictures}
+        held.write(files, sync=False)  # a plot is quicker to draw again than a busy disk to flush
+        held.write({PAGE_FILE: render(study, pictures, PLOTS_FOLDER)})
+    return held.path / PAGE_FILE

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import jinja2
 
-from sspsim import stats
+from sspsim import cautions, stats
 from sspsim.report.drawing import Picture
 from sspsim.report.measures import Measure, Measures, Spread, distinct, stat
 from sspsim.report.study import Study
@@ -27,6 +27,7 @@ class Table(NamedTuple):
 
 def render(study: Study, pictures: Sequence[Picture], plots_folder: str) -> str:
     measures = Measures(study)
+    finished = ((run.target, run.design, run.stats) for run in study.finished)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -36,8 +37,9 @@ def render(study: Study, pictures: Sequence[Picture], plots_folder: str) -> str:
         study=study,
         title=_some(distinct(run.target for run in study.runs)),
         scope=_scope(study),
+        warnings=[] if "power_cut_at" in study.origin else cautions.of_work(finished),
         seeded=measures.seeded,
-        results=_results(measures),
+        results=_results(study, measures),
         failures=_failures(study),
         stats=_every_stat(measures),
         origin={name: text for name, value in study.origin.items() if (text := _plain(value))},
@@ -54,7 +56,7 @@ def _scope(study: Study) -> dict[str, str]:
     return {name: _some(distinct(own)) for name, own in values.items() if own}
 
 
-def _results(measures: Measures) -> Table:
+def _results(study: Study, measures: Measures) -> Table:
     columns: dict[str, Measure] = {}
     if measures.transactional:
         columns["transactions per second"] = stat("tx_per_second")
@@ -63,6 +65,8 @@ def _results(measures: Measures) -> Table:
     if len(measures.designs) > 1:
         columns[f"speed-up over {measures.baseline}"] = measures.speed_up
     columns[f"NVRAM writes {measures.per}"] = measures.share(TOTAL_WRITES)
+    if any(run.stats.get(stats.FALLBACKS) for run in study.finished):
+        columns["sections that fell back"] = stat(stats.FALLBACKS)
     columns["median commit, cycles"] = stat("commit_latency.p50")
     columns["99th percentile"] = stat("commit_latency.p99")
     columns["writes to the most written line"] = stat("wear.max_line")

@@ -4,16 +4,17 @@ import csv
 import json
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from sspsim import config_file, dotted, stats
-from sspsim.api import RESULT_FILE, TABLE_FILE
 from sspsim.native import BadInput
+from sspsim.outputs import RECORD_FILE, RESULT_FILE, TABLE_FILE
 from sspsim.results import SCHEMA
-from sspsim.sweeps import RECORD_FILE
 
 _LABELS = ["target", "design", "status"]
 _SEEDS = ("seed", "sim.seed")
@@ -48,9 +49,9 @@ class Study:
         return [run for run in self.runs if run.status != "ok"]
 
 
-def load(folder: Path) -> Study:
+def source_in(folder: Path) -> Path:
     """Commands share the default folder, so of a table and a single result the newer counts."""
-    try:
+    with _reading(folder):
         if not folder.is_dir():
             problem = "is not a directory" if folder.exists() else "does not exist"
             raise BadInput(f"{folder} {problem}; name the --out of a run, compare or sweep")
@@ -60,10 +61,21 @@ def load(folder: Path) -> Study:
                 f"{folder} has neither {TABLE_FILE} nor {RESULT_FILE}; "
                 "name the --out of a run, compare or sweep that finished"
             )
-        source = max(found, key=lambda file: file.stat().st_mtime_ns)
+        return max(found, key=lambda file: file.stat().st_mtime_ns)
+
+
+def load(folder: Path) -> Study:
+    source = source_in(folder)
+    with _reading(folder):
         if source.name == RESULT_FILE:
             return _read_result(source)
         return _with_configs(_read_table(source), folder)
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise BadInput(f"cannot read {error.filename or folder}: {error.strerror}") from None
 

@@ -11,9 +11,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sspsim import api, config_file, provenance, results, run_store, runner, runtimes, storage
+from sspsim import cautions, config_file, outputs, provenance, results, run_store, runner, runtimes
+from sspsim.folder import Folder
+from sspsim.inputs import Inputs, digest
 from sspsim.jobs import PathOrName, require_count
 from sspsim.native import BadInput
+from sspsim.outputs import CONFIG_FILE, RECORD_FILE, TABLE_FILE
 from sspsim.results import Failure, Result, Runs
 from sspsim.sweeps import clusters, points
 from sspsim.sweeps import experiment as experiments
@@ -21,10 +24,9 @@ from sspsim.sweeps.clusters import Cluster
 from sspsim.sweeps.points import Point
 from sspsim.units import Value
 
-__all__ = ["CACHE_FOLDER", "RECORD_FILE", "Cluster", "sweep"]
+__all__ = ["CACHE_FOLDER", "Cluster", "sweep"]
 
 CACHE_FOLDER = "cache"
-RECORD_FILE = "sweep.json"
 
 _LONGEST_TIMEOUT = 20 * 24 * 3600  # poll() counts its milliseconds in 32 bits
 
@@ -49,16 +51,19 @@ def sweep(
     jobs: int | None = None,
     timeout: float | None = None,
     cluster: Cluster | str | None = None,
+    stdin: bool = False,
     progress: bool = False,
 ) -> Runs:
     """Simulate each target under each design, at every combination of the values in `vary`.
 
     `vary` maps a parameter, or "threads", "tx", "size", "seed", "host" or "arg.NAME", to a list
     or to a string such as "100ns,0.3us" or "1x..9x:2x". `experiment` is a file or a bundled name
-    that gives what the keywords leave open. The other shared options are those of `run`.
+    that gives what the keywords leave open. With `stdin`, every point gets the whole of this
+    process's. The other shared options are those of `run`.
 
-    Finished points are kept in `cache`, by default a folder in `out`, and never run again. With
-    neither, nothing is kept. `jobs` run at one time, here or on `cluster`, which is a Cluster or a
+    Finished points are kept in `cache`, by default a folder in `out`, and run again only if
+    something that they read has changed. With neither, nothing is kept.
+    `jobs` run at one time, here or on `cluster`, which is a Cluster or a
     Dask scheduler's address. A point that fails, or takes over `timeout` seconds, is a Failure.
 
     Raises BadInput, before any point runs, if any point cannot be used.
@@ -92,16 +97,27 @@ def sweep(
 
     with contextlib.ExitStack() as stack:
         store = None if cache is None else run_store.Store(Path(cache))
-        if out is not None:
-            storage.claim([Path(out, api.TABLE_FILE), Path(out, RECORD_FILE)])
-            store = store or run_store.Store(Path(out, CACHE_FOLDER))
+        folder = None if out is None else stack.enter_context(Folder(out))
+        if folder is not None:
+            folder.claim([TABLE_FILE, RECORD_FILE], replacing=[CONFIG_FILE])
+            outputs.retire_table(folder)
+            store = store or run_store.Store(folder.path / CACHE_FOLDER)
         store = store or run_store.Store(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         ended = runner.run_all(
-            (point.job for point in planned), store, backend, progress="sweep" if progress else None
+            (point.job for point in planned),
+            store,
+            backend,
+            inputs=stack.enter_context(Inputs.of_process(stdin)),
+            progress="sweep" if progress else None,
         )
-    runs = _runs(planned, ended, origins)
-    if out is not None:
-        _save(Path(out), planned, runs, origins)
+        chosen = points.chosen_keys(wanted)
+        runs = _runs(planned, ended, origins, chosen)
+        done = [run for run in runs if isinstance(run, Result)]
+        cautions.about_work((run.target, run.design, run.stats) for run in done)
+        read = [run.read for run in ended if isinstance(run, run_store.Finished)]
+        cautions.about_unread(chosen, read)
+        if folder is not None:
+            folder.write(_files(planned, runs, origins))
     return runs
 
 
@@ -115,10 +131,12 @@ def _origins(planned: Sequence[Point]) -> _Origins:
 
 
 def _runs(
-    planned: Sequence[Point], ended: Sequence[run_store.Finished | Failure], origins: _Origins
+    planned: Sequence[Point],
+    ended: Sequence[run_store.Finished | Failure],
+    origins: _Origins,
+    chosen: frozenset[str],
 ) -> Runs:
     runs = Runs()
-    digest = functools.cache(provenance.digest)
     spelt: dict[int, dict[str, Value]] = {}  # the designs of one point share their config
     for (job, varied), result in zip(planned, ended, strict=True):
         if isinstance(result, Failure):
@@ -129,6 +147,7 @@ def _runs(
         own: dict[str, object] = {
             "arguments": list(job.target.arguments),
             "workload": job.target.options,
+            "unread": cautions.unread(chosen, result.read),
         }
         if job.design in runtimes.declared():
             own["binary_sha256"] = digest(job.target.binary)
@@ -146,7 +165,7 @@ def _runs(
     return runs
 
 
-def _save(out: Path, planned: Sequence[Point], runs: Runs, origins: _Origins) -> None:
+def _files(planned: Sequence[Point], runs: Runs, origins: _Origins) -> dict[str, str]:
     keys = list(planned[0].varied)
     first = planned[0].job.config
     # A value such as "4x" follows a varied key, and no column shows that.
@@ -155,7 +174,7 @@ def _save(out: Path, planned: Sequence[Point], runs: Runs, origins: _Origins) ->
         for key, value in first.values.items()
         if key not in keys and any(job.config.values[key] != value for job, _ in planned)
     }
-    note = f"# The first row of {api.TABLE_FILE}, which varies {', '.join(keys)}.\n" if keys else ""
+    note = f"# The first row of {TABLE_FILE}, which varies {', '.join(keys)}.\n" if keys else ""
     for key, values in following.items():
         note += f"# {key} follows, and takes {', '.join(map(str, values))}.\n"
     resolved = note + config_file.render(first.spelt())
@@ -175,6 +194,8 @@ def _save(out: Path, planned: Sequence[Point], runs: Runs, origins: _Origins) ->
             for (target, host), origin in origins.items()
         ],
     }
-    storage.write(out / api.CONFIG_FILE, resolved)
-    storage.write(out / RECORD_FILE, json.dumps(record, indent=2) + "\n")
-    storage.write(out / api.TABLE_FILE, results.to_csv(runs))
+    return {
+        CONFIG_FILE: resolved,
+        RECORD_FILE: json.dumps(record, indent=2) + "\n",
+        TABLE_FILE: results.to_csv(runs),
+    }

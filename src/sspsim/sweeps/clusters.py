@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import pickle
+import os
 import shlex
 import shutil
 import sys
+import tempfile
 import threading
-import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from sspsim import extras, plugins, runner, spelling
+from sspsim import extras, paths, runner, spelling
 from sspsim.host import Job
-from sspsim.native import BadInput, RunFailed
+from sspsim.inputs import Inputs
+from sspsim.native import BadInput
+from sspsim.sweeps.dispatcher import Dispatcher
 
 # Each batch system's prefix in dask-jobqueue's class names.
 SYSTEMS = {"slurm": "SLURM", "pbs": "PBS", "htcondor": "HTCondor"}
 
 _BATCH_JOBS = 4
 _REFILL_SECONDS = 2
+_KEY_FILES = ("ca_file", "cert", "key")
 _LOOPBACK = "127.0.0.1:0"
 _CLUSTER_ONLY = {"scheduler_options", "security", "shared_temp_directory", "silence_logs"}
 _NOT_OPTIONS = {"self", "args", "kwargs", "base_class_kwargs", "scheduler", "name"}
@@ -38,8 +42,11 @@ class Cluster:
     options: Mapping[str, object] = field(default_factory=dict)
 
     def job_script(self) -> str:
-        """What each batch job is sent, with SCHEDULER for the address. It starts nothing."""
+        """What each batch job is sent, with the words SCHEDULER and KEYS. It starts nothing."""
         options = {key: value for key, value in _options(self).items() if key not in _CLUSTER_ONLY}
+        if _options(self).get("security") is not False:
+            keys = _quoted({part: f"KEYS/{part}" for part in _KEY_FILES})
+            options = {"protocol": "tls://", **options, "security": keys}
         with _blaming_options(self):
             return str(_class(self, "Job")("SCHEDULER", name="WORKER", **options).job_script())
 
@@ -62,7 +69,9 @@ def _options(cluster: Cluster) -> dict[str, Any]:
     # dask-jobqueue pastes `python` into a shell command.
     defaults = {"cores": 1, "memory": "4GiB", "disk": "1GiB", "python": shlex.quote(sys.executable)}
     options = {key: value for key, value in defaults.items() if key in known and not site.get(key)}
-    options |= given
+    # A worker's threads each start a process, so one is enough. Dask would not notice the end of a
+    # job that has several.
+    options |= given | {"processes": 1}
 
     def chosen(key: str) -> Any:
         return given.get(key) or site.get(key.replace("_", "-"))
@@ -97,7 +106,7 @@ def backend(
     elif not cluster.strip():
         raise BadInput("--scheduler is empty; give an address, as in tcp://HOST:8786")
 
-    def run(missing: dict[str, Job]) -> runner.Ended:
+    def run(missing: dict[str, Job], inputs: Inputs) -> runner.Ended:
         if not missing:
             return
         with contextlib.ExitStack() as stack:
@@ -108,7 +117,7 @@ def backend(
             client = stack.enter_context(_connect(dask, address))
             if progress and not client.nthreads():
                 print(f"sweep: waiting for workers at {client.scheduler.address}", file=sys.stderr)
-            yield from _on_workers(dask, client, missing, timeout)
+            yield from Dispatcher(dask, client, inputs, timeout).run(missing)
 
     return run
 
@@ -130,6 +139,10 @@ def _batch_jobs(cluster: Cluster, count: int) -> Iterator[Any]:
 
     class Watched(_class(cluster, "Job")):  # type: ignore[misc]  # the class is chosen by name
         """Dask only logs a refused job, and then cannot close its cluster."""
+
+        def __init__(self, *arguments: object, security: Any = None, **options: object) -> None:
+            keys = security and _quoted(security.get_tls_config_for_role("worker"))
+            super().__init__(*arguments, security=keys, **options)
 
         async def start(self) -> None:
             try:
@@ -153,9 +166,13 @@ def _batch_jobs(cluster: Cluster, count: int) -> Iterator[Any]:
                 print(f"sspsim: warning: a job was refused: {refusals.pop()}", file=sys.stderr)
 
     finished = threading.Event()
-    with _blaming_options(cluster):
-        started = _class(cluster, "Cluster")(job_cls=Watched, **_options(cluster))
-    with started:
+    with contextlib.ExitStack() as stack:
+        # The scheduler's status pages ask for no key.
+        settings = extras.require("dask", "cluster").config
+        stack.enter_context(settings.set({"distributed.scheduler.http.routes": []}))
+        with _blaming_options(cluster):
+            options = stack.enter_context(_with_keys(cluster))
+            started = stack.enter_context(_class(cluster, "Cluster")(job_cls=Watched, **options))
         started.sync(submit)
         if len(refusals) == count:
             raise BadInput(f"{cluster.system} refused the jobs: {refusals[0]}")
@@ -166,6 +183,44 @@ def _batch_jobs(cluster: Cluster, count: int) -> Iterator[Any]:
         finally:
             finished.set()
             refiller.join()
+
+
+@contextlib.contextmanager
+def _with_keys(cluster: Cluster) -> Iterator[dict[str, Any]]:
+    """The options, with new TLS keys unless the user has some, or has asked for none."""
+    options = _options(cluster)
+    security = options.pop("security", True)
+    if security is not True:
+        if isinstance(security, str):
+            raise BadInput(f"the cluster option security is true or false, not {security!r}")
+        yield options | {"security": security or None}
+        return
+    section = f"jobqueue.{_class(cluster, 'Job').config_name}"
+    site = extras.require("dask", "cluster").config.get(f"{section}.shared-temp-directory", None)
+    named = options.get("shared_temp_directory") or site
+    shared = Path(os.path.expandvars(named)).expanduser().absolute() if named else paths.cache()
+    shared.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="keys-", dir=shared) as private:
+        kind = extras.require("distributed", "cluster").Security
+        files = {}
+        for part, text in kind.temporary().get_tls_config_for_role("worker").items():
+            if part in _KEY_FILES:
+                files[part] = Path(private, part)
+                files[part].touch(mode=0o600)
+                files[part].write_text(text, encoding="ascii")
+        own = {
+            f"tls_{role}_{part}": str(files[part])
+            for role in ("client", "scheduler", "worker")
+            for part in ("cert", "key")
+        }
+        keys = kind(require_encryption=True, tls_ca_file=str(files["ca_file"]), **own)
+        yield options | {"security": keys}
+
+
+def _quoted(files: Mapping[str, str | None]) -> object:
+    """Stands for a worker's Security, whose paths dask-jobqueue pastes into a shell command."""
+    quoted = {part: file and shlex.quote(file) for part, file in files.items()}
+    return SimpleNamespace(get_tls_config_for_role=lambda _: quoted)
 
 
 @contextlib.contextmanager
@@ -182,39 +237,3 @@ def _blaming_options(cluster: Cluster) -> Iterator[None]:
         ImportError,
     ) as error:
         raise BadInput(f"cannot make {cluster.system} jobs: {str(error).strip()}") from None
-
-
-def _on_workers(
-    dask: Any, client: Any, missing: dict[str, Job], timeout: float | None
-) -> runner.Ended:
-    from sspsim.sweeps import worker  # `python -m` must not find it imported already
-
-    sweep = uuid.uuid4().hex[:8]  # or Dask would answer with a failure that it still remembers
-    files: dict[Path, Any] = {}
-
-    def sent(path: Path) -> Any:
-        # As a task, not scattered: the scheduler can then make it again after a worker dies.
-        if path not in files:
-            files[path] = client.submit(bytes, path.read_bytes(), key=f"file-{sweep}-{len(files)}")
-        return files[path]
-
-    libraries = [sent(library) for library in plugins.loaded()]
-    futures = client.map(
-        worker.simulate,
-        [pickle.dumps((name, job, timeout)) for name, job in missing.items()],
-        [sent(job.target.binary) for job in missing.values()],
-        [libraries] * len(missing),
-        key=[f"point-{sweep}-{name}" for name in missing],
-        batch_size=1000,  # Dask warns of a larger graph
-    )
-    for future in dask.as_completed(futures, loop=client.loop):
-        name = future.key.rpartition("-")[2]
-        try:
-            answer = future.result()
-        except dask.KilledWorker:
-            answer = {"reason": "each worker that ran this point died"}
-        except Exception as error:  # whatever the remote side raised, or a lost connection
-            cause = "lost the scheduler" if future.cancelled() else f"a worker failed: {error!r}"
-            raise RunFailed(f"{cause}; the same command resumes the sweep") from None
-        future.release()
-        yield name, runner.failure(missing[name], **answer) if "reason" in answer else answer

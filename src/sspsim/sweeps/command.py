@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sspsim import api, stats, summary, sweeps
+from sspsim import api, outputs, stats, summary, sweeps
 from sspsim.native import BadInput
 from sspsim.results import Failure, Result, Runs
 from sspsim.sweeps import clusters
@@ -70,6 +70,7 @@ def run(options: argparse.Namespace, shared: Mapping[str, Any]) -> bool:
         jobs=options.jobs,
         timeout=options.timeout,
         cluster=cluster,
+        stdin=True,
         **shared,
     )
     print(_table(runs), flush=True)
@@ -81,7 +82,7 @@ def run(options: argparse.Namespace, shared: Mapping[str, Any]) -> bool:
             _say(f"The guest's output:\n{failure.output.rstrip()}")
     if failures:
         _say(f"{len(failures):,} of {len(runs):,} points failed; the same command tries them again")
-    _say(f"wrote {Path(options.out, api.TABLE_FILE)}")
+    _say(f"wrote {Path(options.out, outputs.TABLE_FILE)}")
     return not failures
 
 
@@ -121,11 +122,15 @@ def _pairs(flag: str, words: Sequence[str], form: str) -> dict[str, str]:
 
 
 def _table(runs: Runs) -> str:
+    shown = ["tx_per_second", stats.TOTAL_WRITES]
     rows = [["target", *runs[0].varied, "design", "tx/s", "NVRAM writes"]]
+    if summary.any_fell_back(runs):
+        shown.append(stats.FALLBACKS)
+        rows[0].append("fell back")
     for run in runs[:_MOST_ROWS]:
-        figures = ["failed", "-"]
+        figures = ["failed"] + ["-"] * (len(shown) - 1)
         if isinstance(run, Result):
-            figures = [f"{run.stats[name]:,.0f}" for name in ("tx_per_second", stats.TOTAL_WRITES)]
+            figures = [f"{run.stats[name]:,.0f}" for name in shown]
         rows.append([run.target, *map(str, run.varied.values()), run.design, *figures])
     more = f"\nand {len(runs) - _MOST_ROWS:,} more rows" if len(runs) > _MOST_ROWS else ""
     return summary.table(rows, numeric=True) + more

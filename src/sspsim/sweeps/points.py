@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import math
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from sspsim import api, config, jobs
+from sspsim import api, config, forked, jobs, plugins
+from sspsim.capture import Capture
 from sspsim.config_file import Setting
 from sspsim.host import EngineHost, Host, Job, Streams
 from sspsim.jobs import PathOrName
@@ -34,8 +35,7 @@ def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
     designs = api.DEFAULT_DESIGNS if experiment.designs is None else experiment.designs
     varied = [axes.read(setting) for setting in experiment.varied.values()]
     _check_extent(experiment, designs, varied)
-    machine = config.read(experiment.config)
-    machine += [entry for entry in experiment.fixed.values() if entry.key not in axes.OPTIONS]
+    machine = _machine(experiment)
     config.from_settings(machine)  # here, a message can still name the line
     _check_values(varied, machine)
     fixed = {config.known_key(setting): setting.value for setting in machine}
@@ -74,6 +74,17 @@ def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
         points += [Point(job, labels) for job in planned]
     _try_guests(points)
     return points
+
+
+def chosen_keys(experiment: Experiment) -> frozenset[str]:
+    """The parameters that the user set or varied."""
+    varied = {setting.key for setting in experiment.varied.values()} & config.parameters().keys()
+    return config.from_settings(_machine(experiment)).chosen | varied
+
+
+def _machine(experiment: Experiment) -> list[Setting]:
+    fixed = [entry for entry in experiment.fixed.values() if entry.key not in axes.OPTIONS]
+    return config.read(experiment.config) + fixed
 
 
 def _check_extent(experiment: Experiment, designs: Sequence[str], varied: Sequence[Axis]) -> None:
@@ -152,13 +163,11 @@ def _try_guests(points: Sequence[Point]) -> None:
     for job in trials.values():
         limit = {"sim.max_instructions": _TRIAL_INSTRUCTIONS if job.target.options else 1}
         trial = replace(job, config=replace(job.config, values=job.config.values | limit))
-        with tempfile.TemporaryFile() as output, contextlib.suppress(RunFailed):
+        with Capture() as output, contextlib.suppress(RunFailed):
             try:
-                streams = Streams(-1, output.fileno(), output.fileno())
-                jobs.require_success(
-                    job, EngineHost().simulate(trial, streams, None)["exit_status"]
-                )
+                streams = Streams(-1, output.descriptor, output.descriptor)
+                simulate = functools.partial(EngineHost().simulate, trial, streams, None)
+                outcome = forked.call(simulate) if plugins.loaded() else simulate()
+                jobs.require_success(job, outcome["exit_status"])
             except BadInput as error:
-                output.seek(0)
-                said = output.read().decode(errors="replace")
-                raise BadInput(f"{error}\n{said}".rstrip()) from None
+                raise BadInput(f"{error}\n{output.text()}".rstrip()) from None

@@ -19,20 +19,31 @@ from dataclasses import replace
 from pathlib import Path
 
 from sspsim import extras, plugins, run_store, runner
+from sspsim.inputs import FOLDER, Inputs
 from sspsim.native import BadInput
-from sspsim.results import Failure
 
 _POLL_SECONDS = 0.5
 
 
-def simulate(point: bytes, binary: bytes, libraries: list[bytes]) -> run_store.Record:
-    """The run's record, or the `reason` and `output` of its failure."""
+def simulate(
+    point: bytes, binary: bytes, libraries: list[bytes], names: str, inputs: list[bytes | str]
+) -> str:
+    """The run's record. `inputs` stand in for the paths in `names`: bytes, ABSENT or FOLDER.
+
+    The record and `names` are JSON, since Dask's messages cannot hold a path that is not UTF-8.
+    """
     with tempfile.TemporaryDirectory(prefix="sspsim-") as name:
         folder = Path(name)
         (folder / "point").write_bytes(point)
         (folder / "binary").write_bytes(binary)
         for index, library in enumerate(libraries):
             (folder / f"plugin-{index:04}.so").write_bytes(library)
+        (folder / "names").write_text(names, encoding="utf-8")
+        for index, content in enumerate(inputs):
+            if isinstance(content, bytes):
+                (folder / f"input-{index}").write_bytes(content)
+            elif content == FOLDER:
+                (folder / f"input-{index}").mkdir()
         command = [sys.executable, "-P", "-m", __name__, name, str(os.getpid())]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL) as child:
             while child.poll() is None:
@@ -41,9 +52,9 @@ def simulate(point: bytes, binary: bytes, libraries: list[bytes]) -> run_store.R
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_POLL_SECONDS)
         if child.returncode != 0:
-            return {"reason": f"the worker's process ended with status {child.returncode}"}
-        answer: run_store.Record = json.loads((folder / "answer").read_text(encoding="utf-8"))
-        return answer
+            reason = f"the worker's process ended with status {child.returncode}"
+            return json.dumps({"reason": reason})
+        return (folder / "answer").read_text(encoding="utf-8")
 
 
 def _cancelled() -> bool:
@@ -70,10 +81,10 @@ def _answer(folder: Path) -> run_store.Record:
             )
     except (BadInput, OSError) as error:
         return {"reason": f"the worker on {os.uname().nodename} cannot run this: {error}"}
-    ((_, result),) = runner.locally({name: job}, 1, timeout)
-    if isinstance(result, Failure):
-        return {"reason": result.reason, "output": result.output}
-    return result
+    names = json.loads((folder / "names").read_text(encoding="utf-8"))
+    inputs = Inputs({path: folder / f"input-{index}" for index, path in enumerate(names)})
+    ((_, record),) = runner.locally({name: job}, inputs, 1, timeout)
+    return record
 
 
 def _main(folder: Path, parent: int) -> None:
