@@ -62,9 +62,9 @@ def sweep(
     process's. The other shared options are those of `run`.
 
     Finished points are kept in `cache`, by default a folder in `out`, and run again only if
-    something that they read has changed. With neither, nothing is kept.
-    `jobs` run at one time, here or on `cluster`, which is a Cluster or a
-    Dask scheduler's address. A point that fails, or takes over `timeout` seconds, is a Failure.
+    something that they read has changed. With neither, nothing is kept. `jobs` run at one time,
+    here or on `cluster`, which is a Cluster or a Dask scheduler's address. A point that fails, or
+    takes over `timeout` seconds, is a Failure.
 
     Raises BadInput, before any point runs, if any point cannot be used.
     """
