@@ -44,9 +44,7 @@ class Child(Generic[T]):
         try:
             value, error = self.connection.recv()
         except (EOFError, OSError):
-            status = self.reap()
-            how = f"signal {signal.Signals(-status).name}" if status < 0 else f"status {status}"
-            raise RunFailed(f"the simulator's process ended with {how}") from None
+            raise RunFailed(f"the simulator's process ended with {ending(self.reap())}") from None
         self.reap()
         if error is not None:
             raise error
@@ -55,6 +53,11 @@ class Child(Generic[T]):
     def reap(self) -> int:
         self.connection.close()
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+def ending(status: int) -> str:
+    """A process's exit status in words. A negative one is a signal."""
+    return f"signal {signal.Signals(-status).name}" if status < 0 else f"status {status}"
 
 
 def call(work: Callable[[], T]) -> T:

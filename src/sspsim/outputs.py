@@ -60,8 +60,7 @@ def open_folders(
 
 
 def retire_table(folder: Folder) -> None:
-    """Moves what an earlier compare or sweep left out of the next one's way."""
-    folder.claim([TABLE_FILE])
+    """Moves what an earlier compare or sweep left beside its table out of the next one's way."""
     of_designs = folder.own(f"*/{RESULT_FILE}") + folder.own(f"*/{CONFIG_FILE}")
     folder.retire([RECORD_FILE, *of_designs])
     folder.remove(folder.own(f"*/{GEM5_FOLDER}/*"))

@@ -1,8 +1,8 @@
 """Finds in gem5's own output why a run failed."""
 
 import re
-import signal
 
+from sspsim import forked
 from sspsim.native import BadInput, RunFailed
 
 _OURS = re.compile(r"sspsim: (bad input|run failed): (.*)")
@@ -18,6 +18,5 @@ def failure(log: str, status: int) -> BadInput | RunFailed:
         if "invalid instruction" in reason:
             reason = "it does not implement an instruction of the guest; use -march=x86-64"
         return RunFailed(f"gem5 stopped: {reason}")
-    how = f"signal {signal.Signals(-status).name}" if status < 0 else f"status {status}"
     last = "".join(f": {line}" for line in log.strip().splitlines()[-1:])
-    return RunFailed(f"gem5 ended with {how} before the guest did{last}")
+    return RunFailed(f"gem5 ended with {forked.ending(status)} before the guest did{last}")

@@ -43,8 +43,9 @@ class Cluster:
 
     def job_script(self) -> str:
         """What each batch job is sent, with the words SCHEDULER and KEYS. It starts nothing."""
-        options = {key: value for key, value in _options(self).items() if key not in _CLUSTER_ONLY}
-        if _options(self).get("security") is not False:
+        chosen = _options(self)
+        options = {key: value for key, value in chosen.items() if key not in _CLUSTER_ONLY}
+        if chosen.get("security") is not False:
             keys = _quoted({part: f"KEYS/{part}" for part in _KEY_FILES})
             options = {"protocol": "tls://", **options, "security": keys}
         with _blaming_options(self):
