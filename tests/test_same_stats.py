@@ -8,11 +8,14 @@ from pathlib import Path
 import pytest
 
 import sspsim
-from sspsim import toolchain
-from sspsim.api import DEFAULT_DESIGNS
+from sspsim import runtimes, toolchain
+from sspsim.native import engine
 
 TESTS = Path(__file__).parent
-PINNED = TESTS / "pinned_stats.json"
+PINNED = TESTS / "pinned_stats"
+SOFTWARE = runtimes.declared()
+DESIGNS = sorted(design["name"] for design in engine.designs())
+MACHINES = ("table2", "tiny", "optane", "cxl-cf")
 
 
 def simulated(result):
@@ -68,23 +71,30 @@ def test_an_error_on_a_shortcut_names_the_same_instruction(build, simulate):
     assert message(True) == message(False)
 
 
-def test_the_stats_of_a_fixed_program_are_as_recorded(tmp_path):
-    binary = tmp_path / "pinned"
+def assemble(design, binary):
+    """A runtime is guest code, which each compiler makes differently. So a software design is
+    pinned on a program that does by hand what runtimes do."""
     flags = ["-nostdlib", "-static", "-Wl,-Ttext=0x401000"]
-    source = TESTS / "guests/pinned.S"
-    subprocess.run([*toolchain.compiler("c"), *flags, source, "-o", binary], check=True)
-    runs = {
-        f"{design} on {config}": simulated(sspsim.run(binary, design, config=config))
-        for config in ("table2", "tiny")
-        for design in DEFAULT_DESIGNS
-    }
-    now = tmp_path / PINNED.name
-    columns = {name: [run[name] for run in runs.values()] for name in runs["ssp on tiny"]}
-    rows = {"runs": list(runs)} | {name: row for name, row in columns.items() if any(row)}
+    if design in SOFTWARE:
+        flags += [TESTS / "guests/pinned_kernel.S", f"-Wl,--defsym=sspsim_linked_with_{design}=0"]
+        flags += ["-DOBJECTS"] * SOFTWARE[design].objects
+    else:
+        flags += [TESTS / "guests/pinned.S"]
+    subprocess.run([*toolchain.compiler("c"), *flags, "-o", binary], check=True)
+    return binary
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_the_stats_of_a_fixed_program_are_as_recorded(design, tmp_path):
+    """A stat that is not in the file must be zero on every machine."""
+    binary = assemble(design, tmp_path / "pinned")
+    runs = [simulated(sspsim.run(binary, design, config=machine)) for machine in MACHINES]
+    columns = {name: [run.get(name, 0) for run in runs] for name in sorted(set().union(*runs))}
+    rows = {"machines": list(MACHINES)} | {name: row for name, row in columns.items() if any(row)}
+    now, recorded = tmp_path / f"{design}.json", PINNED / f"{design}.json"
     lines = (f"  {json.dumps(name)}: {json.dumps(row)}" for name, row in rows.items())
     now.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
-    recorded = json.loads(PINNED.read_text())
-    assert {name: rows.get(name) for name in recorded} == recorded, (
-        f"if the model was meant to change, copy {now} over {PINNED}"
+    assert rows == (json.loads(recorded.read_text()) if recorded.exists() else {}), (
+        f"if the model was meant to change, copy {now} into {PINNED}"
     )
