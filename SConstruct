@@ -73,19 +73,14 @@ if not ARGUMENTS.get("verbose"):
     )
 
 # The engine module.
-unicorn, capstone = wheel_folder("unicorn"), wheel_folder("capstone")
-# src/engine/guest/shortcut.cc stands in for these.
-ACCESSES = ["ret_ldub", "le_lduw", "le_ldul", "le_ldq", "ret_stb", "le_stw", "le_stl", "le_stq"]
-wraps = [f"-Wl,--wrap=helper_{access}_mmu_x86_64" for access in ACCESSES]
-wraps.append("-Wl,--wrap=qemu_init_vcpu_x86_64")  # see src/engine/guest/cpu.cc
-wraps.append("-Wl,--wrap=gettimeofday")  # likewise
-wraps.append("-Wl,--wrap=restore_state_to_opc_x86_64")  # see src/engine/guest/lazy_flags.h
+capstone = wheel_folder("capstone")
+front_end = runpy.run_path("src/engine/frontend/linking.py")
 host = base.Clone(
     CXXFLAGS=["-std=c++17", "-O2", "-fvisibility=hidden", *WARNINGS],
     CPPPATH=["#src", "#ssp_isa", "#runtimes"],
-    CPPFLAGS=system_includes(unicorn / "include", capstone / "include"),
+    CPPFLAGS=system_includes(front_end["HEADERS"], capstone / "include"),
     LIBPATH=[str(BUILD / "lib")],
-    LINKFLAGS=["-pthread", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic", *wraps],
+    LINKFLAGS=["-pthread", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic", *front_end["LINK_FLAGS"]],
 )
 # The wheel's file is not named after its soname, which is what the unit tests' loader looks for.
 libcapstone = host.Command(
@@ -93,7 +88,7 @@ libcapstone = host.Command(
     str(capstone / "lib/libcapstone.so"),
     Action(symlink, "linking $TARGET"),
 )
-host["LIBS"] = [host.File(str(unicorn / "lib/libunicorn.a")), libcapstone, "m", "dl"]
+host["LIBS"] = [host.File(str(front_end["LIBRARY"])), libcapstone, "m", "dl"]
 
 # Designs register through static objects, which a linker would drop from an archive.
 # Plug-ins link against src/persist, so its symbols alone are exported.

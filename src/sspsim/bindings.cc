@@ -3,9 +3,9 @@
 #include <pybind11/stl.h>
 
 #include "engine/crash/search.h"
-#include "engine/objects/keys.h"
-#include "engine/run.h"
-#include "engine/software/runtime.h"
+#include "engine/modules/pmo/keys.h"
+#include "engine/modules/runtime/declarations.h"
+#include "engine/sim/run.h"
 #include "persist/image_draft.h"
 #include "persist/registry.h"
 

@@ -1,4 +1,4 @@
-#include "engine/guest/address_space.h"
+#include "engine/os/memory/address_space.h"
 
 #include "harness.h"
 

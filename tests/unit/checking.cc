@@ -1,7 +1,7 @@
 // The checking mode fails when something is wrong.
 #include <filesystem>
 
-#include "engine/simulation.h"
+#include "engine/sim/simulation.h"
 #include "harness.h"
 #include "mock_host.h"
 

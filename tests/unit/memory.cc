@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "engine/base/scheduler.h"
 #include "engine/memory/controller.h"
-#include "engine/scheduler.h"
 #include "harness.h"
 
 namespace sspsim::engine {

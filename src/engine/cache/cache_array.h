@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "engine/addresses.h"
-#include "engine/host_memory.h"
+#include "engine/base/addresses.h"
+#include "engine/base/lazy_array.h"
 #include "persist/parameters.h"
 #include "persist/stats.h"
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
+#include "engine/base/calendar.h"
 #include "engine/cache/cache_array.h"
 #include "engine/cache/line_marks.h"
-#include "engine/memory/calendar.h"
 #include "persist/host.h"
 
 namespace sspsim::engine {

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "engine/addresses.h"
+#include "engine/base/addresses.h"
 #include "persist/flat_map.h"
 
 namespace sspsim::engine {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/addresses.h"
+#include "engine/base/addresses.h"
 
 namespace sspsim::engine {
 

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "engine/guest/heap_view.h"
-#include "engine/machine.h"
-#include "engine/scheduler.h"
+#include "engine/base/scheduler.h"
+#include "engine/machine/heap_view.h"
+#include "engine/machine/machine.h"
 
 namespace sspsim::engine {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/simulation.h"
+#include "engine/sim/simulation.h"
 #include "persist/faults.h"
 
 namespace sspsim::engine {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <vector>
 
-#include "engine/event_queue.h"
-#include "engine/memory/calendar.h"
+#include "engine/base/calendar.h"
+#include "engine/base/event_queue.h"
 #include "engine/memory/memory.h"
 #include "engine/memory/refresh.h"
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "engine/event_queue.h"
-#include "engine/memory/calendar.h"
+#include "engine/base/calendar.h"
+#include "engine/base/event_queue.h"
 #include "engine/memory/memory.h"
 
 namespace sspsim::engine {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/memory/controller.h"
-#include "engine/memory/optane.h"
+#include "engine/memory/devices/optane/optane.h"
 
 namespace sspsim::engine {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "engine/event_queue.h"
+#include "engine/base/event_queue.h"
 #include "engine/memory/memory.h"
 
 namespace sspsim::engine {

@@ -1,0 +1,246 @@
+#include "engine/crash/software/inspection.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <set>
+
+namespace sspsim::engine {
+namespace {
+
+constexpr size_t kProbedSizes = 4, kProbesOfEach = 4;
+
+struct Concluded : std::exception {};
+
+// Each step is done by the guest, and then judged here. Judging one may add others.
+class Inspector : public Witness {
+ public:
+  Inspector(Simulation& simulation, const Promise& promise, Finding& finding)
+      : simulation_(simulation), promise_(promise), finding_(finding) {
+    finding.contents = promise.contents;
+  }
+
+  host_role role() const override { return HOST_INSPECT; }
+
+  void asked(Thread& thread, host_request& request) override {
+    thread_ = &thread;
+    if (steps_.empty()) {
+      finding_.recovery = simulation_.notes().opening();
+      simulation_.stopTiming();
+      findRoot();
+      settleTangled();
+    } else {
+      const Step done = std::move(steps_.front());
+      steps_.pop_front();
+      done.judge(request.c);
+    }
+    if (steps_.empty()) throw Concluded();
+    request = {request.question, steps_.front().a, steps_.front().b, 0, steps_.front().step};
+  }
+
+  bool recovered() const { return thread_ != nullptr; }
+
+ private:
+  struct Step {
+    host_step step;
+    uint64_t a, b;
+    std::function<void(uint64_t)> judge;
+  };
+
+  [[noreturn]] void conclude(std::string wrong) {
+    finding_.wrong = std::move(wrong);
+    throw Concluded();
+  }
+
+  void read(uint64_t address, uint64_t size, std::function<void(const std::string&)> judge) {
+    steps_.push_back(
+        {HOST_STEP_READ, address, size, [this, size, judge = std::move(judge)](uint64_t copy) {
+           std::string bytes(size, 0);
+           thread_->copyIn(bytes.data(), copy, size);
+           judge(bytes);
+         }});
+  }
+
+  void findRoot() {
+    const std::optional<Contents::Range> known = promise_.contents.root();
+    if (!known) return;
+    const Contents::Range root = *known;
+    steps_.push_back({HOST_STEP_ROOT_SIZE, 0, 0, [this, root](uint64_t size) {
+                        if (size < root.size) conclude("the root is lost");
+                      }});
+    steps_.push_back({HOST_STEP_ROOT, 0, root.size, [this, root](uint64_t address) {
+                        if (address != root.address) conclude("the root is at " + hex(address));
+                      }});
+  }
+
+  void settleTangled() {
+    std::vector<const Transaction*> all, tangled;
+    for (const auto& [thread, transaction] : promise_.inDoubt) {
+      if (changesAnything(transaction)) all.push_back(&transaction);
+    }
+    for (auto one = all.begin(); one != all.end(); ++one) {
+      const bool alone =
+          std::none_of(all.begin(), one, [&](auto* other) { return follows(**one, *other); }) &&
+          std::none_of(one + 1, all.end(), [&](auto* other) { return follows(*other, **one); });
+      (alone ? alone_ : tangled).push_back(*one);
+    }
+    const Tangle& tangle = tangle_.emplace(finding_.contents, tangled);
+    const std::vector<Contents::Range> ranges = tangle.ranges(HOST_MOST_READ);
+    if (ranges.empty()) {
+      alone_ = all;
+      settleNext();
+      return;
+    }
+    for (size_t i = 0; i + 1 < ranges.size(); ++i) {
+      read(ranges[i].address, ranges[i].size,
+           [this](const std::string& found) { tangledBytes_ += found; });
+    }
+    read(ranges.back().address, ranges.back().size,
+         [this, &tangle, tangled](const std::string& found) {
+           const std::optional<std::vector<bool>> whole = tangle.settle(tangledBytes_ + found);
+           if (!whole) {
+             conclude(
+                 "of " + std::to_string(tangled.size()) +
+                 " transactions that were committing, one is neither whole nor absent, or is there "
+                 "without one that it follows");
+           }
+           for (size_t i = 0; i < tangled.size(); ++i) {
+             if ((*whole)[i]) finding_.contents.apply(*tangled[i]);
+           }
+           settleNext();
+         });
+  }
+
+  // One byte tells which way any other transaction in doubt went. The comparison then holds it to
+  // that.
+  void settleNext() {
+    Contents& contents = finding_.contents;
+    while (settled_ < alone_.size()) {
+      const Transaction& transaction = *alone_[settled_++];
+      if (const std::optional<Contents::Byte> telltale = contents.telltale(transaction)) {
+        read(telltale->address, 1, [&, value = telltale->value](const std::string& found) {
+          if (found[0] == value) contents.apply(transaction);
+          (found[0] == value ? whole_ : absent_).push_back(&transaction);
+          settleNext();
+        });
+        return;
+      }
+      contents.applyFrees(transaction);
+    }
+    compare();
+    probeAllocator();
+  }
+
+  void compare() {
+    for (const auto& [start, block] : finding_.contents.blocks()) {
+      for (uint64_t offset = 0; offset < block.bytes.size(); offset += HOST_MOST_READ) {
+        const uint64_t size = std::min<uint64_t>(HOST_MOST_READ, block.bytes.size() - offset);
+        read(start + offset, size,
+             [this, start = start, &block = block, offset](const std::string& found) {
+               for (size_t i = 0; i < found.size(); ++i) {
+                 if (found[i] == block.bytes[offset + i] || !block.known[offset + i]) continue;
+                 conclude(describe(start + offset + i, found[i], block.bytes[offset + i]));
+               }
+             });
+      }
+    }
+  }
+
+  std::string describe(uint64_t address, uint8_t found, uint8_t expected) const {
+    const auto writes = [&](const Transaction* transaction) {
+      return std::any_of(transaction->begin(), transaction->end(), [&](const Operation& write) {
+        return write.kind == Operation::kWrite && address - write.address < write.size;
+      });
+    };
+    const bool inDoubt = std::any_of(whole_.begin(), whole_.end(), writes) ||
+                         std::any_of(absent_.begin(), absent_.end(), writes);
+    return "the byte at logical " + hex(address) + " is " + hex(found) + ", not " + hex(expected) +
+           (inDoubt ? ": a transaction that was committing is neither whole nor absent"
+                    : ", which the acknowledged transactions left there");
+  }
+
+  void probeAllocator() {
+    const Contents& contents = finding_.contents;
+    std::set<uint64_t> sizes;
+    for (const auto& [start, block] : contents.blocks()) {
+      const bool isRoot = contents.root() && contents.root()->address == start;
+      if (!isRoot && sizes.size() < kProbedSizes) sizes.insert(block.bytes.size());
+    }
+    for (const uint64_t size : sizes) {
+      const auto judge = [this, &contents, size](uint64_t block) {
+        if (block != 0 && contents.overlap({block, size})) {
+          conclude("after recovery rt_alloc gives out " + hex(block) + ", which is in use");
+        }
+      };
+      steps_.insert(steps_.end(), kProbesOfEach, {HOST_STEP_ALLOC, 0, size, judge});
+    }
+  }
+
+  Simulation& simulation_;
+  const Promise& promise_;
+  Finding& finding_;
+  Thread* thread_ = nullptr;
+  std::deque<Step> steps_;
+  size_t settled_ = 0;
+  std::optional<Tangle> tangle_;
+  std::string tangledBytes_;
+  std::vector<const Transaction*> alone_, whole_, absent_;
+};
+
+// The first line that the guest printed.
+std::string wordsIn(FILE* file) {
+  std::array<char, 256> line{};
+  std::rewind(file);
+  if (std::fgets(line.data(), line.size(), file) == nullptr) return "";
+  return " (" + std::string(line.data(), std::strcspn(line.data(), "\n")) + ")";
+}
+
+}  // namespace
+
+Finding inspect(const Restart& restart, LineStore nvram, const Promise& promise, bool timed) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> errors(std::tmpfile(), std::fclose);
+  if (errors == nullptr) throw RunFailed("cannot make a temporary file");
+  Guest guest = restart.guest;
+  guest.streams = guest.streams.again(fileno(errors.get()));
+  Boot boot;
+  boot.nvram = std::move(nvram);
+  boot.recovered = true;
+
+  Finding finding;
+  std::string failure;
+  bool recovered = false;
+  try {
+    Simulation simulation(guest, restart.design.parts, restart.settings, std::move(boot));
+    Inspector inspector(simulation, promise, finding);
+    simulation.notes().observe(&inspector);
+    simulation.notes().plant(restart.fault);
+    if (!timed) simulation.stopTiming();
+    Process& process = simulation.process();
+    if (process.kernel.objects.options.scheme != ObjectScheme::kNone) {
+      process.threads().front()->kernelBody = [&](Thread& thread) {
+        finding.objects = promise.objects;
+        finding.wrong = inspectObjects(process, thread, finding.objects);
+        finding.recovery = simulation.recovery();
+        throw Concluded();
+      };
+    }
+    const auto watch = [&](bool, uint64_t instructions, uint64_t) {
+      restart.poll();
+      if (instructions > restart.mostInstructions) throw RunFailed("it does not end");
+    };
+    try {
+      failure = GuestExited(simulation.run(watch).exitStatus).what();
+    } catch (const RunFailed& error) {
+      failure = error.what();
+    }
+    recovered = inspector.recovered();
+  } catch (const Concluded&) {
+    return finding;
+  } catch (const BadInput& error) {
+    failure = error.what();
+  }
+  finding.wrong = (recovered ? "the recovered pool cannot be used: " : "recovery failed: ") +
+                  failure + wordsIn(errors.get());
+  return finding;
+}
+
+}  // namespace sspsim::engine

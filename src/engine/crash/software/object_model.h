@@ -1,0 +1,48 @@
+// The reference model of persistent memory objects: what each held at its last completed psync. It
+// hears the program's calls and sees its plaintext, and knows nothing of how either is stored.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/modules/pmo/keys.h"
+
+namespace sspsim::engine {
+
+class Process;
+class Thread;
+
+struct ObjectContents {
+  using Pages = std::map<uint64_t, std::shared_ptr<const PageData>>;  // The others are zeros.
+
+  const PageData& at(uint64_t page) const;
+
+  std::string key;
+  uint64_t size;
+  Pages pages;
+};
+
+// A pcreate, a psync or a pdestroy.
+struct ObjectChange {
+  enum class Kind : uint8_t { kCreate, kSync, kDestroy };
+
+  void applyTo(std::optional<ObjectContents>& object) const;
+
+  Kind kind;
+  std::string name;
+  ObjectContents contents;  // Of a psync, only the pages that it changes.
+};
+
+struct ObjectPromise {
+  std::optional<ObjectContents> sure;     // Empty if the object must not exist.
+  const ObjectChange* inDoubt = nullptr;  // It must be whole or absent.
+};
+using ObjectPromises = std::map<std::string, ObjectPromise>;
+
+// Has the kernel recover and read each object, and settles what was in doubt. Returns what is
+// wrong, or nothing.
+std::string inspectObjects(Process& process, Thread& thread, ObjectPromises& promises);
+
+}  // namespace sspsim::engine

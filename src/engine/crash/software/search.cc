@@ -1,0 +1,216 @@
+#include "engine/crash/software/search.h"
+
+#include <algorithm>
+
+#include "engine/crash/software/inspection.h"
+
+namespace sspsim::engine {
+namespace {
+
+constexpr size_t kMostExamples = 5;
+constexpr uint64_t kTimedEvery = 64, kMostPoints = 100000;
+// A chain's second run is followed this far past its recovery. A restart is dear, so only a few
+// points are tried: as many in the recovery as after it.
+constexpr uint64_t kChainPoints = 40, kChainSample = 5;
+// A restart that runs more, besides this much for each event of the run, is in an endless loop.
+constexpr uint64_t kSpareInstructions = 300000000, kInstructionsPerEvent = 5000;
+
+class Search {
+ public:
+  Search(const Guest& guest, const DesignInfo& design, const Settings& settings,
+         const SearchOptions& options, const SearchProgress& progress)
+      : options_(options),
+        progress_(progress),
+        restart_{guest,
+                 design,
+                 settings,
+                 options.fault != nullptr ? options.fault->name : "",
+                 kSpareInstructions,
+                 [this] { progress_(true, report_.points, total_); }},
+        random_(settings[kSeed]) {}
+
+  SearchReport run() {
+    const History history = record({}, {});
+    report_.pointsInRun = history.points;
+    restart_.mostInstructions += kInstructionsPerEvent * history.events.size();
+    if (options_.only.empty()) {
+      const uint64_t wanted = options_.points != 0 ? options_.points : history.points;
+      if (std::min(wanted, history.points) > kMostPoints) {
+        throw BadInput("the run has " + std::to_string(history.points) +
+                       " points, and a software design is restarted at no more than " +
+                       std::to_string(kMostPoints) + ": give --points N, or lower --tx");
+      }
+      const std::vector<uint64_t> points = sample(0, history.points, wanted);
+      total_ = points.size();
+      runChains(history, search(history, {}, points));
+    } else {
+      total_ = 1;
+      replay(history, {});
+    }
+    return std::move(report_);
+  }
+
+ private:
+  // `history` holds the promise that an earlier crash left, and `nvram` its bytes.
+  History record(const std::vector<Cut>& before, History history) {
+    const bool chained = !before.empty();
+    Guest guest = restart_.guest;
+    if (chained) guest.streams = guest.streams.again();
+    Boot boot;
+    boot.nvram = std::move(history.nvram);
+    boot.recovered = chained;
+    Simulation simulation(guest, restart_.design.parts, restart_.settings, std::move(boot));
+    simulation.notes().plant(restart_.fault);
+    Historian historian(simulation, history, chained ? kChainPoints : 0);
+    try {
+      const Outcome outcome = simulation.run(
+          [this](bool, uint64_t instructions, uint64_t) { progress_(false, instructions, 0); });
+      if (outcome.exitStatus != 0) throw GuestExited(outcome.exitStatus);
+      historian.exited();
+      if (!chained) report_.stats = outcome.stats.byName();
+    } catch (const PowerLost&) {
+      return history;
+    } catch (const StaleRead& error) {
+      found(before, {0, 0}, "before any cut", error.what(), {});
+    } catch (const CheckFailed& error) {
+      found(before, {0, 0}, "in checking mode", error.what(), {});
+    } catch (const RunFailed& error) {
+      if (!chained) throw;
+      report_.chainFailures.emplace_back(error.what());
+    }
+    return history;
+  }
+
+  // In order. Each set of `wanted` points after `first` is as likely as any other.
+  std::vector<uint64_t> sample(uint64_t first, uint64_t last, uint64_t wanted) {
+    std::vector<uint64_t> points;
+    for (uint64_t point = first + 1; point <= last; ++point) {
+      if (random_.below(last - point + 1) < wanted - points.size()) points.push_back(point);
+    }
+    return points;
+  }
+
+  void found(std::vector<Cut> cuts, Cut last, std::string where, std::string what,
+             std::vector<std::string> story) {
+    ++report_.violations;
+    if (report_.examples.size() == kMostExamples) return;
+    cuts.push_back(last);
+    report_.examples.push_back(
+        {std::move(cuts), std::move(where), std::move(what), std::move(story)});
+  }
+
+  bool seek(Walker& walker, const std::vector<Cut>& before, uint64_t point) {
+    try {
+      walker.seek(point);
+    } catch (const CheckFailed& error) {
+      found(before, {point, 0}, "before any cut", error.what(), {});
+      return false;
+    }
+    ++(before.empty() ? report_.points : report_.chainPoints);
+    if (before.empty()) ++report_.pointsByKind[walker.kindOfPoint()];
+    return true;
+  }
+
+  // Whether the promise was kept.
+  bool check(const Walker& walker, const Walker::State& state, const std::vector<Cut>& before,
+             Cut cut) {
+    const bool timed = report_.states++ % kTimedEvery == 0;
+    const Finding finding = inspect(restart_, walker.bytesOf(state), walker.promise(), timed);
+    restart_.poll();
+    if (timed && finding.wrong.empty()) {
+      ++report_.recoveries;
+      report_.recoveryCycles += finding.recovery.cycles;
+      report_.recoveryWrites += finding.recovery.writes;
+      report_.longestRecovery = std::max(report_.longestRecovery, finding.recovery.cycles);
+    }
+    if (finding.wrong.empty()) return true;
+    found(before, cut,
+          "cycle " + std::to_string(walker.cycle()) + " (" + walker.kindOfPoint() + ")",
+          finding.wrong, state.story);
+    return false;
+  }
+
+  // Returns the good states, from which a chain may go on. None is checked twice.
+  std::vector<Cut> search(const History& history, const std::vector<Cut>& before,
+                          const std::vector<uint64_t>& points) {
+    std::vector<Cut> good;
+    FlatMap<uint64_t, bool> seen;
+    Walker walker(history, restart_.settings);
+    for (const uint64_t point : points) {
+      if (!seek(walker, before, point)) break;
+      for (uint64_t subset = 0; subset < (walker.anyUnfenced() ? options_.subsets : 1); ++subset) {
+        const Walker::State state = walker.cut(subset);
+        if (std::exchange(seen[state.digest >> 1], true)) continue;
+        report_.recoveryCuts += point <= history.recoveryPoints ? 1 : 0;
+        if (check(walker, state, before, {point, subset})) good.push_back({point, subset});
+      }
+    }
+    return good;
+  }
+
+  // Runs the program again on a crashed state. Empty if that state is a violation.
+  std::optional<History> goOn(const Walker& walker, const std::vector<Cut>& cuts) {
+    const Walker::State state = walker.cut(cuts.back().subset);
+    Finding finding = inspect(restart_, walker.bytesOf(state), walker.promise(), false);
+    if (!finding.wrong.empty()) return std::nullopt;
+    History start;
+    start.nvram = walker.bytesOf(state);
+    start.promise = walker.promise();
+    start.promise.objects = std::move(finding.objects);
+    start.recovered = std::move(finding.contents);
+    return record(cuts, std::move(start));
+  }
+
+  void runChains(const History& history, const std::vector<Cut>& good) {
+    Walker walker(history, restart_.settings);
+    for (const uint64_t chosen : sample(0, good.size(), options_.chains)) {
+      const Cut cut = good[chosen - 1];
+      walker.seek(cut.point);
+      const std::optional<History> next = goOn(walker, {cut});
+      if (!next) continue;
+      ++report_.chains;
+      std::vector<uint64_t> points = sample(0, next->recoveryPoints, kChainSample);
+      for (const uint64_t point : sample(next->recoveryPoints, next->points, kChainSample)) {
+        points.push_back(point);
+      }
+      search(*next, {cut}, points);
+    }
+  }
+
+  void replay(const History& history, std::vector<Cut> before) {
+    const Cut cut = options_.only[before.size()];
+    if (cut.point == 0) return;
+    if (cut.point > history.points) {
+      throw BadInput("there is no point " + std::to_string(cut.point) + ": that run has " +
+                     std::to_string(history.points) + ". Replay with the same program and flags");
+    }
+    Walker walker(history, restart_.settings);
+    if (!seek(walker, before, cut.point)) return;
+    if (before.size() + 1 < options_.only.size()) {
+      std::vector<Cut> cuts = before;
+      cuts.push_back(cut);
+      if (const std::optional<History> next = goOn(walker, cuts)) {
+        replay(*next, cuts);
+        return;
+      }
+    }
+    check(walker, walker.cut(cut.subset), before, cut);
+  }
+
+  const SearchOptions& options_;
+  const SearchProgress& progress_;
+  Restart restart_;
+  Random random_;
+  SearchReport report_;
+  uint64_t total_ = 0;
+};
+
+}  // namespace
+
+SearchReport searchByRestarting(const Guest& guest, const DesignInfo& design,
+                                const Settings& settings, const SearchOptions& options,
+                                const SearchProgress& progress) {
+  return Search(guest, design, settings, options, progress).run();
+}
+
+}  // namespace sspsim::engine

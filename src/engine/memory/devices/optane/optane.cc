@@ -1,0 +1,97 @@
+#include "engine/memory/devices/optane/optane.h"
+
+#include <algorithm>
+
+#include "persist/errors.h"
+
+namespace sspsim::engine {
+namespace {
+
+const Parameter kDimms{
+    "optane.dimms", Kind::kCount, 1, {1, 6}, "Interleaved DIMMs, each on a channel of its own."};
+const Parameter kInterleave{"optane.interleave",
+                            Kind::kBytes,
+                            4 * kKiB,
+                            {kLineBytes, kGiB},
+                            "Consecutive bytes that lie on one DIMM."};
+
+}  // namespace
+
+Optane::Optane(const Settings& settings, EventQueue& events, Bus& bus, Stats& stats,
+               WriteListener* listener)
+    : events_(events),
+      stats_(stats),
+      listener_(listener),
+      latency_(kNvram, settings),
+      interleave_(settings[kInterleave]),
+      writeQueue_(settings[kNvram.writeQueue]),
+      otherBuses_(settings[kDimms] - 1) {
+  for (const Parameter* unused : {&kNvram.banks, &kNvram.mapping, &kNvram.rowWrites,
+                                  &kNvram.refreshInterval, &kNvram.refreshTime}) {
+    if (settings[*unused] != unused->initial) {
+      throw BadInput(unused->name + " means nothing to nvram.device=optane: leave it unset");
+    }
+  }
+  for (uint64_t dimm = 0; dimm < settings[kDimms]; ++dimm) {
+    channels_.push_back({OptaneDimm(settings, events, stats, dimm),
+                         dimm == 0 ? bus : otherBuses_[dimm - 1],
+                         Pool(settings[kNvram.readQueue]),
+                         {}});
+  }
+  if (interleave_ % settings[kNvram.rowSize] != 0) {
+    throw BadInput(kInterleave.name + " must be a multiple of the media line, nvram.row_size");
+  }
+}
+
+Cycle Optane::read(uint64_t address, Cycle arrival) {
+  Channel& channel = channelOf(address);
+  Cycle& entry = channel.readQueue.take();
+  const Cycle buffered = channel.dimm.read(withinDimm(address), std::max(arrival, entry));
+  entry = channel.bus.reserve(buffered + latency_.rowHit - latency_.burst, latency_.burst) +
+          latency_.burst;
+  ++stats_[kNvram.reads];
+  stats_[kNvram.readCycles] += entry - arrival;
+  return entry;
+}
+
+void Optane::write(uint64_t address, WriteId id) {
+  stats_[kNvram.queueFull] +=
+      channelOf(address).writeQueue.size() + arrived_.size() >= writeQueue_ ? 1 : 0;
+  arrived_.push_back({address, id, 0});
+  if (arrived_.size() == 1) events_.at(events_.now(), [this] { accept(); });
+}
+
+void Optane::accept() {
+  while (!arrived_.empty()) {
+    Write write = arrived_.front();
+    Channel& channel = channelOf(write.address);
+    if (channel.writeQueue.size() == writeQueue_) return;
+    arrived_.pop_front();
+    write.accepted = events_.now();
+    channel.writeQueue.push_back(write);
+    if (listener_ != nullptr) listener_->accepted(write.id);
+    if (channel.writeQueue.size() == 1) send(channel);
+  }
+}
+
+void Optane::send(Channel& channel) {
+  const Write& write = channel.writeQueue.front();
+  const Cycle room = channel.dimm.write(withinDimm(write.address), events_.now());
+  const Cycle end = channel.bus.reserve(room, latency_.burst) + latency_.burst;
+  if (listener_ != nullptr) {
+    listener_->started(write.id, &channel - channels_.data(), events_.now(), end);
+  }
+  events_.at(end, [this, &channel] { complete(channel); });
+}
+
+void Optane::complete(Channel& channel) {
+  const Write write = channel.writeQueue.front();
+  channel.writeQueue.pop_front();
+  ++stats_[kNvram.arrayWrites];
+  stats_[kNvram.writeCycles] += events_.now() - write.accepted;
+  if (!channel.writeQueue.empty()) send(channel);
+  if (listener_ != nullptr) listener_->completed(write.id);
+  accept();
+}
+
+}  // namespace sspsim::engine

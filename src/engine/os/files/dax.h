@@ -1,0 +1,109 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/os/paging/kernel_memory.h"
+
+namespace sspsim::engine {
+
+// The files of the DAX folder. Their bytes and their table are pages of the logical heap, so images
+// hold them, and each change takes effect by one durable word. docs/software.md has the format.
+// Calls throw SyscallError.
+class Dax {
+ public:
+  static constexpr size_t kMostFiles = 128, kMostExtents = 24, kNameBytes = 128;
+
+  struct Extent {
+    uint32_t first, pages;
+  };
+  struct File {
+    size_t slot;
+    uint64_t state, size;
+    std::string name;
+    std::vector<Extent> extents;
+
+    // Empty once it has been removed.
+    std::string listedName() const { return state != 0 ? name : ""; }
+  };
+  using Handle = std::shared_ptr<File>;
+
+  Dax(Process& process, Paging& paging);
+
+  // Reads the table, once the heap is loaded. Throws BadInput if it does not fit this machine.
+  void mount();
+
+  // Null if there is none.
+  Handle find(const std::string& name) const;
+  std::vector<Handle> list() const;
+  // Returns the file of that name, if there is one.
+  Handle create(Thread& thread, const std::string& name);
+  void remove(Thread& thread, const std::string& name);
+  void rename(Thread& thread, const std::string& from, const std::string& to);
+  // New bytes read as zero. A file that shrinks keeps its frames.
+  void resize(Thread& thread, File& file, uint64_t size);
+
+  uint64_t read(Thread& thread, File& file, uint64_t offset, uint64_t buffer, uint64_t size);
+  // Durable when it returns.
+  void write(Thread& thread, File& file, uint64_t offset, uint64_t buffer, uint64_t size);
+  void sync(Thread& thread, const File& file);
+  // Gives the file frames up to that offset, for a mapping that reaches past its end.
+  void reserve(Thread& thread, File& file, uint64_t end);
+  void map(const File& file, uint64_t offset, uint64_t start, uint64_t bytes, unsigned protection);
+  bool isMapped(const File& file, bool writably) const;
+
+  // Calls visit(address, bytes, done) for each contiguous piece of a file's range.
+  template <typename Visit>
+  static void forEachPiece(const File& file, uint64_t offset, uint64_t bytes, Visit visit) {
+    uint64_t done = 0;
+    for (const Extent& extent : std::vector(file.extents)) {
+      const uint64_t length = uint64_t{extent.pages} * kPageBytes;
+      if (done < bytes && offset < length) {
+        const uint64_t part = std::min(bytes - done, length - offset);
+        visit(pageAt(extent.first) + offset, part, done);
+        done += part;
+      }
+      offset -= std::min(offset, length);
+    }
+  }
+  // Where a byte is, within the frames that the file has.
+  static GuestAddr frameAt(const File& file, uint64_t offset);
+
+  uint64_t totalPages() const;
+  uint64_t freePages() const;
+
+ private:
+  // Holds the lock, and finishes what a crash or a new heap has left to do.
+  class Change {
+   public:
+    Change(Dax& dax, Thread& thread);
+
+   private:
+    KernelLock::Held held_;
+  };
+
+  static GuestAddr pageAt(uint64_t page) { return GuestAddr{kPersistentBase + page * kPageBytes}; }
+  GuestAddr recordOf(size_t slot) const;
+  void load(size_t slot);
+  void format(Thread& thread);
+  void setWord(Thread& thread, size_t slot, size_t offset, uint64_t value);
+  void setName(Thread& thread, File& file, const std::string& name);
+  void drop(Thread& thread, const Handle& file);
+  void allocate(Thread& thread, File& file, uint64_t bytes);
+  void zero(Thread& thread, const File& file, uint64_t from, uint64_t to);
+  void setSize(Thread& thread, File& file, uint64_t size);
+  std::vector<Extent> gaps() const;
+
+  Process& process_;
+  Paging& paging_;
+  KernelLock lock_;
+  uint64_t firstPage_, serial_ = 0;
+  bool formatted_ = false;
+  // By slot. A removed file, whose state is zero, stays while it is open or mapped.
+  std::vector<Handle> files_;
+  std::vector<size_t> superseded_;  // Slots whose name a crash left in a newer one too.
+};
+
+}  // namespace sspsim::engine

@@ -1,0 +1,74 @@
+#include "engine/os/files/swap_device.h"
+
+#include "engine/os/threads/process.h"
+
+namespace sspsim::engine {
+namespace {
+
+const Parameter kReadLatency{"swap.read_latency",
+                             Kind::kTime,
+                             80 * kUs,
+                             {0, 100000 * kUs},
+                             "A read of `/dev/swap`, beyond its transfer. The defaults are round "
+                             "figures for NVMe flash."};
+const Parameter kWriteLatency{"swap.write_latency",
+                              Kind::kTime,
+                              20 * kUs,
+                              {0, 100000 * kUs},
+                              "The same for a write, which the device buffers."};
+const Parameter kBandwidth{"swap.bandwidth",
+                           Kind::kBytes,
+                           2 * kGiB,
+                           {kMiB, 1024 * kGiB},
+                           "What the device moves in a second, over all requests."};
+const Stat kBytesRead{"swap.bytes_read", "bytes", "Read from `/dev/swap`."};
+const Stat kBytesWritten{"swap.bytes_written", "bytes", "Written to it."};
+
+// As on Linux, one call moves no more.
+constexpr uint64_t kMostAtOnce = 0x7ffff000;
+
+// Calls visit(page, offset in it, bytes done, bytes) for each page's part, and returns the total.
+template <typename Visit>
+uint64_t forEachPart(uint64_t offset, uint64_t size, Visit visit) {
+  size = std::min({size, kMostAtOnce, SwapDevice::kBytes - std::min(offset, SwapDevice::kBytes)});
+  for (uint64_t done = 0; done < size;) {
+    const uint64_t at = offset + done, part = std::min(size - done, kPageBytes - at % kPageBytes);
+    visit(at / kPageBytes, at % kPageBytes, done, part);
+    done += part;
+  }
+  return size;
+}
+
+}  // namespace
+
+SwapDevice::SwapDevice(Process& process, const Settings& settings)
+    : process_(process), settings_(settings) {}
+
+void SwapDevice::wait(Thread& thread, uint64_t bytes, const Parameter& latency) {
+  if (!process_.timed) return;
+  busyUntil_ = std::max(busyUntil_, thread.task.time) +
+               static_cast<Cycle>(static_cast<__uint128_t>(bytes) * settings_[kFrequency] /
+                                  settings_[kBandwidth]);
+  process_.sleep(thread, busyUntil_ + settings_.cycles(latency));
+}
+
+uint64_t SwapDevice::read(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size) {
+  size = forEachPart(offset, size, [&](uint64_t page, uint64_t at, uint64_t done, uint64_t part) {
+    thread.copyOut(buffer + done, bytesOf(contents_.page(page)[0]) + at, part);
+  });
+  if (process_.timed) process_.stats[kBytesRead] += size;
+  wait(thread, size, kReadLatency);
+  return size;
+}
+
+uint64_t SwapDevice::write(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size) {
+  if (offset >= kBytes) throw SyscallError{ENOSPC};
+  size = forEachPart(offset, size, [&](uint64_t page, uint64_t at, uint64_t done, uint64_t part) {
+    thread.copyIn(bytesOf(contents_.page(page)[0]) + at, buffer + done, part);
+  });
+  if (process_.timed) process_.stats[kBytesWritten] += size;
+  wait(thread, size, kWriteLatency);
+  return size;
+}
+
+}  // namespace sspsim::engine

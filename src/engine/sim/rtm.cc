@@ -1,0 +1,193 @@
+#include "engine/sim/rtm.h"
+
+#include "engine/os/threads/process.h"
+
+namespace sspsim::engine {
+namespace {
+
+const Parameter kBeginLatency{"htm.begin_latency",
+                              Kind::kCycles,
+                              25,
+                              {0, 100000},
+                              "An outermost `xbegin`, once all before it has retired. An "
+                              "assumption."};
+const Parameter kCommitLatency{"htm.commit_latency",
+                               Kind::kCycles,
+                               25,
+                               {0, 100000},
+                               "An outermost `xend`, once its stores have reached the cache. An "
+                               "assumption."};
+const Parameter kAbortLatency{"htm.abort_latency",
+                              Kind::kCycles,
+                              150,
+                              {0, 100000},
+                              "From an abort to the fall-back code. An assumption."};
+const Parameter kTimer{"htm.timer",
+                       Kind::kTime,
+                       1000 * kUs,
+                       {10 * kUs, 1000000 * kUs},
+                       "The period of the timer interrupt, which aborts a hardware transaction."};
+
+const Stat kBegins{"htm.begins", "transactions", "Outermost `xbegin`s."};
+const Stat kCommits{"htm.commits", "transactions", "Hardware transactions that committed."};
+// In the order of Rtm::Abort.
+const std::array<Stat, 7> kAborts{{
+    {"htm.aborts.conflict", "aborts", "Another core asked for one of its lines."},
+    {"htm.aborts.capacity", "aborts", "A written line left L1D, or any of its lines left L3."},
+    {"htm.aborts.explicit", "aborts", "By `xabort`."},
+    {"htm.aborts.fault", "aborts", "By a page fault or another exception."},
+    {"htm.aborts.syscall", "aborts", "By a system call."},
+    {"htm.aborts.interrupt", "aborts", "By a TLB shootdown, the timer or the end of a time slice."},
+    {"htm.aborts.instruction", "aborts",
+     "By `pause`, `cpuid`, a flush, a non-temporal store, an intrinsic, or nesting too deep."},
+}};
+
+constexpr unsigned kMostNesting = 7;
+// The bits of the abort status.
+constexpr uint32_t kExplicit = 1, kRetry = 2, kConflict = 4, kCapacity = 8, kNested = 32;
+constexpr unsigned kCodeShift = 24;
+constexpr uint64_t kZeroFlag = 0x40, kArithmeticFlags = 0x8d5;
+
+uint32_t statusOf(Rtm::Abort abort, uint8_t code) {
+  switch (abort) {
+    case Rtm::Abort::kConflict:
+      return kConflict | kRetry;
+    case Rtm::Abort::kCapacity:
+      return kCapacity;
+    case Rtm::Abort::kExplicit:
+      return kExplicit | uint32_t{code} << kCodeShift;
+    default:
+      return 0;
+  }
+}
+
+}  // namespace
+
+Rtm::Costs::Costs(const Settings& settings)
+    : begin(settings[kBeginLatency]),
+      commit(settings[kCommitLatency]),
+      abort(settings[kAbortLatency]),
+      timer(std::max<Cycle>(settings.cycles(kTimer), 1)) {}
+
+Rtm::Rtm(Process& process, Thread& thread)
+    : process_(process), thread_(thread), checkpoint_(thread.cpu) {}
+
+void Rtm::execute(const Block& block) {
+  Cpu& cpu = thread_.cpu;
+  switch (block.rtm) {
+    case RtmOp::kBegin:
+      begin(block.rtmOperand);
+      break;
+    case RtmOp::kEnd:
+      if (!open()) throw GuestError("general protection fault: xend outside a transaction");
+      commit();
+      break;
+    case RtmOp::kAbort:
+      code_ = static_cast<uint8_t>(block.rtmOperand);
+      doom(Abort::kExplicit);
+      break;
+    default:
+      cpu.set(UC_X86_REG_RFLAGS,
+              (cpu.get(UC_X86_REG_RFLAGS) & ~kArithmeticFlags) | (open() ? 0 : kZeroFlag));
+  }
+  thread_.continueAt(block.end);
+}
+
+uint64_t Rtm::timerTicks() const {
+  return process_.clockAt(thread_.core->now()) / process_.rtmCosts().timer;
+}
+
+void Rtm::begin(uint64_t fallback) {
+  if (open()) {
+    if (depth_ == kMostNesting) doom(Abort::kInstruction);
+    ++depth_;
+    return;
+  }
+  thread_.cpu.save(checkpoint_);
+  fallback_ = fallback;
+  timed_ = process_.timed;
+  process_.usesRtm = true;
+  if (timed_) {
+    Core& core = *thread_.core;
+    core.restartAt(core.retireUpTo(Block::kNoUop) + process_.rtmCosts().begin);
+    ++process_.stats[kBegins];
+    core.port().speculate(*this);
+  }
+  depth_ = 1;
+  begunInTick_ = timerTicks();
+  process_.kernel.notes.speculate(thread_);
+  // A design's hardware cannot take back what a section has stored.
+  if (process_.inSection(thread_)) doom(Abort::kInstruction);
+}
+
+void Rtm::commit() {
+  if (depth_ > 1) {
+    --depth_;
+    return;
+  }
+  if (timed_) {
+    // A request that is earlier in simulated time must find the transaction still open.
+    process_.advanceTo(thread_.core->drain() + process_.rtmCosts().commit);
+    if (!doomed() && !thread_.core->port().publish()) doom(Abort::kCapacity);
+    if (doomed()) return;
+    thread_.core->restartAt(thread_.task.time);
+    ++process_.stats[kCommits];
+  }
+  undo_.clear();
+  close(true);
+}
+
+void Rtm::close(bool committed) {
+  if (timed_) thread_.core->port().endSpeculation();
+  depth_ = 0;
+  abort_.reset();
+  abortedAt_ = 0;
+  process_.kernel.notes.resolve(thread_, committed);
+}
+
+void Rtm::willStore(const Access& access) {
+  if (doomed()) return;
+  const auto keep = [this](GuestAddr address, unsigned size) {
+    Undo undo{process_.program.space.bytes(address), 0, size};
+    std::memcpy(&undo.old, undo.bytes, size);
+    undo_.push_back(undo);
+  };
+  keep(access.address, access.firstBytes());
+  if (access.split()) keep(access.rest, access.size - access.firstBytes());
+}
+
+void Rtm::lost(LineMarks::Loss loss, Cycle time) {
+  abortedAt_ = time;
+  doom(loss == LineMarks::Loss::kConflict ? Abort::kConflict : Abort::kCapacity);
+}
+
+void Rtm::hearTimer() {
+  if (open() && timerTicks() != begunInTick_) doom(Abort::kInterrupt);
+}
+
+void Rtm::doom(Abort abort) {
+  if (!open() || doomed()) return;
+  abort_ = abort;
+  for (auto undo = undo_.rbegin(); undo != undo_.rend(); ++undo) {
+    std::memcpy(undo->bytes, &undo->old, undo->size);
+  }
+  undo_.clear();
+  if (timed_) process_.machine.caches().marks().clear(thread_.core->id());
+  ++process_.changes;
+  thread_.continueAt(fallback_);
+}
+
+void Rtm::finishAbort() {
+  const Abort abort = abort_.value_or(Abort::kFault);
+  thread_.cpu.restore(checkpoint_);
+  thread_.cpu.set(UC_X86_REG_RAX, statusOf(abort, code_) | (depth_ > 1 ? kNested : 0));
+  thread_.continueAt(fallback_);
+  if (timed_) {
+    ++process_.stats[kAborts[raw(abort)]];
+    thread_.core->restartAt(std::max(thread_.core->retireUpTo(0), abortedAt_) +
+                            process_.rtmCosts().abort);
+  }
+  close(false);
+}
+
+}  // namespace sspsim::engine

@@ -1,0 +1,78 @@
+#include "engine/sim/run.h"
+
+#include "engine/sim/recovery_time.h"
+#include "persist/power_cut.h"
+
+namespace sspsim::engine {
+namespace {
+
+void drainCaches(Machine& machine, LineStore& nvram) {
+  machine.caches().forEachHeapLine([&](Line line, PhysAddr address) {
+    const Hierarchy::Newest newest = machine.caches().newest(address);
+    if (newest.dirty && machine.hardware().drainsInPlace(line)) {
+      nvram.at(raw(nvAddress(address))) = *newest.data;
+    }
+  });
+}
+
+Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& settings,
+                  const RunOptions& options, const Simulation::Progress& progress, Boot boot) {
+  const uint64_t recoveryWrites = boot.recoveryWrites;
+  const bool recovered = boot.recovered;
+  Simulation simulation(guest, design.parts, settings, std::move(boot));
+  Nvram& nvram = simulation.machine().hardware().nvram();
+  simulation.machine().record(options.timeline);
+  simulation.machine().record(options.requests);
+  std::optional<PowerCut> cut;
+  if (options.crashAt != 0) cut.emplace(nvram, options.crashAt - recoveryWrites);
+  const std::vector<std::string> found = simulation.contents();
+  const auto complete = [&](Outcome outcome) {
+    outcome.found = found;
+    const Objects& objects = simulation.process().kernel.objects;
+    outcome.stats[kObjectStats.trustedPages] = objects.trustedPages();
+    if (recovered || objects.recovery().cycles != 0) {
+      outcome.stats[kRecoveryCycles] = simulation.recovery().cycles;
+      outcome.stats[kRecoveryWrites] = simulation.recovery().writes;
+    }
+    return outcome;
+  };
+  try {
+    Outcome outcome = complete(simulation.run(progress));
+    if (!options.saveAs.empty() && outcome.exitStatus == 0) {
+      saveCleanImage({options.saveAs, guest.binary}, simulation.logicalHeap());
+    }
+    return outcome;
+  } catch (const PowerLost&) {
+    if (cut && !options.saveAs.empty()) {
+      LineStore bytes = cut->survivors(settings[kSeed]);
+      if (nvram.cachesAreDurable()) drainCaches(simulation.machine(), bytes);
+      simulation.process().kernel.objects.encryptAtRest(bytes);
+      saveCrashedImage({options.saveAs, guest.binary}, bytes, design, settings);
+    }
+    return complete(simulation.cutShort());
+  }
+}
+
+}  // namespace
+
+Outcome runGuest(const Guest& guest, const DesignInfo& design, const Settings& settings,
+                 const RunOptions& options, const Simulation::Progress& progress) {
+  const ElfFile checked(guest.binary);  // Before the image can change.
+  Boot boot =
+      options.image.empty() ? Boot{} : bootImage(options.image, design, settings, options.crashAt);
+  const uint64_t writes = boot.recoveryWrites;
+  const Cycle cycles = timeRecovery(boot.recoverySteps, settings);
+  Outcome outcome{0, {}, 0, true};
+  if (boot.cutShort) {
+    if (!options.saveAs.empty()) {
+      saveCrashedImage({options.saveAs, guest.binary}, boot.nvram, design, settings);
+    }
+  } else {
+    outcome = runBooted(guest, design, settings, options, progress, std::move(boot));
+  }
+  outcome.stats[kRecoveryWrites] += writes;
+  outcome.stats[kRecoveryCycles] += cycles;
+  return outcome;
+}
+
+}  // namespace sspsim::engine
