@@ -25,8 +25,7 @@ const Parameter kGem5Memory{"gem5.memory",
                             "own DRAM and NVM models (builtin), and the result says so."};
 
 constexpr std::array kKinds{"count", "bytes", "cycles", "time", "frequency", "choice", "flag"};
-constexpr std::array kKeeps{"sum", "peak", "last"};
-constexpr std::array kSchemes{"none", "gpmo", "lpmo"};
+constexpr std::array kAggregations{"sum", "peak", "last"};
 
 // sspsim.cipher, which is imported when an object is first used.
 class PythonCipher : public Cipher {
@@ -231,10 +230,11 @@ py::dict crash(const std::string& binary, const std::vector<std::string>& argume
 
 double runBare(const std::string& binary, const std::vector<std::string>& arguments,
                const Values& settings) {
-  const Outcome outcome = Simulation({binary, arguments, {-1, -1, 2}},
-                                     DesignInfo::named("none").parts, Settings(settings), {}, true)
-                              .run(nullptr);
-  if (outcome.exitStatus != 0) throw RunFailed("the guest failed under bare Unicorn");
+  const Outcome outcome =
+      Simulation({binary, arguments, {-1, -1, 2}}, System::of(DesignInfo::named("none")),
+                 Settings(settings), {}, FrontEnd::Mode::kBare)
+          .run(nullptr);
+  if (outcome.exitStatus != 0) throw RunFailed("the guest failed under the bare front end");
   return outcome.hostSeconds;
 }
 
@@ -254,7 +254,7 @@ PYBIND11_MODULE(_engine, module) {
   module.def("stats", listStats);
   module.def("designs", listDesigns);
   module.def("validate", [](const std::string& design, const Values& settings) {
-    validate(DesignInfo::named(design).parts, Settings(settings));
+    System::of(DesignInfo::named(design)).validate(Settings(settings));
   });
   module.def("run", run, "binary"_a, "arguments"_a, "design"_a, "settings"_a, py::kw_only(),
              "stdin"_a = -1, "stdout"_a = 1, "stderr"_a = 2, "locate"_a = py::none(),
@@ -263,15 +263,11 @@ PYBIND11_MODULE(_engine, module) {
              "allow_write"_a = std::vector<std::string>());
   module.def("replay", replayRequests);
   module.def("load_plugin", loadPlugin);
-  module.def("declare_runtime",
-             [](const std::string& name, const std::string& meaning,
-                const std::vector<std::string>& geometry, const std::string& objects) {
-               declareRuntime(name, meaning, geometry, named<ObjectScheme>(kSchemes, objects));
-             });
+  module.def("declare_runtime", declareRuntime);
   module.def("declare_fault", declareFault);
   module.def("declare_stat", [](const std::string& name, const std::string& unit,
                                 const std::string& keeps, const std::string& meaning) {
-    declareStat(name, unit, named<Keeps>(kKeeps, keeps), meaning);
+    declareStat(name, unit, named<Aggregation>(kAggregations, keeps), meaning);
   });
   module.def(
       "declare_parameter",

@@ -45,7 +45,7 @@ int swapUnder(uint64_t cacheBytes) {
       build / "workloads/sps", {"--size", "2000", "--tx", "500"}, {-1, -1, -1}};
   const Settings settings(
       {{"sim.check", 1}, {"l1d.size", kKiB}, {"l2.size", 2 * kKiB}, {"l3.size", cacheBytes}});
-  return engine::Simulation(guest, {makeDesign<Concrete>, nullptr, {}}, settings, {})
+  return engine::Simulation(guest, {{makeDesign<Concrete>, nullptr, {}}}, settings, {})
       .run(nullptr)
       .exitStatus;
 }

@@ -4,8 +4,8 @@
 
 namespace sspsim::engine {
 
-// What the guest's page table maps to, and Unicorn executes on: DRAM from zero, then the doorbell
-// page, then the logical heap.
+// What the guest's page table maps to: DRAM from zero, then the doorbell page, then the logical
+// heap.
 enum class GuestAddr : uint64_t {};
 // What the caches and memory buses see: DRAM from zero, then NVRAM, where a design put each line.
 enum class PhysAddr : uint64_t {};

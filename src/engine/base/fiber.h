@@ -6,7 +6,7 @@
 
 namespace sspsim::engine {
 
-// A stack of its own, so that a guest thread can stop in the middle of one of Unicorn's callbacks.
+// A stack of its own, so that a guest thread can stop in the middle of an instruction.
 // swapcontext would do, but it makes a system call on each of the millions of switches.
 class Fiber {
  public:

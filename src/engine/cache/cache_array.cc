@@ -9,6 +9,8 @@ Level::Level(const std::string& name, uint64_t bytes, uint64_t ways, Cycle laten
       latency(name + ".latency", Kind::kCycles, latency, {1, 10000},
               "What this level adds to an access that reaches it."),
       mshrs(name + ".mshrs", Kind::kCount, mshrs, {1, 1024}, "Misses in progress at once."),
+      replacement(replacementPolicies().declareChoice(name + ".replacement",
+                                                      "Which line of a full set is evicted.")),
       accesses(name + ".accesses", "accesses", "Look-ups."),
       misses(name + ".misses", "accesses", "Look-ups that needed the next level.") {}
 

@@ -5,6 +5,7 @@
 
 #include "engine/base/addresses.h"
 #include "engine/base/lazy_array.h"
+#include "engine/cache/replacement_policy.h"
 #include "persist/parameters.h"
 #include "persist/stats.h"
 
@@ -17,12 +18,13 @@ struct Level {
   uint64_t sets(const Settings& settings) const;
 
   const Parameter size, ways, latency, mshrs;
+  const Parameter& replacement;
   const Stat accesses, misses;
 };
 
 extern const Level kL1i, kL1d, kL2, kL3;
 
-// Tags and least-recently-used order. A way is named by its index in the whole array.
+// The tags of one cache, and a State for each line. A way is named by its index in the whole array.
 template <typename State>
 class CacheArray {
  public:
@@ -35,7 +37,9 @@ class CacheArray {
         tags_(size()),
         uses_(size()),
         states_(size()),
-        hints_(kHints) {}
+        masks_(sets_),
+        hints_(kHints),
+        policy_(replacementPolicies().chosen(level.replacement, settings)(settings, size())) {}
 
   uint32_t size() const { return sets_ * ways_; }
   uint32_t sets() const { return sets_; }
@@ -44,35 +48,28 @@ class CacheArray {
   uint32_t find(PhysAddr address) const {
     uint32_t& hint = hintFor(address);
     if (tags_[hint] == tagOf(address)) return hint;
-    const uint32_t first = firstWay(address);
+    const uint32_t first = setOf(address) * ways_;
     for (uint32_t way = first; way < first + ways_; ++way) {
       if (tags_[way] == tagOf(address)) return hint = way;
     }
     return kMiss;
   }
 
-  // An empty way, else the oldest that `spare` allows, else the oldest.
-  template <typename Spare>
-  uint32_t victim(PhysAddr address, Spare spare) const {
-    const uint32_t first = firstWay(address);
-    uint32_t best = first;
-    uint64_t least = kReserved;
-    // The oldest will nearly always do, and finding it takes no branch.
-    for (uint32_t way = first; way < first + ways_; ++way) {
-      best = uses_[way] < least ? way : best;
-      least = std::min(least, uses_[way]);
-    }
-    if (!valid(best) || spare(states_[best])) return best;
-    least = kReserved;
-    for (uint32_t way = first; way < first + ways_; ++way) {
-      if (uses_[way] >= least) continue;
-      const uint64_t rank = uses_[way] | (valid(way) && !spare(states_[way]) ? kReserved / 2 : 0);
-      if (rank < least) {
-        least = rank;
-        best = way;
-      }
-    }
-    return best;
+  // An empty way, or else the policy's choice. That is among the lines whose state `preferred`
+  // accepts, if there are any.
+  template <typename Preferred>
+  uint32_t victim(PhysAddr address, Preferred preferred) const {
+    const uint32_t set = setOf(address), first = set * ways_;
+    const uint64_t usable = ~uint64_t{0} >> (64 - ways_) & ~masks_[set].reserved;
+    if (const uint64_t empty = usable & ~masks_[set].valid) return first + __builtin_ctzll(empty);
+    // Its first choice is nearly always accepted, which spares a look at every line's state.
+    const uint32_t choice = first + policy_->victim({first, &uses_[first]}, usable);
+    if (preferred(states_[choice])) return choice;
+    uint64_t accepted = 0;
+    forEachBit(usable, [&](unsigned way) {
+      accepted |= static_cast<uint64_t>(preferred(states_[first + way])) << way;
+    });
+    return accepted != 0 ? first + policy_->victim({first, &uses_[first]}, accepted) : choice;
   }
 
   void touch(uint32_t way) { uses_[way] = ++clock_; }
@@ -81,29 +78,42 @@ class CacheArray {
     tags_[way] = tagOf(address);
     hintFor(address) = way;
     touch(way);
+    const uint32_t set = setOf(address);
+    masks_[set].valid |= uint64_t{1} << (way - set * ways_);
+    policy_->filled(way, clock_);
   }
-  void invalidate(uint32_t way) { tags_[way] = uses_[way] = 0; }
-  void reserve(uint32_t way) { uses_[way] = kReserved; }
+  // The way must hold a line.
+  void invalidate(uint32_t way) {
+    const uint32_t set = setOf(address(way));
+    masks_[set].valid &= ~(uint64_t{1} << (way - set * ways_));
+    tags_[way] = 0;
+  }
+  // No line is ever put in this way.
+  void reserve(uint32_t way) { masks_[way / ways_].reserved |= uint64_t{1} << way % ways_; }
 
   bool valid(uint32_t way) const { return tags_[way] != 0; }
   PhysAddr address(uint32_t way) const { return PhysAddr{tags_[way] - (kLineBytes - 1)}; }
   State& operator[](uint32_t way) const { return states_[way]; }
 
  private:
-  static constexpr uint64_t kReserved = uint64_t{1} << 63;
+  struct SetMasks {
+    uint64_t valid, reserved;
+  };
   static constexpr size_t kHints = 2048;
 
   static uint64_t tagOf(PhysAddr address) { return raw(address) | (kLineBytes - 1); }
   uint32_t& hintFor(PhysAddr address) const { return hints_[raw(address) / kLineBytes % kHints]; }
-  uint32_t firstWay(PhysAddr address) const {
+  uint32_t setOf(PhysAddr address) const {
     const uint64_t line = raw(address) / kLineBytes;
-    return (mask_ != 0 ? line & mask_ : line % sets_) * ways_;
+    return mask_ != 0 ? line & mask_ : line % sets_;
   }
 
   const uint32_t sets_, ways_, mask_;
   LazyArray<uint64_t> tags_, uses_;
   LazyArray<State> states_;
+  LazyArray<SetMasks> masks_;
   LazyArray<uint32_t> hints_;  // Where a line was last found; spares the search of its set.
+  const std::unique_ptr<ReplacementPolicy> policy_;
   uint64_t clock_ = 0;
 };
 

@@ -115,7 +115,7 @@ Hierarchy::Hit Hierarchy::accessL2(CoreId core, PhysAddr address, Line line, boo
   });
 
   Private& copy = way != kMiss ? caches.l2[way] : placeInL2(core, home, ready);
-  // A core that has marked the line must hear of a write, although it has lost its copy.
+  // A core that has marked the line must be told of a write, although it has lost its copy.
   copy.exclusive = exclusive || (others == 0 && !(marks_.any() && marks_.others(core, address)));
   mshr = ready;
   return {ready, copy};
@@ -133,7 +133,7 @@ void Hierarchy::placeInL1(CoreId core, PhysAddr address, Private& copy, Cycle re
   copy.inL1 = true;
 }
 
-// A level does not see the hits above it, so it spares the lines that are held there.
+// A level does not see the hits above it, so it prefers to evict a line that is not held there.
 Hierarchy::Private& Hierarchy::placeInL2(CoreId core, uint32_t home, Cycle ready) {
   CacheArray<Private>& l2 = cores_[core]->l2;
   const uint32_t way = l2.victim(l3_.address(home), [](const Private& copy) { return !copy.inL1; });

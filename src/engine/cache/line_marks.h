@@ -8,9 +8,9 @@
 
 namespace sspsim::engine {
 
-// The lines that each core must hear about: a hardware transaction's read and write sets, or what a
-// spinning thread reads. The hierarchy reports its coherence requests and evictions here. A written
-// line must stay in its core's L1D; one that was only read need only stay in L3.
+// The lines whose loss each core must be told of: a hardware transaction's read and write sets, or
+// what a spinning thread reads. The hierarchy reports its coherence requests and evictions here. A
+// written line must stay in its core's L1D; one that was only read need only stay in L3.
 class LineMarks {
  public:
   enum class Loss : uint8_t { kConflict, kCapacity };

@@ -46,7 +46,7 @@ constexpr bool isStore(Op op) { return op >= Op::kStore && op <= Op::kStreamingS
 constexpr bool isFlush(Op op) { return op >= Op::kClean && op <= Op::kOrderedFlush; }
 
 // An instruction with a memory operand may have a load or a store that it never makes. One that
-// Unicorn does not report is skipped, so the decoder need not know each operand's direction.
+// the front end does not report is skipped, so the decoder need not know each operand's direction.
 struct Uop {
   Op op = Op::kCompute;
   Port port = Port::kInteger;
@@ -55,7 +55,7 @@ struct Uop {
   std::array<uint8_t, 3> targets{kNoTarget, kNoTarget, kNoTarget};
 };
 
-// A flush's operand, which Unicorn does not compute. Registers are Regs.
+// A memory operand, whose address the front end works out for a flush. Registers are Regs.
 struct Operand {
   uint8_t base, index, scale;
   bool fsRelative, narrow;
@@ -83,7 +83,6 @@ struct Block {
   }
 
   uint64_t pc = 0, end = 0, lastPc = 0;
-  uint32_t translatedBytes = 0;  // What Unicorn takes it to be, which may run on past `end`.
   PhysAddr code{};
   std::vector<Uop> uops;
   std::vector<Instruction> instructions;
@@ -91,19 +90,19 @@ struct Block {
   Exit exit = Exit::kFallThrough;
   bool indirect = false;
 
-  // The micro-op of each memory access, learnt on the first run. Not kept for a block whose
-  // accesses depend on its data.
-  std::vector<uint16_t> accesses;
-  bool irregular = false;
+  // The number or the order of its memory accesses depends on its data.
+  bool accessesVary = false;
 
   // An RTM instruction ends its block. The operand is xbegin's target, or xabort's code.
   RtmOp rtm = RtmOp::kNone;
   uint64_t rtmOperand = 0;
 
-  bool notable = false;  // One of the rest applies.
   bool pauses = false, abortsRtm = false;
+  // The first instruction that the simulated processor lacks, if there is one.
   uint64_t unsupportedPc = 0;
   std::string unsupported;
+  // It aborts a hardware transaction or is unsupported, so that one test serves most blocks.
+  bool unusual = false;
 };
 
 }  // namespace sspsim::engine

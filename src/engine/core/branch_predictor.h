@@ -10,22 +10,29 @@ namespace sspsim::engine {
 // targets, and a return stack. Direct targets are always known.
 class BranchPredictor {
  public:
-  // `entries` is a power of two.
-  explicit BranchPredictor(size_t entries)
-      : mask_(entries - 1), local_(entries, 1), global_(entries, 1), chooser_(entries, 1) {}
+  // Each size is a power of two.
+  BranchPredictor(size_t counters, size_t targets, size_t returns)
+      : mask_(counters - 1),
+        targetMask_(targets - 1),
+        returnMask_(returns - 1),
+        local_(counters, 1),
+        global_(counters, 1),
+        chooser_(counters, 1),
+        targets_(targets),
+        returns_(returns) {}
 
-  // Learns where the block went, and says whether that was foreseen.
-  bool foresaw(const Block& block, uint64_t target) {
+  // Also trains the predictor with where the block went.
+  bool predictedCorrectly(const Block& block, uint64_t target) {
     switch (block.exit) {
       case Exit::kConditional:
-        return foresawDirection(block.lastPc, target != block.end);
+        return predictedDirection(block.lastPc, target != block.end);
       case Exit::kReturn:
-        return returns_[--depth_ % returns_.size()] == target;
+        return returns_[--depth_ & returnMask_] == target;
       case Exit::kCall:
-        returns_[depth_++ % returns_.size()] = block.end;
+        returns_[depth_++ & returnMask_] = block.end;
         [[fallthrough]];
       default:
-        return !block.indirect || foresawTarget(block.lastPc, target);
+        return !block.indirect || predictedTarget(block.lastPc, target);
     }
   }
 
@@ -34,7 +41,7 @@ class BranchPredictor {
     counter += static_cast<int>(up && counter < 3) - static_cast<int>(!up && counter > 0);
   }
 
-  bool foresawDirection(uint64_t pc, bool taken) {
+  bool predictedDirection(uint64_t pc, bool taken) {
     uint8_t& local = local_[pc & mask_];
     uint8_t& global = global_[(pc ^ history_) & mask_];
     uint8_t& chooser = chooser_[pc & mask_];
@@ -47,18 +54,17 @@ class BranchPredictor {
     return right;
   }
 
-  bool foresawTarget(uint64_t pc, uint64_t target) {
-    uint64_t& known = targets_[(pc ^ (history_ & 0xf) << 6) % targets_.size()];
+  bool predictedTarget(uint64_t pc, uint64_t target) {
+    uint64_t& known = targets_[(pc ^ (history_ & 0xf) << 6) & targetMask_];
     const bool right = known == target;
     known = target;
     return right;
   }
 
-  const size_t mask_;
+  const size_t mask_, targetMask_, returnMask_;
   std::vector<uint8_t> local_, global_, chooser_;
   uint64_t history_ = 0;
-  std::array<uint64_t, 1024> targets_{};
-  std::array<uint64_t, 16> returns_{};
+  std::vector<uint64_t> targets_, returns_;
   unsigned depth_ = 0;
 };
 

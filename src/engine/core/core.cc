@@ -15,6 +15,17 @@ const Parameter kPredictorEntries{
     8192,
     {2, 1 << 24},
     "Counters in each table of the branch predictor; a power of two."};
+const Parameter kTargetEntries{
+    "cpu.target_entries",
+    Kind::kCount,
+    1024,
+    {1, 1 << 24},
+    "Entries in the table of indirect branches' targets; a power of two."};
+const Parameter kReturnStack{"cpu.return_stack",
+                             Kind::kCount,
+                             16,
+                             {1, 4096},
+                             "Entries in the return address stack; a power of two."};
 const Parameter kPauseLatency{
     "cpu.pause_latency", Kind::kCycles, 40, {1, 10000}, "How long `pause` holds the front end."};
 // The defaults make `mfence` take 33 cycles and a locked addition 18, as measured on Skylake in
@@ -53,10 +64,9 @@ const Stat kFlushStalls{"stall.fences", "cycles",
 
 constexpr Uop kUnknownLoad{Op::kLoad, Port::kLoad}, kUnknownStore{Op::kStore, Port::kStore};
 
-size_t predictorEntries(const Settings& settings) {
-  const uint64_t entries = settings[kPredictorEntries];
-  if ((entries & (entries - 1)) != 0)
-    throw BadInput("cpu.predictor_entries must be a power of two");
+size_t powerOfTwo(const Settings& settings, const Parameter& size) {
+  const uint64_t entries = settings[size];
+  if ((entries & (entries - 1)) != 0) throw BadInput(size.name + " must be a power of two");
   return entries;
 }
 
@@ -73,7 +83,8 @@ Core::Core(CoreId id, const Settings& settings, Stats& stats, Machine& machine,
       fenceLatency_(settings[kFenceLatency]),
       lockLatency_(settings[kLockLatency]),
       pipeline_(settings),
-      predictor_(predictorEntries(settings)),
+      predictor_(powerOfTwo(settings, kPredictorEntries), powerOfTwo(settings, kTargetEntries),
+                 powerOfTwo(settings, kReturnStack)),
       port_(id, settings, stats, machine, scheduler, heap),
       fenceStall_(&kStoreStalls) {}
 
@@ -100,7 +111,7 @@ void Core::enter(const Block& block) {
     stats_[kApproximated] += block.approximated;
   }
 
-  if (machine_.takeCongestion()) pipeline_.stallUntil(port_.relieve(now()));
+  if (machine_.takeCongestion()) pipeline_.stallUntil(port_.waitForWriteBuffer(now()));
   scheduler_.poll(now());
 
   const uint64_t last = (raw(block.code) + (block.end - block.pc) - 1) / kLineBytes;
@@ -115,7 +126,7 @@ inline void Core::leave(uint64_t target) {
   runUpTo(block_->uops.size());
   if (block_->exit < Exit::kConditional) return;
   ++stats_[kBranches];
-  if (!predictor_.foresaw(*block_, target)) {
+  if (!predictor_.predictedCorrectly(*block_, target)) {
     ++stats_[kMispredicts];
     pipeline_.stallUntil(pipeline_.lastCompleted() + mispredictPenalty_);
   } else if (target != block_->end) {
@@ -165,8 +176,8 @@ void Core::runUpTo(size_t end) {
   pipeline_.complete(uop, time + 1);
 }
 
-// Unicorn makes an access wider than 8 B in pieces, all of which belong to one micro-op.
-inline const Uop* Core::reach(uint16_t index, const Uop& unknown) {
+// The front end makes an access wider than 8 B in pieces, all of which belong to one micro-op.
+inline const Uop* Core::uopOfAccess(uint16_t index, const Uop& unknown) {
   // Timing can start in the middle of a block.
   if (block_ == nullptr) index = Block::kNoUop;
   if (index < next_) return nullptr;
@@ -177,7 +188,7 @@ inline const Uop* Core::reach(uint16_t index, const Uop& unknown) {
 }
 
 void Core::load(uint16_t index, const Access& access) {
-  const Uop* uop = reach(index, kUnknownLoad);
+  const Uop* uop = uopOfAccess(index, kUnknownLoad);
   if (uop == nullptr) {
     pipeline_.extend(block_->uops[index], port_.load(access, issued_));
     return;
@@ -195,7 +206,7 @@ void Core::load(uint16_t index, const Access& access) {
 }
 
 void Core::store(uint16_t index, const Access& access, uint64_t value) {
-  const Uop* uop = reach(index, kUnknownStore);
+  const Uop* uop = uopOfAccess(index, kUnknownStore);
   if (uop != nullptr) {
     issued_ =
         port_.translate(access.address, pipeline_.issue(*uop, pipeline_.storeQueue.nextFree()));
@@ -210,7 +221,7 @@ void Core::store(uint16_t index, const Access& access, uint64_t value) {
 }
 
 void Core::storeLine(GuestAddr line, const LineData& data, bool streaming) {
-  const Uop& uop = *reach(Block::kNoUop, kUnknownStore);
+  const Uop& uop = *uopOfAccess(Block::kNoUop, kUnknownStore);
   issued_ = port_.translate(line, pipeline_.issue(uop, pipeline_.storeQueue.nextFree()));
   const Cycle retired = retire(uop, issued_ + 1, kStoreStalls);
   Cycle drained = 0;
@@ -225,12 +236,12 @@ void Core::storeLine(GuestAddr line, const LineData& data, bool streaming) {
 
 void Core::compute(Cycle cycles) {
   pipeline_.stallUntil(now() + cycles);
-  if (machine_.takeCongestion()) pipeline_.stallUntil(port_.relieve(now()));
+  if (machine_.takeCongestion()) pipeline_.stallUntil(port_.waitForWriteBuffer(now()));
   scheduler_.poll(now());
 }
 
 void Core::flush(uint16_t index, GuestAddr address) {
-  const Uop& uop = *reach(index, kUnknownStore);
+  const Uop& uop = *uopOfAccess(index, kUnknownStore);
   const Cycle time =
       port_.translate(address, pipeline_.issue(uop, pipeline_.storeQueue.nextFree()));
   const Cycle retired = retire(uop, time + 1, kStoreStalls);
@@ -245,7 +256,7 @@ void Core::flush(uint16_t index, GuestAddr address) {
 // The doorbell is in the core, and needs neither the TLB nor the caches. Nothing reaches it
 // speculatively.
 void Core::readDoorbell(uint16_t index) {
-  const Uop* uop = reach(index, kUnknownLoad);
+  const Uop* uop = uopOfAccess(index, kUnknownLoad);
   if (uop == nullptr) return;
   const Cycle time = pipeline_.issue(*uop, pipeline_.loadQueue.nextFree(),
                                      std::max(loadsFrom_, pipeline_.retired()));
@@ -253,7 +264,7 @@ void Core::readDoorbell(uint16_t index) {
 }
 
 void Core::ring(uint16_t index, ssp_doorbell bell, uint64_t value) {
-  if (const Uop* uop = reach(index, kUnknownStore)) {
+  if (const Uop* uop = uopOfAccess(index, kUnknownStore)) {
     pipeline_.complete(*uop, pipeline_.issue(*uop, pipeline_.storeQueue.nextFree()) + 1);
   }
   const Cycle soonest = std::max(pipeline_.retired(), port_.drained()) + 1;

@@ -6,7 +6,7 @@
 
 namespace sspsim::engine {
 
-// Times the blocks that Unicorn runs. It lags behind: a micro-op is timed when a later memory
+// Times the blocks that the front end runs. It lags behind: a micro-op is timed when a later memory
 // access or the next block shows that it has run.
 class Core {
  public:
@@ -45,7 +45,7 @@ class Core {
   void runUpTo(size_t end);
   void runOrdering(const Uop& uop);
   // The micro-op of an access, with all before it timed; null if it is one that was timed already.
-  const Uop* reach(uint16_t index, const Uop& unknown);
+  const Uop* uopOfAccess(uint16_t index, const Uop& unknown);
   void leave(uint64_t target);
   // Completes a micro-op, and counts how long it held up retirement.
   Cycle retire(const Uop& uop, Cycle time, const Stat& stall);

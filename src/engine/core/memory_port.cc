@@ -19,10 +19,13 @@ const Parameter kStreamingLatency{
     0,
     {0, 1000 * kUs},
     "What a fence waits for a non-temporal store's line, beyond a flush's time."};
+const Parameter kCombiningBuffers{"cpu.combining_buffers",
+                                  Kind::kCount,
+                                  4,
+                                  {1, 64},
+                                  "Lines that a core gathers non-temporal stores in at once."};
 const Stat kForwarded{"cpu.forwarded_loads", "loads", "Loads served from the store queue."};
 const Stat kFlushes{"cpu.flushes", "lines", "clwb, clflushopt and clflush, and streamed lines."};
-
-constexpr size_t kCombiningBuffers = 4;
 
 unsigned bytesInWord(const Access& access) {
   return ((1U << access.size) - 1) << raw(access.address) % kWordBytes;
@@ -43,6 +46,7 @@ MemoryPort::MemoryPort(CoreId id, const Settings& settings, Stats& stats, Machin
       checking_(settings[kCheck] != 0),
       walkLatency_(settings[kWalkLatency]),
       streamingLatency_(settings.cycles(kStreamingLatency)),
+      combiningBuffers_(settings[kCombiningBuffers]),
       walkers_(settings[kWalkers]) {}
 
 void MemoryPort::catchUp(Cycle time) {
@@ -108,13 +112,11 @@ TlbEntry& MemoryPort::resolve(GuestAddr address, Cycle& time) {
 // A transaction may have taken the first line while the access waited for the second.
 void MemoryPort::claimFirstPart(const Access& access, bool exclusive, Cycle time) {
   if (!caches_.marks().any()) return;
-  const PhysAddr first = inHeap(access.address) ? machine_.cachedAs(heapLine(access.address))
-                                                : PhysAddr{raw(access.address)};
-  caches_.marks().request(id_, first, exclusive, time);
+  caches_.marks().request(id_, machine_.cachedAs(access.address), exclusive, time);
 }
 
 Cycle MemoryPort::loadForUpdate(const Access& access, Cycle time) {
-  return loadLines(access, true, own(access, time));
+  return loadLines(access, true, acquireLines(access, time));
 }
 
 Cycle MemoryPort::load(const Access& access, Cycle time) {
@@ -143,7 +145,7 @@ void MemoryPort::admitPart(GuestAddr address, Cycle& time, bool& inOrder) {
   time = gate.open ? time + gate.delay : sleep(time);
 }
 
-Cycle MemoryPort::own(const Access& access, Cycle time) {
+Cycle MemoryPort::acquireLines(const Access& access, Cycle time) {
   bool inOrder = false, restInOrder = false;
   for (uint64_t before = suspensions_ - 1; before != suspensions_;) {
     before = suspensions_;
@@ -157,7 +159,7 @@ Cycle MemoryPort::own(const Access& access, Cycle time) {
                                                           uint64_t value, Cycle time) {
   const Target target = targetOf(entryFor(address, time), address);
   const Hierarchy::Hit hit = caches_.access(id_, target.address, target.line, true, time);
-  if (speculating_) hold(address, target.address);
+  if (speculating_) trackSpeculativeStore(address, target.address);
   if (!inHeap(address)) {
     hit.copy.dirty = true;
   } else if (!speculating_) {
@@ -175,7 +177,7 @@ Cycle MemoryPort::own(const Access& access, Cycle time) {
 
 // The line is asked for at retirement, so the misses of stores overlap although they land in order.
 Cycle MemoryPort::store(const Access& access, uint64_t value, Cycle known, Cycle retired) {
-  const Cycle time = inHeap(access.address) ? own(access, retired) : retired;
+  const Cycle time = inHeap(access.address) ? acquireLines(access, retired) : retired;
   const unsigned first = access.firstBytes();
   drained_ = storePart(access.address, first, value, time);
   if (access.split()) {
@@ -194,7 +196,7 @@ Cycle MemoryPort::storeStreaming(const Access& access, uint64_t value, Cycle kno
   for (const GuestAddr part : {access.address, access.split() ? access.rest : access.address}) {
     const GuestAddr line{raw(part) / kLineBytes * kLineBytes};
     if (std::find(streams_.begin(), streams_.end(), line) != streams_.end()) continue;
-    if (streams_.size() == kCombiningBuffers) {
+    if (streams_.size() == combiningBuffers_) {
       retired = flush(streams_.front(), Copies::kInvalidate, retired);
       streams_.erase(streams_.begin());
     }
@@ -225,7 +227,7 @@ Cycle MemoryPort::flush(GuestAddr address, Copies copies, Cycle retired) {
     flushed_ = std::max(flushed_, machine_.now() + machine_.linkLatency());
     if (--flushesInFlight_ == 0) wake();
   });
-  if (machine_.writeBuffersFull()) relieve(drained_);
+  if (machine_.writeBuffersFull()) waitForWriteBuffer(drained_);
   return drained_;
 }
 
@@ -249,7 +251,7 @@ Cycle MemoryPort::ring(ssp_doorbell bell, uint64_t value, Cycle retired) {
   return drained_ = time + gate.delay + 1;
 }
 
-Cycle MemoryPort::relieve(Cycle time) {
+Cycle MemoryPort::waitForWriteBuffer(Cycle time) {
   while (machine_.writeBuffersFull()) {
     catchUp(time = std::max(time, machine_.events().nextTime()));
   }
@@ -266,7 +268,7 @@ void MemoryPort::speculate(LineMarks::Holder& holder) {
   speculating_ = true;
 }
 
-void MemoryPort::hold(GuestAddr address, PhysAddr cached) {
+void MemoryPort::trackSpeculativeStore(GuestAddr address, PhysAddr cached) {
   caches_.marks().mark(id_, cached, true);
   const std::pair line(GuestAddr{raw(address) / kLineBytes * kLineBytes}, cached);
   if (inHeap(address) && (heldLines_.empty() || heldLines_.back() != line)) {

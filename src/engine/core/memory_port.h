@@ -33,7 +33,7 @@ class MemoryPort {
   // When the latest store reached the cache.
   Cycle drained() const { return drained_; }
   // Waits while the write-backs that this core's misses caused have nowhere to go.
-  Cycle relieve(Cycle time);
+  Cycle waitForWriteBuffer(Cycle time);
 
   // From now on its loads mark their lines.
   void watch(LineMarks::Holder& holder);
@@ -81,10 +81,10 @@ class MemoryPort {
   Cycle loadPart(GuestAddr address, unsigned size, bool exclusive, Cycle time);
   Cycle loadLines(const Access& access, bool exclusive, Cycle time);
   // Waits until the hardware lets the store go ahead, in both lines at once.
-  Cycle own(const Access& access, Cycle time);
+  Cycle acquireLines(const Access& access, Cycle time);
   void admitPart(GuestAddr address, Cycle& time, bool& inOrder);
   Cycle storePart(GuestAddr address, unsigned size, uint64_t value, Cycle time);
-  void hold(GuestAddr address, PhysAddr cached);
+  void trackSpeculativeStore(GuestAddr address, PhysAddr cached);
   void claimFirstPart(const Access& access, bool exclusive, Cycle time);
 
   void catchUp(Cycle time);
@@ -100,6 +100,7 @@ class MemoryPort {
   HeapView& heap_;
   const bool checking_;
   const Cycle walkLatency_, streamingLatency_;
+  const size_t combiningBuffers_;
 
   Pool walkers_;
   Cycle translating_ = 0;

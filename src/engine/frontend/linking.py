@@ -8,7 +8,7 @@ _UNICORN = Path(str(importlib.metadata.distribution("unicorn").locate_file("unic
 # Unicorn's own functions that `ld --wrap` sends to ours, by the file in unicorn/ that says why.
 _ACCESSES = ["ret_ldub", "le_lduw", "le_ldul", "le_ldq", "ret_stb", "le_stw", "le_stl", "le_stq"]
 _WRAPPED = {
-    "shortcut.cc": [f"helper_{access}_mmu_x86_64" for access in _ACCESSES],
+    "binding.h": [f"helper_{access}_mmu_x86_64" for access in _ACCESSES],
     "cpu.cc": ["qemu_init_vcpu_x86_64", "gettimeofday"],
     "lazy_flags.h": ["restore_state_to_opc_x86_64"],
 }

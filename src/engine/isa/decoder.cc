@@ -64,8 +64,8 @@ class Cracker {
     }
   }
 
-  // Unicorn's QEMU has no AVX and runs some VEX encodings as if they were SSE, with wrong results.
-  // It also runs the guest in ring 0, and takes its random numbers from the host.
+  // The simulated processor has no VEX or EVEX encodings, and no source of random numbers. The
+  // guest runs in user mode, which the front end need not enforce.
   bool supported() const {
     const uint8_t* byte = insn_.bytes;
     while (std::string_view("\x26\x2e\x36\x3e\x64\x65\x67").find(static_cast<char>(*byte)) !=
@@ -91,9 +91,9 @@ class Cracker {
     block_.instructions.push_back(
         {insn_.address, first, static_cast<uint16_t>(block_.uops.size()), flushed_});
     block_.approximated += approximate_ ? 1 : 0;
-    block_.irregular |= is({X86_INS_MASKMOVDQU, X86_INS_MASKMOVQ, X86_INS_CMPXCHG8B,
-                            X86_INS_CMPXCHG16B, X86_INS_XSAVE, X86_INS_XSAVE64, X86_INS_XSAVEOPT,
-                            X86_INS_XSAVEOPT64, X86_INS_XRSTOR, X86_INS_XRSTOR64});
+    block_.accessesVary |= is({X86_INS_MASKMOVDQU, X86_INS_MASKMOVQ, X86_INS_CMPXCHG8B,
+                               X86_INS_CMPXCHG16B, X86_INS_XSAVE, X86_INS_XSAVE64, X86_INS_XSAVEOPT,
+                               X86_INS_XSAVEOPT64, X86_INS_XRSTOR, X86_INS_XRSTOR64});
   }
 
  private:
@@ -290,8 +290,7 @@ Block Decoder::decode(uint64_t pc, const uint8_t* bytes, size_t size, size_t rea
   Block block;
   block.pc = block.lastPc = pc;
   block.end = pc + size;
-  block.translatedBytes = size;
-  // Bytes that Capstone does not know are left for Unicorn to refuse, or to run untimed.
+  // Bytes that Capstone does not know are left for the front end to refuse, or to run untimed.
   while (pc < block.end && cs_disasm_iter(handle_, &bytes, &readable, &pc, instruction_)) {
     Cracker cracker(handle_, *instruction_, block);
     if (!cracker.supported()) {
@@ -303,7 +302,7 @@ Block Decoder::decode(uint64_t pc, const uint8_t* bytes, size_t size, size_t rea
     block.lastPc = instruction_->address;
   }
   block.count = block.instructions.size();
-  block.notable = block.abortsRtm || block.unsupportedPc != 0;
+  block.unusual = block.abortsRtm || block.unsupportedPc != 0;
   return block;
 }
 

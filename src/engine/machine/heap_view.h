@@ -9,7 +9,7 @@
 
 namespace sspsim::engine {
 
-// Hears what the guest does to the heap, in the order that it takes effect.
+// Is told what the guest does to the heap, in the order that it takes effect.
 class HeapObserver {
  public:
   virtual ~HeapObserver() = default;
@@ -22,8 +22,8 @@ class HeapObserver {
   virtual void rung(CoreId core, ssp_doorbell bell) = 0;
 };
 
-// The heap as the guest sees it: the flat bytes that Unicorn executes on. It follows sections by
-// itself and knows no design, which makes it the reference in checking mode.
+// The heap as the guest sees it: the flat bytes that its instructions work on. It follows sections
+// by itself and knows no design, which makes it the reference in checking mode.
 class HeapView {
  public:
   HeapView(uint8_t* bytes, unsigned cores, bool checkOwners);
@@ -33,8 +33,13 @@ class HeapView {
 
   // Throws CheckFailed if the simulated hierarchy's copy of the line differs in these bytes.
   void checkLoad(GuestAddr address, unsigned size, const LineData& simulated) const;
-  // The store lies within one line, and Unicorn has yet to make it.
+  // Before a store changes the bytes. The first form is for one that lies within a line.
   void willStore(CoreId core, GuestAddr address, unsigned size, uint64_t value);
+  void willStore(CoreId core, const Access& access, uint64_t value) {
+    const unsigned first = access.firstBytes();
+    willStore(core, access.address, first, value);
+    if (access.split()) willStore(core, access.rest, access.size - first, value >> 8 * first);
+  }
   void flushing(CoreId core, Line line) const {
     if (observer_ != nullptr) observer_->flushing(core, line);
   }

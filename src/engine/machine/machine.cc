@@ -13,9 +13,12 @@ const Parameter kHeapTables{"tlb.heap_tables",
                             {"nvram", "dram"},
                             "Where a walk finds a heap page's entry: in the persistent table, or "
                             "in a copy that the system keeps in DRAM."};
-
-// A core, or the controller, starts a write-back this often.
-constexpr Cycle kWriteBackInterval = 2;
+const Parameter kWriteBackInterval{
+    "cpu.write_back_interval",
+    Kind::kCycles,
+    2,
+    {1, 10000},
+    "From the start of one line's write-back to the next, for each core and for the controller."};
 
 }  // namespace
 
@@ -24,8 +27,9 @@ Machine::Machine(const DesignInfo::Parts& design, const Settings& settings, Stat
     : checking_(settings[kCheck] != 0),
       heapTablesInDram_(settings[kHeapTables] != 0),
       linkLatency_(settings[kLinkLatency]),
+      writeBackInterval_(settings[kWriteBackInterval]),
       writeBuffers_(settings[kWriteBuffers]),
-      pageTables_(settings[kDramSize] / kPageBytes * kPageBytes - kSystemDramBytes),
+      pageTables_(guestDramBytes(settings)),
       controllerDram_(pageTables_ + kPageTableBytes),
       cxlDramBytes_(cxlDramBytes(settings)),
       memories_(settings, events_, stats),
@@ -43,19 +47,19 @@ PhysAddr Machine::pageTableEntry(TlbKey key) const {
   return PhysAddr{pageTables_ + (first + raw(pageOf(key)) * kWordBytes) % kPageTableBytes};
 }
 
-Memory& Machine::memoryOf(const Device& device, uint64_t address) const {
-  if (&device != &kDram) return *nvram_;
+Memory& Machine::memoryOf(const MemoryKind& kind, uint64_t address) const {
+  if (&kind != &kDram) return *nvram_;
   return pageTables_ - 1 - address < cxlDramBytes_ ? *cxlDram_ : *dram_;
 }
 
-Cycle Machine::read(const Device& device, uint64_t address, Cycle time) {
-  if (requests_ != nullptr) requests_->add(device, address, false, time);
-  return memoryOf(device, address).read(address, time);
+Cycle Machine::read(const MemoryKind& kind, uint64_t address, Cycle time) {
+  if (requests_ != nullptr) requests_->add(kind, address, false, time);
+  return memoryOf(kind, address).read(address, time);
 }
 
-void Machine::write(const Device& device, uint64_t address, WriteId id) {
-  if (requests_ != nullptr) requests_->add(device, address, true, now());
-  memoryOf(device, address).write(address, id);
+void Machine::write(const MemoryKind& kind, uint64_t address, WriteId id) {
+  if (requests_ != nullptr) requests_->add(kind, address, true, now());
+  memoryOf(kind, address).write(address, id);
 }
 
 bool Machine::writeBuffersFull() const {
@@ -91,7 +95,7 @@ LineData Machine::peek(Line line) {
 void Machine::writeBack(CoreId from, Line line, Copies copies, Done done) {
   Cycle& next = nextWriteBack_[from == kController ? kMaxCores : from];
   const Cycle start = std::max(now(), next);
-  next = start + kWriteBackInterval;
+  next = start + writeBackInterval_;
   span(from, "flush", start, start + caches_.depth());
   events_.at(start + caches_.depth(), [this, line, copies, done = std::move(done)] {
     caches_.writeBack(cachedAs(line), copies);

@@ -11,7 +11,7 @@
 
 namespace sspsim::engine {
 
-// Hears what happens to heap lines in the caches, which eADR makes part of the persistent state.
+// Is told what happens to heap lines in the caches, which eADR makes part of the persistent state.
 class CacheObserver {
  public:
   virtual ~CacheObserver() = default;
@@ -36,6 +36,9 @@ class Machine : public Host, private Backing, private WriteListener {
   RequestTrace* requests() const { return requests_; }
 
   PhysAddr cachedAs(Line line) const { return physical(hardware_.design().locate(line)); }
+  PhysAddr cachedAs(GuestAddr address) const {
+    return inHeap(address) ? cachedAs(heapLine(address)) : PhysAddr{raw(address)};
+  }
   // Where the walker finds a page's last-level entry.
   PhysAddr pageTableEntry(TlbKey key) const;
   // Gives a CXL device that encrypts a key for this range.
@@ -71,9 +74,9 @@ class Machine : public Host, private Backing, private WriteListener {
 
  private:
   void checkUncached(Line line, NvAddr otherSide) const;
-  Memory& memoryOf(const Device& device, uint64_t address) const;
-  Cycle read(const Device& device, uint64_t address, Cycle time);
-  void write(const Device& device, uint64_t address, WriteId id);
+  Memory& memoryOf(const MemoryKind& kind, uint64_t address) const;
+  Cycle read(const MemoryKind& kind, uint64_t address, Cycle time);
+  void write(const MemoryKind& kind, uint64_t address, WriteId id);
   void span(CoreId core, const char* what, Cycle start, Cycle end);
   void started(WriteId id, size_t bank, Cycle start, Cycle end) override;
   Cycle fill(PhysAddr address, Line line, Cycle time, LineData& data) override;
@@ -85,7 +88,7 @@ class Machine : public Host, private Backing, private WriteListener {
   }
 
   const bool checking_, heapTablesInDram_;
-  const Cycle linkLatency_;
+  const Cycle linkLatency_, writeBackInterval_;
   const uint64_t writeBuffers_, pageTables_, controllerDram_, cxlDramBytes_;
   EventQueue events_;
   MemorySystem memories_;
@@ -104,6 +107,9 @@ class Machine : public Host, private Backing, private WriteListener {
 
 // The top of DRAM holds the page tables of volatile pages, and the controller's region.
 constexpr uint64_t kPageTableBytes = 32 * kMiB;
-constexpr uint64_t kSystemDramBytes = kPageTableBytes + kControllerDramBytes;
+// What is left for the guest's frames.
+inline uint64_t guestDramBytes(const Settings& settings) {
+  return settings[kDramSize] / kPageBytes * kPageBytes - kPageTableBytes - kControllerDramBytes;
+}
 
 }  // namespace sspsim::engine

@@ -8,41 +8,39 @@
 namespace sspsim::engine {
 namespace {
 
-// Row hits may pass an older write this many times in a row.
-constexpr unsigned kLongestStreak = 16;
-// With this many reads under way, the bus is not turned round for a single write.
-constexpr size_t kBusyReads = 10;
-// In bursts: a wait for the bus that a write sits out, and one after which it goes before reads.
-constexpr Cycle kShortWait = 2, kLongestWait = 256;
-
 constexpr Cycle minus(Cycle from, Cycle taken) { return from - std::min(from, taken); }
 
 }  // namespace
 
 // A write that is quicker than the opening of a row for a read opens its own row that much sooner.
-Controller::Controller(const Device& device, const Settings& settings, EventQueue& events, Bus& bus,
-                       Stats& stats, WriteListener* listener)
-    : device_(device),
+Controller::Controller(const MemoryKind& kind, const Settings& settings, EventQueue& events,
+                       Bus& bus, Stats& stats, WriteListener* listener)
+    : kind_(kind),
       events_(events),
       bus_(bus),
       stats_(stats),
       listener_(listener),
-      rowsBytes_(settings[device.rowSize] * settings[device.banks]),
-      interleave_(settings[device.mapping] == 0 ? settings[device.rowSize] : kLineBytes),
-      writeQueue_(settings[device.writeQueue]),
-      latency_(device, settings),
+      rowsBytes_(settings[kind.rowSize] * settings[kind.banks]),
+      interleave_(settings[kind.mapping] == 0 ? settings[kind.rowSize] : kLineBytes),
+      writeQueue_(settings[kind.writeQueue]),
+      latency_(kind, settings),
       clock_((latency_.burst + kClocksPerBurst / 2) / kClocksPerBurst),
       column_(latency_.rowHit - latency_.burst),
       opening_(latency_.read - latency_.rowHit),
       precharge_(opening_ / 2),
       writeColumn_(std::min(column_, minus(latency_.write, opening_ + latency_.burst) / 2)),
       recovery_(minus(latency_.write, opening_ + writeColumn_ + latency_.burst)),
-      pipelined_(settings[device.rowWrites] == 0),
-      refresh_(device, settings, precharge_, clock_),
-      banks_(settings[device.banks]),
-      readQueue_(settings[device.readQueue]) {
-  if (settings[device.rowSize] % kLineBytes != 0) {
-    throw BadInput(device.rowSize.name + " must be a whole number of 64 B lines");
+      pipelined_(settings[kind.rowWrites] == 0),
+      longestStreak_(settings[kind.rowHitStreak]),
+      busyReads_(settings[kind.busyReads]),
+      watermark_(settings[kind.writeWatermark]),
+      shortWait_(settings[kind.writeBusWait] * latency_.burst),
+      longestWait_(settings[kind.writeMaxWait] * latency_.burst),
+      refresh_(kind, settings, precharge_, clock_),
+      banks_(settings[kind.banks]),
+      readQueue_(settings[kind.readQueue]) {
+  if (settings[kind.rowSize] % kLineBytes != 0) {
+    throw BadInput(kind.rowSize.name + " must be a whole number of 64 B lines");
   }
 }
 
@@ -87,7 +85,7 @@ Cycle Controller::readArray(Bank& bank, uint64_t row, Cycle start) {
                    [&](const Opening& stay) { return stay.row == row && start < stay.end; });
   Cycle held = 0, ready = 0, until = 0;
   if (hit != bank.openings.rend()) {
-    ++stats_[device_.rowHits];
+    ++stats_[kind_.rowHits];
     held = ready = std::max(start, hit->ready);
   } else {
     held = firstFree(bank, start, latency_.read);
@@ -97,7 +95,7 @@ Cycle Controller::readArray(Bank& bank, uint64_t row, Cycle start) {
   // Behind a backlog, it leaves room for a whole number of the lines that will pass it.
   Cycle wanted = ready + column_;
   const Cycle unhindered = start + opening_ + column_;
-  if (wanted > unhindered && readQueue_.heldAt(start) >= kBusyReads) {
+  if (wanted > unhindered && readQueue_.heldAt(start) >= busyReads_) {
     const Cycle front = busSlot(unhindered, noReads_, column_);
     if (wanted > front) {
       wanted += (latency_.burst - (wanted - front) % latency_.burst) % latency_.burst;
@@ -122,13 +120,13 @@ Cycle Controller::read(uint64_t address, Cycle arrival) {
     entry = onBus + latency_.burst;
     bus_.book(onBus, entry);
   }
-  ++stats_[device_.reads];
-  stats_[device_.readCycles] += entry - arrival;
+  ++stats_[kind_.reads];
+  stats_[kind_.readCycles] += entry - arrival;
   return entry;
 }
 
 void Controller::write(uint64_t address, WriteId id) {
-  stats_[device_.queueFull] += held_ + arrived_.size() >= writeQueue_ ? 1 : 0;
+  stats_[kind_.queueFull] += held_ + arrived_.size() >= writeQueue_ ? 1 : 0;
   arrived_.push_back({address, id, 0});
   scheduleAccept();
 }
@@ -160,8 +158,8 @@ bool Controller::inOpenRow(const Bank& bank, const Write& write, Cycle time) con
 }
 
 // Writes to the row that is being written join it a burst apart, and share its time in the array.
-Controller::Pending Controller::joiner(Bank& bank, Cycle time) const {
-  if (!pipelined_ || time >= bank.writesEnd || bank.streak >= kLongestStreak) {
+Controller::Pending Controller::rowHitWrite(Bank& bank, Cycle time) const {
+  if (!pipelined_ || time >= bank.writesEnd || bank.streak >= longestStreak_) {
     return bank.queued.end();
   }
   return std::find_if(bank.queued.begin(), bank.queued.end(),
@@ -174,11 +172,11 @@ Cycle Controller::bankFree(Bank& bank, Cycle from) {
 }
 
 // A write starts once its bank is free and reads leave it the bus. Otherwise writes gather, until
-// they fill a quarter of the queue or one has waited too long.
+// they reach the watermark or one has waited too long.
 void Controller::startWrites(Bank& bank) {
   const Cycle now = events_.now();
   while (!bank.queued.empty()) {
-    auto next = joiner(bank, now);
+    auto next = rowHitWrite(bank, now);
     if (next == bank.queued.end()) {
       next = bank.queued.begin();
       if (const Cycle free = bankFree(bank, now); free > now) {
@@ -190,11 +188,11 @@ void Controller::startWrites(Bank& bank) {
         (inOpenRow(bank, *next, now) ? std::max(now, bank.openings[0].ready) : now + opening_) +
         writeColumn_;
     const Cycle wait = noWrites_.firstGap(wanted, latency_.burst) - wanted;
-    const bool gathering = readQueue_.heldAt(now) >= kBusyReads;
-    if (wait > kShortWait * latency_.burst || gathering) {
+    const bool gathering = readQueue_.heldAt(now) >= busyReads_;
+    if (wait > shortWait_ || gathering) {
       bank.claimed = !gathering;
       wakeAt(bank, now + (gathering ? std::max(wait, latency_.rowHit) : wait));
-      if (4 * waiting_ >= writeQueue_ || now - next->accepted >= kLongestWait * latency_.burst) {
+      if (100 * waiting_ >= watermark_ * writeQueue_ || now - next->accepted >= longestWait_) {
         drain();
       }
       return;
@@ -211,7 +209,8 @@ void Controller::drain() {
     for (Bank& bank : banks_) {
       const Cycle start = slot - lead;
       if (bank.queued.empty() || bankFree(bank, start) != start) continue;
-      for (auto next = bank.queued.begin(); next != bank.queued.end(); next = joiner(bank, start)) {
+      for (auto next = bank.queued.begin(); next != bank.queued.end();
+           next = rowHitWrite(bank, start)) {
         startWrite(bank, next, start);
       }
       slot = std::max(slot + latency_.burst, bank.columnFree);
@@ -248,7 +247,7 @@ void Controller::startWrite(Bank& bank, Pending write, Cycle time) {
   }
   waiting_ -= bank.queued.end() - kept;
   bank.queued.erase(kept, bank.queued.end());
-  ++stats_[device_.arrayWrites];
+  ++stats_[kind_.arrayWrites];
 }
 
 void Controller::wakeAt(Bank& bank, Cycle time) {
@@ -264,7 +263,7 @@ void Controller::completeWrite(Bank& bank) {
   const Write write = bank.writing.front();
   bank.writing.pop_front();
   --held_;
-  stats_[device_.writeCycles] += events_.now() - write.accepted;
+  stats_[kind_.writeCycles] += events_.now() - write.accepted;
   scheduleAccept();
   if (listener_ != nullptr) listener_->completed(write.id);
 }

@@ -15,7 +15,7 @@ namespace sspsim::engine {
 // A read books its bank and the bus at once, and so goes before every write that has not started.
 class Controller final : public Memory {
  public:
-  Controller(const Device& device, const Settings& settings, EventQueue& events, Bus& bus,
+  Controller(const MemoryKind& kind, const Settings& settings, EventQueue& events, Bus& bus,
              Stats& stats, WriteListener* listener);
 
   Cycle read(uint64_t address, Cycle arrival) override;
@@ -57,14 +57,14 @@ class Controller final : public Memory {
   void accept();
   void startWrites(Bank& bank);
   void drain();
-  Pending joiner(Bank& bank, Cycle time) const;
+  Pending rowHitWrite(Bank& bank, Cycle time) const;
   bool inOpenRow(const Bank& bank, const Write& write, Cycle time) const;
   Cycle bankFree(Bank& bank, Cycle from);
   void startWrite(Bank& bank, Pending write, Cycle time);
   void wakeAt(Bank& bank, Cycle time);
   void completeWrite(Bank& bank);
 
-  const Device& device_;
+  const MemoryKind& kind_;
   EventQueue& events_;
   Bus& bus_;
   Stats& stats_;
@@ -76,6 +76,8 @@ class Controller final : public Memory {
   // The latencies, split as DDR splits them: tCK, CL, tRP + tRCD, tRP, CWL and tWR.
   const Cycle clock_, column_, opening_, precharge_, writeColumn_, recovery_;
   const bool pipelined_;
+  const uint64_t longestStreak_, busyReads_, watermark_;
+  const Cycle shortWait_, longestWait_;
 
   Refresh refresh_;
   Bus noReads_, noWrites_;  // The bus is turning round.

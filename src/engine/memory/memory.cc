@@ -11,8 +11,8 @@ constexpr Parameter::Range kLatencies{1 * kNs, 1000 * kUs};
 
 }  // namespace
 
-Device::Device(const std::string& name, uint64_t banks, uint64_t rowBytes, uint64_t writeTime,
-               uint64_t refreshTime)
+MemoryKind::MemoryKind(const std::string& name, uint64_t banks, uint64_t rowBytes,
+                       uint64_t writeTime, uint64_t refreshTime)
     : banks(name + ".banks", Kind::kCount, banks, {1, 1024}, "Banks, each with a row buffer."),
       rowSize(name + ".row_size", Kind::kBytes, rowBytes, {kLineBytes, kMiB}, "One row buffer."),
       mapping(name + ".mapping", {"row", "line"},
@@ -37,6 +37,18 @@ Device::Device(const std::string& name, uint64_t banks, uint64_t rowBytes, uint6
       controllerLatency(name + ".controller_latency", Kind::kTime, 0, {0, 1000 * kUs},
                         "The round trip from L3 to the controller, added to every read and to "
                         "every write's acknowledgement."),
+      rowHitStreak(name + ".row_hit_streak", Kind::kCount, 16, {1, 4096},
+                   "Writes to the open row that may pass an older write, one after the other."),
+      busyReads(name + ".busy_reads", Kind::kCount, 10, {1, 4096},
+                "With this many reads in progress, writes gather and the bus is not turned round "
+                "for a single one. Tuned against DRAMsim3."),
+      writeBusWait(name + ".write_bus_wait", Kind::kCount, 2, {0, 4096},
+                   "In line times: a write whose bank is free starts at once if reads keep it from "
+                   "the bus no longer than this. Tuned against DRAMsim3."),
+      writeMaxWait(name + ".write_max_wait", Kind::kCount, 256, {1, 1 << 20},
+                   "In line times: once a gathered write has waited this long, all are drained."),
+      writeWatermark(name + ".write_watermark", Kind::kCount, 25, {1, 100},
+                     "The percentage of the write queue at which gathered writes are drained."),
       reads(name + ".reads", "lines", "Reads, by the caches and the controller's engines."),
       readCycles(name + ".read_cycles", "cycles", "Reads' time in the controller, summed."),
       rowHits(name + ".row_hits", "lines", "Reads that found their row open."),
@@ -46,8 +58,8 @@ Device::Device(const std::string& name, uint64_t banks, uint64_t rowBytes, uint6
                   "Time from each write's acceptance to its completion, summed."),
       queueFull(name + ".write_queue_full", "lines", "Writes that arrived at a full queue.") {}
 
-const Device kDram{"dram", 64, kKiB, 50 * kNs, 350 * kNs};
-const Device kNvram{"nvram", 32, 2 * kKiB, 200 * kNs, 0};
+const MemoryKind kDram{"dram", 64, kKiB, 50 * kNs, 350 * kNs};
+const MemoryKind kNvram{"nvram", 32, 2 * kKiB, 200 * kNs, 0};
 const Parameter kDramSize{
     "dram.size", Kind::kBytes, 8 * kGiB, {256 * kMiB, 256 * kGiB}, "DRAM capacity."};
 const Parameter kBurstTime{"bus.line_time",
@@ -58,13 +70,12 @@ const Parameter kBurstTime{"bus.line_time",
 const Parameter kSharedBus{
     "bus.shared", Kind::kFlag, 1, {0, 1}, "DRAM and NVRAM contend for one memory bus."};
 
-Latencies::Latencies(const Device& device, const Settings& settings)
-    : read(std::max<Cycle>(1, settings.cycles(device.readLatency))),
-      rowHit(std::clamp<Cycle>(settings.cycles(device.rowHitLatency), 1, read)),
-      write(std::max<Cycle>(1, settings.cycles(device.writeLatency))),
+Latencies::Latencies(const MemoryKind& kind, const Settings& settings)
+    : read(std::max<Cycle>(1, settings.cycles(kind.readLatency))),
+      rowHit(std::clamp<Cycle>(settings.cycles(kind.rowHitLatency), 1, read)),
+      write(std::max<Cycle>(1, settings.cycles(kind.writeLatency))),
       burst(std::max<Cycle>(1, settings.cycles(kBurstTime))) {
-  for (const Parameter* latency :
-       {&device.readLatency, &device.rowHitLatency, &device.writeLatency}) {
+  for (const Parameter* latency : {&kind.readLatency, &kind.rowHitLatency, &kind.writeLatency}) {
     if (settings[*latency] < settings[kBurstTime]) {
       throw BadInput(latency->name + " includes the line's time on the bus: raise it or lower " +
                      kBurstTime.name);

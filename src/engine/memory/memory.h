@@ -8,25 +8,27 @@
 
 namespace sspsim::engine {
 
-// The parameters and stats of one kind of memory.
-struct Device {
-  Device(const std::string& name, uint64_t banks, uint64_t rowBytes, uint64_t writeTime,
-         uint64_t refreshTime);
+// The parameters and stats of DRAM, or of NVRAM.
+struct MemoryKind {
+  MemoryKind(const std::string& name, uint64_t banks, uint64_t rowBytes, uint64_t writeTime,
+             uint64_t refreshTime);
 
   const Parameter banks, rowSize, mapping, readLatency, rowHitLatency, writeLatency, readQueue,
       writeQueue, rowWrites, refreshInterval, refreshTime, controllerLatency;
+  // Of the controller's scheduling of writes.
+  const Parameter rowHitStreak, busyReads, writeBusWait, writeMaxWait, writeWatermark;
   const Stat reads, readCycles, rowHits, arrayWrites, writeCycles, queueFull;
 };
 
-extern const Device kDram, kNvram;
+extern const MemoryKind kDram, kNvram;
 extern const Parameter kDramSize, kBurstTime, kSharedBus;
 
 // The memory's clock ticks this often in a line's time on the bus.
 constexpr uint64_t kClocksPerBurst = 4;
 
-// A device's latencies in the cores' cycles. Throws BadInput if they do not fit together.
+// A memory's latencies in the cores' cycles. Throws BadInput if they do not fit together.
 struct Latencies {
-  Latencies(const Device& device, const Settings& settings);
+  Latencies(const MemoryKind& kind, const Settings& settings);
 
   const Cycle read, rowHit, write, burst;
 };

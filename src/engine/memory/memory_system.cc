@@ -3,15 +3,14 @@
 #include <algorithm>
 
 #include "engine/memory/controller.h"
-#include "engine/memory/devices/optane/optane.h"
+#include "engine/memory/nvram_devices.h"
 
 namespace sspsim::engine {
 namespace {
 
-const Parameter kNvramDevice{"nvram.device",
-                             {"banked", "optane"},
-                             "Banks with row buffers, or Optane DIMMs; configs/optane.toml has the "
-                             "latter's figures."};
+const Parameter& kNvramDevice = nvramDevices().declareChoice(
+    "nvram.device",
+    "Banks with row buffers, or Optane DIMMs; configs/optane.toml has the latter's figures.");
 const Parameter kCxlMemory{
     "cxl.memory", {"none", "dram", "nvram", "both"}, "What lies behind the CXL link."};
 const Parameter kCxlLatency{"cxl.latency",
@@ -47,8 +46,8 @@ const Parameter kCxlCipherLatency{
     "AES-256's 14 rounds, pipelined at 1 GHz."};
 const Stat kCxlWaits{"cxl.wait_cycles", "cycles", "Time that lines waited for the link, summed."};
 
-bool behindCxl(const Device& device, const Settings& settings) {
-  return (settings[kCxlMemory] & (&device == &kDram ? 1 : 2)) != 0;
+bool behindCxl(const MemoryKind& kind, const Settings& settings) {
+  return (settings[kCxlMemory] & (&kind == &kDram ? 1 : 2)) != 0;
 }
 
 }  // namespace
@@ -69,10 +68,10 @@ MemorySystem::MemorySystem(const Settings& settings, EventQueue& events, Stats& 
                              std::max<Cycle>(1, settings.cycles(kCxlLineTime)), &stats[kCxlWaits]);
 }
 
-std::unique_ptr<Memory> MemorySystem::build(const Device& device, const Settings& settings,
+std::unique_ptr<Memory> MemorySystem::build(const MemoryKind& kind, const Settings& settings,
                                             WriteListener* listener) {
-  const auto make = [&](WriteListener* told) { return beyondChip(device, settings, told); };
-  const Cycle distance = settings.cycles(device.controllerLatency);
+  const auto make = [&](WriteListener* told) { return beyondChip(kind, settings, told); };
+  const Cycle distance = settings.cycles(kind.controllerLatency);
   if (distance == 0) return make(listener);
   return std::make_unique<Remote>(std::make_shared<Link>(distance, 0, nullptr), events_, listener,
                                   make);
@@ -83,38 +82,38 @@ std::unique_ptr<Memory> MemorySystem::buildCxlDram(const Settings& settings) {
   if (cxlDramBytes(settings) > settings[kDramSize] / 2) {
     throw BadInput("cxl.dram_size is over half of dram.size, which includes it: raise dram.size");
   }
-  const auto device = [&](WriteListener* told) {
+  const auto dram = [&](WriteListener* told) {
     return std::make_unique<Controller>(kDram, settings, events_, buses_[2], stats_, told);
   };
   const auto link = [&](WriteListener* told) {
-    return std::make_unique<Remote>(cxl_, events_, told, device);
+    return std::make_unique<Remote>(cxl_, events_, told, dram);
   };
   const auto chip = std::make_shared<Link>(settings.cycles(kDram.controllerLatency), 0, nullptr);
   return std::make_unique<Remote>(chip, events_, nullptr, link);
 }
 
-std::unique_ptr<Memory> MemorySystem::beyondChip(const Device& device, const Settings& settings,
+std::unique_ptr<Memory> MemorySystem::beyondChip(const MemoryKind& kind, const Settings& settings,
                                                  WriteListener* listener) {
   const auto make = [&](WriteListener* told) -> std::unique_ptr<Memory> {
-    std::unique_ptr<Memory> memory = controller(device, settings, told);
-    if (&device != &kNvram || !cxlEncrypts(settings)) return memory;
+    std::unique_ptr<Memory> memory = controller(kind, settings, told);
+    if (&kind != &kNvram || !cxlEncrypts(settings)) return memory;
     return std::make_unique<RangeCipher>(keyed, settings.cycles(kCxlCipherLatency), events_,
                                          std::move(memory));
   };
-  if (!behindCxl(device, settings)) return make(listener);
+  if (!behindCxl(kind, settings)) return make(listener);
   return std::make_unique<Remote>(cxl_, events_, listener, make);
 }
 
-std::unique_ptr<Memory> MemorySystem::controller(const Device& device, const Settings& settings,
+std::unique_ptr<Memory> MemorySystem::controller(const MemoryKind& kind, const Settings& settings,
                                                  WriteListener* listener) {
   // Memories on different sides of the link cannot share a bus.
   const bool shared =
       settings[kSharedBus] != 0 && behindCxl(kDram, settings) == behindCxl(kNvram, settings);
-  Bus& bus = buses_[&device == &kDram || shared ? 0 : 1];
-  if (&device == &kNvram && settings[kNvramDevice] != 0) {
-    return std::make_unique<Optane>(settings, events_, bus, stats_, listener);
+  Bus& bus = buses_[&kind == &kDram || shared ? 0 : 1];
+  if (&kind == &kNvram) {
+    return nvramDevices().chosen(kNvramDevice, settings)(settings, events_, bus, stats_, listener);
   }
-  return std::make_unique<Controller>(device, settings, events_, bus, stats_, listener);
+  return std::make_unique<Controller>(kind, settings, events_, bus, stats_, listener);
 }
 
 }  // namespace sspsim::engine

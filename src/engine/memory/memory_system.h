@@ -19,7 +19,7 @@ class MemorySystem {
   MemorySystem(const Settings& settings, EventQueue& events, Stats& stats);
 
   // kDram or kNvram, with whatever lies between it and the last cache. Throws BadInput.
-  std::unique_ptr<Memory> build(const Device& device, const Settings& settings,
+  std::unique_ptr<Memory> build(const MemoryKind& kind, const Settings& settings,
                                 WriteListener* listener);
   // That part of DRAM, or null.
   std::unique_ptr<Memory> buildCxlDram(const Settings& settings);
@@ -28,9 +28,9 @@ class MemorySystem {
   RangeCipher::Ranges keyed;
 
  private:
-  std::unique_ptr<Memory> controller(const Device& device, const Settings& settings,
+  std::unique_ptr<Memory> controller(const MemoryKind& kind, const Settings& settings,
                                      WriteListener* listener);
-  std::unique_ptr<Memory> beyondChip(const Device& device, const Settings& settings,
+  std::unique_ptr<Memory> beyondChip(const MemoryKind& kind, const Settings& settings,
                                      WriteListener* listener);
 
   EventQueue& events_;

@@ -11,15 +11,14 @@ namespace sspsim::engine {
 // banks are refreshed together. It is worked out when a request meets it, and needs no event.
 class Refresh {
  public:
-  Refresh(const Device& device, const Settings& settings, Cycle precharge, Cycle clock)
-      : interval_(settings[device.refreshTime] == 0 ? kNever
-                                                    : settings.cycles(device.refreshInterval)),
-        shortest_(std::min(precharge + settings.cycles(device.refreshTime), interval_ / 2)),
+  Refresh(const MemoryKind& kind, const Settings& settings, Cycle precharge, Cycle clock)
+      : interval_(settings[kind.refreshTime] == 0 ? kNever : settings.cycles(kind.refreshInterval)),
+        shortest_(std::min(precharge + settings.cycles(kind.refreshTime), interval_ / 2)),
         clock_(clock),
         next_(interval_) {
-    if (2 * settings[device.refreshTime] > settings[device.refreshInterval]) {
-      throw BadInput(device.refreshTime.name + " must be at most half of " +
-                     device.refreshInterval.name + ": raise that, or set the time to 0ns");
+    if (2 * settings[kind.refreshTime] > settings[kind.refreshInterval]) {
+      throw BadInput(kind.refreshTime.name + " must be at most half of " +
+                     kind.refreshInterval.name + ": raise that, or set the time to 0ns");
     }
   }
 

@@ -43,7 +43,7 @@ void RequestTrace::closeRegion(Cycle length) {
   earlier_ += length;
 }
 
-void RequestTrace::add(const Device& device, uint64_t address, bool write, Cycle time) {
+void RequestTrace::add(const MemoryKind& kind, uint64_t address, bool write, Cycle time) {
   if (!open_) return;
   if (dram_.size() + nvram_.size() == kMostRequests) {
     if (!wholeRun_) throw tooLong();
@@ -51,14 +51,14 @@ void RequestTrace::add(const Device& device, uint64_t address, bool write, Cycle
     return;
   }
   const auto cycles = static_cast<double>(earlier_ + time - std::min(time, start_));
-  (&device == &kDram ? dram_ : nvram_)
+  (&kind == &kDram ? dram_ : nvram_)
       .push_back({address / kLineBytes * kLineBytes, write,
                   static_cast<uint64_t>(cycles / cyclesPerClock_)});
 }
 
-std::string RequestTrace::text(const Device& device) {
+std::string RequestTrace::text(const MemoryKind& kind) {
   if (overflowed_) throw tooLong();
-  std::vector<Request>& requests = &device == &kDram ? dram_ : nvram_;
+  std::vector<Request>& requests = &kind == &kDram ? dram_ : nvram_;
   std::sort(requests.begin(), requests.end(), [](const Request& a, const Request& b) {
     return std::tie(a.clock, a.write, a.address) < std::tie(b.clock, b.write, b.address);
   });
@@ -72,14 +72,14 @@ std::string RequestTrace::text(const Device& device) {
   return text;
 }
 
-Replay replay(const Device& device, const Settings& settings,
+Replay replay(const MemoryKind& kind, const Settings& settings,
               const std::vector<Request>& requests) {
   Replay result{{}, 0};
   EventQueue events;
   MemorySystem system(settings, events, result.stats);
-  const std::unique_ptr<Memory> memory = system.build(device, settings, nullptr);
+  const std::unique_ptr<Memory> memory = system.build(kind, settings, nullptr);
   const double scale = cyclesPerClock(settings);
-  Pool reads(settings[device.readQueue]);
+  Pool reads(settings[kind.readQueue]);
   for (const Request& request : requests) {
     Cycle& entry = reads.take();
     const Cycle made = std::llround(static_cast<double>(request.clock) * scale);
@@ -92,7 +92,7 @@ Replay replay(const Device& device, const Settings& settings,
       memory->write(request.address, 0);
     } else {
       entry = memory->read(request.address, events.now());
-      result.stats[device.readCycles] += events.now() - made;
+      result.stats[kind.readCycles] += events.now() - made;
       result.end = std::max(result.end, entry);
     }
   }

@@ -24,10 +24,10 @@ class RequestTrace {
   // A run that opens no region is recorded whole. Regions follow each other without a gap.
   void openRegion(Cycle time);
   void closeRegion(Cycle length);
-  void add(const Device& device, uint64_t address, bool write, Cycle time);
+  void add(const MemoryKind& kind, uint64_t address, bool write, Cycle time);
 
   // A line for each request, in order of time. Throws BadInput if there were too many.
-  std::string text(const Device& device);
+  std::string text(const MemoryKind& kind);
 
  private:
   const double cyclesPerClock_;
@@ -43,6 +43,7 @@ struct Replay {
 
 // Gives the requests to an idle memory in order. One that finds its queue full holds up the rest;
 // a read's time includes that wait.
-Replay replay(const Device& device, const Settings& settings, const std::vector<Request>& requests);
+Replay replay(const MemoryKind& kind, const Settings& settings,
+              const std::vector<Request>& requests);
 
 }  // namespace sspsim::engine

@@ -1,78 +1,56 @@
 #pragma once
 
-#include <array>
-#include <deque>
-#include <optional>
-#include <string>
-
-#include "engine/modules/pmo/objects.h"
-#include "engine/modules/recow/object_views.h"
-#include "engine/modules/runtime/notes.h"
 #include "engine/os/files/file_system.h"
-#include "engine/os/paging/signals.h"
-#include "persist/parameters.h"
-#include "persist/types.h"
+#include "engine/os/loader/program.h"
+#include "engine/os/module.h"
+#include "engine/os/signals/page_faults.h"
+#include "engine/os/threads/futexes.h"
+#include "engine/os/threads/process.h"
+#include "engine/os/threads/wall_clock.h"
 
 namespace sspsim::engine {
 
-// A string of the guest's, no longer than a path.
-std::string textAt(Thread& thread, uint64_t address);
-
-// The Linux system calls that static glibc programs need. One that is not here ends the run.
+// Puts the parts of the OS together, offers each as a service, and takes system calls.
 class Kernel {
  public:
-  Kernel(Process& process, const Settings& settings, Stats& stats, const Streams& streams);
+  // `services` holds the settings, the hardware, the guest's clock and the program. `module` is the
+  // optional one that the design names, or null.
+  Kernel(Services& services, const Streams& streams, const ModuleInfo* module,
+         Process::MakeUserMode makeUserMode);
 
-  // Carries out the call in the thread's registers.
-  void call(Thread& thread);
-  Cycle wakeLatency() const { return wakeLatency_; }
-
-  Paging paging;
-  Dax dax;
-  SwapDevice swap;
-  Files files;
-  Signals signals;
-  Notes notes;
-  Objects objects;
+  // Carries out the call in the thread's registers, and charges for it.
+  void syscall(Thread& thread);
+  // Linux's calls and every module's.
+  static const SyscallTable& syscalls();
 
  private:
-  struct Call {
-    Thread& thread;
-    uint64_t number;
-    std::array<uint64_t, 6> argument;
-  };
-  // Empty if the call belongs to another group.
-  using Result = std::optional<int64_t>;
-  struct CloneArguments {
-    uint64_t flags, pidFd, childTid, parentTid, exitSignal, stack, stackSize, tls;
-  };
+  Services& services_;
+  const Settings& settings_;
+  const GuestClock& clock_;
+  AddressSpace& space_;
+  Machine& machine_;
+  const Cycle syscallLatency_;
 
-  Result fileCall(const Call& call);
-  Result pathCall(const Call& call);
-  Result memoryCall(const Call& call);
-  Result objectCall(const Call& call);
-  Result threadCall(const Call& call);
-  Result timeCall(const Call& call);
-  Result systemCall(const Call& call);
+  SideEffects sideEffects_;
+  RunLoop runLoop_;
+  ThreadScheduler threads_;
+  Process process_;
+  Futexes futexes_{threads_};
+  WallClock wallClock_{clock_, settings_[kFrequency]};
 
-  int64_t transferPieces(const Call& call);
-  int64_t describeFileSystem(Thread& thread, bool isDax, uint64_t buffer) const;
-  int64_t mapMemory(const Call& call);
-  int64_t syncMemory(Thread& thread, uint64_t start, uint64_t bytes, uint64_t flags);
-  int64_t moveBreak(uint64_t wanted);
-  int64_t clone(Thread& parent, const CloneArguments& arguments);
-  int64_t futex(const Call& call);
-  int64_t wakeFutex(uint64_t address, int64_t most, Cycle time);
-  uint64_t nanoseconds(const Thread& thread) const;
-  // The cycle at which a timespec, absolute or from now, falls due.
-  Cycle deadline(Thread& thread, uint64_t timespec, bool absolute) const;
+  KernelMemory memory_;
+  Shootdowns shootdowns_;
+  Signals signals_{settings_, clock_, sideEffects_, space_, shootdowns_};
+  PageFaults pageFaults_{space_, signals_};
 
-  Process& process_;
-  const uint64_t frequency_, dramBytes_;
-  const Cycle callLatency_, wakeLatency_;
-  uint64_t random_, break_;
-  std::deque<Thread*> futexWaiters_;
-  ObjectViews views_{process_};
+  Dax dax_{space_, memory_};
+  FileGuards guards_;
+  SwapDevice swap_{settings_, clock_, threads_};
+  RandomDevice random_{dax_, settings_[kSeed]};
+  FileSystem fileSystem_;
+  FileTable files_;
+
+  Modules modules_;
 };
 
 }  // namespace sspsim::engine

@@ -1,80 +1,301 @@
-// How a thread leaves the instruction that it is in: for an abort, a page fault, or for good.
-#include "engine/frontend/unicorn/lazy_flags.h"
-#include "engine/os/threads/process.h"
+#include "engine/sim/guest_thread.h"
+
+#include "engine/frontend/binding.h"
+#include "engine/os/kernel.h"
+#include "engine/os/loader/backtrace.h"
+#include "engine/os/threads/deadlock.h"
+#include "engine/sim/doorbell.h"
+#include "engine/sim/parking.h"
+#include "engine/sim/spin_detector.h"
 
 namespace sspsim::engine {
+namespace {
 
-void Thread::keepFailure() {
+const Parameter kMostInstructions{"sim.max_instructions",
+                                  Kind::kCount,
+                                  100000000000,
+                                  {1, uint64_t{1} << 62},
+                                  "A guest that runs more is taken to be in an endless loop."};
+
+constexpr unsigned kBlocksBetweenChecks = 4096;
+
+class GuestThread final : public UserMode, public ExecutorClient {
+ public:
+  GuestThread(Services& services, Thread& thread, uint64_t pc)
+      : services_(services),
+        clock_(services.get<GuestClock>()),
+        sideEffects_(services.get<SideEffects>()),
+        threads_(services.get<ThreadScheduler>()),
+        runLoop_(services.get<RunLoop>()),
+        program_(services.get<Program>()),
+        heap_(services.get<HeapView>()),
+        kernel_(services.get<Kernel>()),
+        pageFaults_(services.get<PageFaults>()),
+        mostInstructions_(services.get<Settings>()[kMostInstructions]),
+        thread_(thread),
+        startPc_(pc),
+        executor_(services.get<FrontEnd>().makeExecutor(*this)),
+        rtm_(services, thread, *executor_),
+        parking_(services, thread, *executor_),
+        spins_(*executor_, sideEffects_),
+        doorbell_(services, thread, *executor_, rtm_) {}
+
+  // The access path.
+  [[gnu::always_inline]] void enterBlock(const Block& block) override {
+    if (--blocksToChecks_ == 0) periodicChecks(block.pc);
+    clock_.addInstructions(block.count);
+    if (clock_.timed()) thread_.core().enter(block);
+    if (block.unusual) enterUnusualBlock(block);
+  }
+  [[gnu::always_inline]] void load(uint16_t uop, const Access& access) override {
+    if (clock_.timed()) thread_.core().load(uop, access);
+  }
+  [[gnu::always_inline]] void store(uint16_t uop, const Access& access, uint64_t value,
+                                    const uint8_t* bytes) override {
+    const unsigned size = access.size;  // A constant, once this is inlined.
+    timeStore(uop, access, value);
+    sideEffects_.note(std::memcmp(bytes, &value, size) != 0);
+  }
+
+  // The rest of what the front end reports.
+  void loadDoorbell(uint16_t uop, GuestAddr address, unsigned size) override {
+    doorbell_.load(uop, address, size);
+  }
+  void storeDoorbell(uint16_t uop, GuestAddr address, unsigned size, uint64_t value) override {
+    parking_.noteSideEffect();
+    doorbell_.store(uop, address, size, value);
+  }
+  void flush(uint16_t uop, uint64_t address) override;
+  void executeRtm(const Block& block) override {
+    parking_.noteSideEffect();
+    rtm_.execute(block);
+  }
+  void syscall() override;
+  Timestamp readTimestamp() override;
+  void raise(unsigned vector) override;
+  void redirect(std::exception_ptr error) override;
+
+  // What the kernel asks.
+  Executor& executor() override { return *executor_; }
+  [[noreturn]] void run() override {
+    executor_->run(startPc_);
+    __builtin_unreachable();
+  }
+  std::string where() const override;
+  void storeFromKernel(const Access& access, uint64_t value) override {
+    timeStore(Block::kNoUop, access, value);
+  }
+  void endSetup() override { services_.get<UntimedSetup>().end(thread_); }
+  bool prepareToYield() override;
+  void coreIsWanted(Cycle time) override { parking_.wake(time); }
+  void shootDown(const std::vector<GuestAddr>& stale) override;
+  void abortTransaction() override { rtm_.doom(Rtm::Abort::kInterrupt); }
+  bool parked() const override { return parking_.parked(); }
+  bool spinning() const override { return spins_.spinning(); }
+
+ private:
+  void timeStore(uint16_t uop, const Access& access, uint64_t value) {
+    parking_.noteSideEffect();
+    if (clock_.timed()) {
+      thread_.core().store(uop, access, value);
+    } else if (inHeap(access.address) && !rtm_.open()) {
+      heap_.willStore(thread_.core().id(), access, value);
+    }
+    if (rtm_.open()) rtm_.willStore(access);
+  }
+  [[gnu::noinline]] void periodicChecks(uint64_t pc);
+  [[gnu::noinline]] void enterUnusualBlock(const Block& block);
+  void yieldIfSliceIsOver() {
+    if (thread_.core().now() >= thread_.sliceEnd()) threads_.yield(thread_);
+  }
+  bool atM5op() const;
+  std::optional<PageFault> faultForKernel(const std::exception_ptr& error);
+  void abandonInstruction(const std::optional<PageFault>& fault);
+
+  Services& services_;
+  GuestClock& clock_;
+  SideEffects& sideEffects_;
+  ThreadScheduler& threads_;
+  RunLoop& runLoop_;
+  Program& program_;
+  HeapView& heap_;
+  Kernel& kernel_;
+  const PageFaults& pageFaults_;
+  const uint64_t mostInstructions_;
+  Thread& thread_;
+  const uint64_t startPc_;
+  unsigned blocksToChecks_ = 1;
+  const std::unique_ptr<Executor> executor_;
+  Rtm rtm_;
+  Parking parking_;
+  SpinDetector spins_;
+  Doorbell doorbell_;
+};
+
+// What is too dear to do for each block.
+void GuestThread::periodicChecks(uint64_t pc) {
+  executor_->flushStaleTranslations();
+  rtm_.checkTimer();
+  if (rtm_.open()) {
+    spins_.cancelProbe();
+  } else if (spins_.sample(pc) && isDeadlocked(threads_, services_.get<Machine>())) {
+    runLoop_.fail(std::make_exception_ptr(describeDeadlock(threads_, services_.get<Machine>())));
+  }
+  blocksToChecks_ = spins_.probing() ? 1 : kBlocksBetweenChecks;
+  if (spins_.probing()) return;
+  if (clock_.instructions() > mostInstructions_) {
+    throw GuestError("the guest has run " + std::to_string(mostInstructions_) +
+                     " instructions: if it is not in an endless loop, raise sim.max_instructions");
+  }
+  yieldIfSliceIsOver();
+  executor_->flushStaleTranslations();  // It may have missed a shootdown meanwhile.
+  runLoop_.pause();                     // The host reports progress, and looks for Ctrl-C.
+}
+
+void GuestThread::enterUnusualBlock(const Block& block) {
+  if (rtm_.doomed()) return;
+  if (block.unsupportedPc != 0) {
+    runLoop_.fail(
+        std::make_exception_ptr(RunFailed("unsupported instruction `" + block.unsupported +
+                                          "`, at " + program_.elf().describe(block.unsupportedPc) +
+                                          ": the simulated processor stops at -march=x86-64-v2")));
+  }
+  // The abort can come this early: nothing before it in the block could commit, since an RTM
+  // instruction ends a block.
+  if (rtm_.open()) {
+    rtm_.doom(Rtm::Abort::kInstruction);
+  } else if (!block.pauses) {
+    parking_.noteSideEffect();
+  } else if (parking_.onPause(block.pc)) {
+    blocksToChecks_ = 1;
+  }
+}
+
+void GuestThread::flush(uint16_t uop, uint64_t address) {
+  parking_.noteSideEffect();
+  AddressSpace& space = program_.space();
+  const std::optional<Translation> at = space.translate(address, PROT_READ);
+  if (!at) {
+    // A pager's absent page has no line to write back, so it is not brought in.
+    if (space.pagerAt(address) != nullptr) return;
+    throw PageFault(address, PROT_READ);
+  }
+  if (clock_.timed() && !inDoorbell(at->address)) thread_.core().flush(uop, at->address);
+}
+
+void GuestThread::syscall() {
+  if (rtm_.open()) return rtm_.doom(Rtm::Abort::kSyscall);
+  parking_.noteSideEffect();
+  kernel_.syscall(thread_);
+  executor_->flushStaleTranslations();
+}
+
+ExecutorClient::Timestamp GuestThread::readTimestamp() {
+  parking_.noteSideEffect();
+  sideEffects_.note();
+  const Cycle time =
+      clock_.timed() ? thread_.core().retireUpTo(executor_->currentUop()) : thread_.now();
+  return {clock_.readingAt(time), thread_.core().id()};
+}
+
+bool GuestThread::atM5op() const {
+  const uint8_t* opcode = program_.elf().code(executor_->pc(), 2);
+  return opcode != nullptr && opcode[0] == 0x0f && opcode[1] == 0x04;
+}
+
+void GuestThread::raise(unsigned vector) {
+  if (rtm_.open()) return rtm_.doom(Rtm::Abort::kFault);
+  switch (vector) {
+    case kDivideError:
+      throw GuestError("integer division by zero, or overflow");
+    case kBreakpoint:
+      throw GuestError("breakpoint");
+    case kInvalidOpcode:
+      throw GuestError(
+          atM5op() ? "an m5op, which only gem5 runs: add --host gem5, or use ROI_BEGIN() instead"
+                   : "invalid or unsupported instruction");
+    case kGeneralProtection:
+      throw GuestError("general protection fault");
+    default:
+      throw GuestError("processor exception " + std::to_string(vector));
+  }
+}
+
+void GuestThread::redirect(std::exception_ptr error) {
   try {
-    throw;
+    const std::optional<PageFault> fault = faultForKernel(std::exchange(error, nullptr));
+    return abandonInstruction(fault);
+  } catch (...) {
+    error = thread_.locatedError();
+  }
+  runLoop_.fail(std::move(error));
+}
+
+// Rethrows any error that ends the run.
+std::optional<PageFault> GuestThread::faultForKernel(const std::exception_ptr& error) {
+  try {
+    if (error) std::rethrow_exception(error);
   } catch (const PageFault& fault) {
-    tlbStale_ = true;  // Unicorn has been told that the page is nowhere.
     // As on Intel's processors, a transaction's fault never reaches the kernel.
-    if (rtm.open()) return rtm.doom(Rtm::Abort::kFault);
-    const Kernel& kernel = process_.kernel;
-    if (kernel.objects.holds(fault.address) || kernel.signals.handlesFaults(*this)) {
-      const uint64_t pc = cpu.get(UC_X86_REG_RIP);
-      const auto code = process_.program.space.translate(pc, PROT_EXEC);
-      if (code && fault.needed != PROT_EXEC) {
-        mendFlags(pc, process_.program.space.bytes(code->address), isHooked(pc));
-      }
-      fault_ = fault;
-      diversion_ = Diversion::kFault;
-      return;
+    if (rtm_.open()) {
+      rtm_.doom(Rtm::Abort::kFault);
+    } else if (pageFaults_.canHandle(thread_, fault)) {
+      return fault;
+    } else {
+      throw;
     }
-  } catch (...) {  // NOLINT(bugprone-empty-catch): it is thrown again below.
   }
-  diversion_ = Diversion::kStop;
-  try {
-    throw;
-  } catch (RunFailed& error) {
-    error.locate(where());
-    process_.fail(std::current_exception());
-  } catch (...) {
-    process_.fail(std::current_exception());
+  return std::nullopt;
+}
+
+void GuestThread::abandonInstruction(const std::optional<PageFault>& fault) {
+  parking_.noteSideEffect();
+  if (clock_.timed()) {
+    // After a jump to an unmapped page the thread is in no instruction, and its last block has run
+    // whole.
+    if (fault) thread_.core().retireUpTo(executor_->currentUop());
+    if (fault || rtm_.doomed()) thread_.core().dropRest();
+  }
+  if (rtm_.doomed()) {
+    rtm_.finishAbort();
+    yieldIfSliceIsOver();
+  } else if (fault) {
+    pageFaults_.handle(thread_, *fault);
   }
 }
 
-void Thread::prepareJump() {
-  parking.stir();
-  if (process_.timed && fault_) {
-    // After a jump to nowhere the thread is in no instruction, and its last block has run whole.
-    core->retireUpTo(currentUop());
-  }
-  if (process_.timed && (fault_ || rtm.doomed())) core->dropRest();
-  shortcutUop_ = Block::kNoUop;
-  if (rtm.doomed()) {
-    rtm.finishAbort();
-    if (core->now() >= sliceEnd) process_.yield(*this);
-  } else if (fault_) {
-    handle(*std::exchange(fault_, std::nullopt));
-  }
-  flushStaleTlb();
+std::string GuestThread::where() const {
+  const std::string id = std::to_string(thread_.id());
+  if (executor_->block() == nullptr) return "the start of thread " + id;
+  const uint64_t pc = executor_->pc();
+  return program_.elf().describe(pc) +
+         describeCallers(program_, pc, executor_->get(Register::kRsp)) +
+         (services_.get<Process>().everThreaded() ? " in thread " + id : "");
 }
 
-void Thread::handle(const PageFault& fault) {
-  Kernel& kernel = process_.kernel;
-  if (kernel.objects.holds(fault.address)) {
-    const auto refusal = kernel.objects.fault(*this, fault.address, fault.needed);
-    if (!refusal) {
-      cpu.set(UC_X86_REG_RFLAGS, cpu.get(UC_X86_REG_RFLAGS));  // Unicorn keeps them lazily.
-      return continueAt(cpu.get(UC_X86_REG_RIP));
-    }
-    if (!kernel.signals.handlesFaults(*this)) throw GuestError(fault.what() + (": " + *refusal));
+bool GuestThread::prepareToYield() {
+  if (rtm_.open()) {
+    rtm_.doom(Rtm::Abort::kInterrupt);
+    return false;
   }
-  kernel.signals.deliver(*this, fault);
+  parking_.noteSideEffect();
+  return true;
 }
 
-void Thread::divert() {
-  try {
-    if (diversion_ != Diversion::kStop) prepareJump();
-  } catch (...) {
-    keepFailure();
-  }
-  if (diversion_ != Diversion::kJump) process_.stop();
-  diversion_ = Diversion::kNone;
-  shortcutThread = shortcuts_ ? this : nullptr;
-  cpu.jump(nextPc_);
+void GuestThread::shootDown(const std::vector<GuestAddr>& stale) {
+  executor_->markTranslationsStale();
+  if (!spins_.probing()) blocksToChecks_ = 1;
+  if (stale.empty()) return;
+  rtm_.doom(Rtm::Abort::kInterrupt);
+  parking_.onShootdown(stale);
+}
+
+}  // namespace
+
+std::unique_ptr<UserMode> makeGuestThread(Services& services, Thread& thread, uint64_t pc) {
+  return std::make_unique<GuestThread>(services, thread, pc);
 }
 
 }  // namespace sspsim::engine
+
+SSPSIM_BIND_FRONT_END(sspsim::engine::GuestThread)

@@ -1,6 +1,6 @@
 #include "engine/sim/parking.h"
 
-#include "engine/os/threads/process.h"
+#include <algorithm>
 
 namespace sspsim::engine {
 namespace {
@@ -17,46 +17,52 @@ constexpr unsigned kPausesPerWatch = 3;
 
 }  // namespace
 
-Parking::When Parking::whenOf(const Settings& settings) {
-  return static_cast<When>(settings[kParking]);
-}
+ParkingPolicy::ParkingPolicy(const Settings& settings)
+    : when_(static_cast<When>(settings[kParking])) {}
 
-bool Parking::pausing(uint64_t pc) {
-  if (!process_.parks()) return false;
+Parking::Parking(Services& services, Thread& thread, Executor& executor)
+    : policy_(services.get<ParkingPolicy>()),
+      clock_(services.get<GuestClock>()),
+      threads_(services.get<ThreadScheduler>()),
+      machine_(services.get<Machine>()),
+      thread_(thread),
+      executor_(executor) {}
+
+bool Parking::onPause(uint64_t pc) {
+  if (!clock_.timed() || !policy_.allowsParking()) return false;
   if (!watching_) {
     if (++pauses_ < kPausesPerWatch) return false;
     pauses_ = 0;
     watching_ = true;
     pc_ = pc;
-    registers_ = thread_.cpu.registers();
-    thread_.core->port().watch(*this);
-  } else if (pc == pc_ && thread_.cpu.registers() == registers_) {
+    registers_ = executor_.snapshot();
+    thread_.core().port().watch(*this);
+  } else if (pc == pc_ && executor_.snapshot() == registers_) {
     park();
   } else if (pc == pc_ || ++pauses_ == kPausesPerWatch) {
     stopWatching();
   }
-  return process_.coreIsWanted() && thread_.core->now() >= thread_.sliceEnd;
+  return threads_.coreIsWanted() && thread_.core().now() >= thread_.sliceEnd();
 }
 
 void Parking::stopWatching() {
   watching_ = false;
   pauses_ = 0;
-  thread_.core->port().endSpeculation();
+  thread_.core().port().endSpeculation();
 }
 
 void Parking::park() {
-  ++process_.stats[kParks];
+  clock_.count(kParks);
   parked_ = true;
-  thread_.task.time = thread_.core->now();
-  if (process_.coreIsWanted()) {
-    process_.advanceTo(std::max(thread_.task.time, thread_.sliceEnd));
+  if (threads_.coreIsWanted()) {
+    thread_.advanceTo(std::max(thread_.core().now(), thread_.sliceEnd()));
   } else {
-    process_.block();
+    thread_.block(thread_.core().now());
   }
   parked_ = false;
-  thread_.core->holdUntil(thread_.task.time);
-  stir();
-  thread_.flushStaleTlb();
+  thread_.core().holdUntil(thread_.now());
+  noteSideEffect();
+  executor_.flushStaleTranslations();
 }
 
 void Parking::lost(LineMarks::Loss /*loss*/, Cycle time) {
@@ -64,18 +70,18 @@ void Parking::lost(LineMarks::Loss /*loss*/, Cycle time) {
   wake(time);
 }
 
-void Parking::hearShootdown(const std::vector<GuestAddr>& pages) {
+void Parking::onShootdown(const std::vector<GuestAddr>& pages) {
   if (!watching_) return;
-  const LineMarks& marks = process_.machine.caches().marks();
+  const LineMarks& marks = machine_.caches().marks();
   const auto read = [&](GuestAddr page) {
-    return inHeap(page) || marks.hasInPage(thread_.core->id(), PhysAddr{raw(page)});
+    return inHeap(page) || marks.hasInPage(thread_.core().id(), PhysAddr{raw(page)});
   };
   if (std::any_of(pages.begin(), pages.end(), read)) lost(LineMarks::Loss::kConflict, 0);
 }
 
 void Parking::wake(Cycle time) {
   if (!std::exchange(parked_, false)) return;
-  process_.unblock(thread_, std::max({time, thread_.task.time, process_.machine.now()}));
+  thread_.unblock(std::max({time, thread_.now(), machine_.now()}));
 }
 
 }  // namespace sspsim::engine

@@ -1,6 +1,6 @@
 #include "engine/sim/rtm.h"
 
-#include "engine/os/threads/process.h"
+#include <algorithm>
 
 namespace sspsim::engine {
 namespace {
@@ -46,7 +46,6 @@ constexpr unsigned kMostNesting = 7;
 // The bits of the abort status.
 constexpr uint32_t kExplicit = 1, kRetry = 2, kConflict = 4, kCapacity = 8, kNested = 32;
 constexpr unsigned kCodeShift = 24;
-constexpr uint64_t kZeroFlag = 0x40, kArithmeticFlags = 0x8d5;
 
 uint32_t statusOf(Rtm::Abort abort, uint8_t code) {
   switch (abort) {
@@ -69,11 +68,18 @@ Rtm::Costs::Costs(const Settings& settings)
       abort(settings[kAbortLatency]),
       timer(std::max<Cycle>(settings.cycles(kTimer), 1)) {}
 
-Rtm::Rtm(Process& process, Thread& thread)
-    : process_(process), thread_(thread), checkpoint_(thread.cpu) {}
+Rtm::Rtm(Services& services, Thread& thread, Executor& executor)
+    : settings_(services.get<Settings>()),
+      clock_(services.get<GuestClock>()),
+      sideEffects_(services.get<SideEffects>()),
+      space_(services.get<AddressSpace>()),
+      machine_(services.get<Machine>()),
+      notes_(services.get<Notes>()),
+      parking_(services.get<ParkingPolicy>()),
+      thread_(thread),
+      executor_(executor) {}
 
 void Rtm::execute(const Block& block) {
-  Cpu& cpu = thread_.cpu;
   switch (block.rtm) {
     case RtmOp::kBegin:
       begin(block.rtmOperand);
@@ -87,15 +93,13 @@ void Rtm::execute(const Block& block) {
       doom(Abort::kExplicit);
       break;
     default:
-      cpu.set(UC_X86_REG_RFLAGS,
-              (cpu.get(UC_X86_REG_RFLAGS) & ~kArithmeticFlags) | (open() ? 0 : kZeroFlag));
+      executor_.set(Register::kRflags, (executor_.get(Register::kRflags) & ~kArithmeticFlags) |
+                                           (open() ? 0 : kZeroFlag));
   }
-  thread_.continueAt(block.end);
+  executor_.continueAt(block.end);
 }
 
-uint64_t Rtm::timerTicks() const {
-  return process_.clockAt(thread_.core->now()) / process_.rtmCosts().timer;
-}
+uint64_t Rtm::timerTicks() { return clock_.readingAt(thread_.core().now()) / costs().timer; }
 
 void Rtm::begin(uint64_t fallback) {
   if (open()) {
@@ -103,21 +107,21 @@ void Rtm::begin(uint64_t fallback) {
     ++depth_;
     return;
   }
-  thread_.cpu.save(checkpoint_);
+  executor_.checkpoint();
   fallback_ = fallback;
-  timed_ = process_.timed;
-  process_.usesRtm = true;
+  timed_ = clock_.timed();
+  parking_.noteRtm();
   if (timed_) {
-    Core& core = *thread_.core;
-    core.restartAt(core.retireUpTo(Block::kNoUop) + process_.rtmCosts().begin);
-    ++process_.stats[kBegins];
+    Core& core = thread_.core();
+    core.restartAt(core.retireUpTo(Block::kNoUop) + costs().begin);
+    clock_.count(kBegins);
     core.port().speculate(*this);
   }
   depth_ = 1;
   begunInTick_ = timerTicks();
-  process_.kernel.notes.speculate(thread_);
+  notes_.beginSpeculation(thread_);
   // A design's hardware cannot take back what a section has stored.
-  if (process_.inSection(thread_)) doom(Abort::kInstruction);
+  if (thread_.inSection()) doom(Abort::kInstruction);
 }
 
 void Rtm::commit() {
@@ -127,28 +131,28 @@ void Rtm::commit() {
   }
   if (timed_) {
     // A request that is earlier in simulated time must find the transaction still open.
-    process_.advanceTo(thread_.core->drain() + process_.rtmCosts().commit);
-    if (!doomed() && !thread_.core->port().publish()) doom(Abort::kCapacity);
+    thread_.advanceTo(thread_.core().drain() + costs().commit);
+    if (!doomed() && !thread_.core().port().publish()) doom(Abort::kCapacity);
     if (doomed()) return;
-    thread_.core->restartAt(thread_.task.time);
-    ++process_.stats[kCommits];
+    thread_.core().restartAt(thread_.now());
+    clock_.count(kCommits);
   }
   undo_.clear();
   close(true);
 }
 
 void Rtm::close(bool committed) {
-  if (timed_) thread_.core->port().endSpeculation();
+  if (timed_) thread_.core().port().endSpeculation();
   depth_ = 0;
   abort_.reset();
   abortedAt_ = 0;
-  process_.kernel.notes.resolve(thread_, committed);
+  notes_.endSpeculation(thread_, committed);
 }
 
 void Rtm::willStore(const Access& access) {
   if (doomed()) return;
   const auto keep = [this](GuestAddr address, unsigned size) {
-    Undo undo{process_.program.space.bytes(address), 0, size};
+    Undo undo{space_.bytes(address), 0, size};
     std::memcpy(&undo.old, undo.bytes, size);
     undo_.push_back(undo);
   };
@@ -161,7 +165,7 @@ void Rtm::lost(LineMarks::Loss loss, Cycle time) {
   doom(loss == LineMarks::Loss::kConflict ? Abort::kConflict : Abort::kCapacity);
 }
 
-void Rtm::hearTimer() {
+void Rtm::checkTimer() {
   if (open() && timerTicks() != begunInTick_) doom(Abort::kInterrupt);
 }
 
@@ -172,20 +176,19 @@ void Rtm::doom(Abort abort) {
     std::memcpy(undo->bytes, &undo->old, undo->size);
   }
   undo_.clear();
-  if (timed_) process_.machine.caches().marks().clear(thread_.core->id());
-  ++process_.changes;
-  thread_.continueAt(fallback_);
+  if (timed_) machine_.caches().marks().clear(thread_.core().id());
+  sideEffects_.note();
+  executor_.continueAt(fallback_);
 }
 
 void Rtm::finishAbort() {
   const Abort abort = abort_.value_or(Abort::kFault);
-  thread_.cpu.restore(checkpoint_);
-  thread_.cpu.set(UC_X86_REG_RAX, statusOf(abort, code_) | (depth_ > 1 ? kNested : 0));
-  thread_.continueAt(fallback_);
+  executor_.rollBack();
+  executor_.set(Register::kRax, statusOf(abort, code_) | (depth_ > 1 ? kNested : 0));
+  executor_.continueAt(fallback_);
   if (timed_) {
-    ++process_.stats[kAborts[raw(abort)]];
-    thread_.core->restartAt(std::max(thread_.core->retireUpTo(0), abortedAt_) +
-                            process_.rtmCosts().abort);
+    clock_.count(kAborts[raw(abort)]);
+    thread_.core().restartAt(std::max(thread_.core().retireUpTo(0), abortedAt_) + costs().abort);
   }
   close(false);
 }

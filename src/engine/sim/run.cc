@@ -19,34 +19,35 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
                   const RunOptions& options, const Simulation::Progress& progress, Boot boot) {
   const uint64_t recoveryWrites = boot.recoveryWrites;
   const bool recovered = boot.recovered;
-  Simulation simulation(guest, design.parts, settings, std::move(boot));
-  Nvram& nvram = simulation.machine().hardware().nvram();
-  simulation.machine().record(options.timeline);
-  simulation.machine().record(options.requests);
+  Simulation simulation(guest, System::of(design), settings, std::move(boot));
+  auto& machine = simulation.get<Machine>();
+  const auto& modules = simulation.get<Modules>();
+  Nvram& nvram = machine.hardware().nvram();
+  machine.record(options.timeline);
+  machine.record(options.requests);
   std::optional<PowerCut> cut;
   if (options.crashAt != 0) cut.emplace(nvram, options.crashAt - recoveryWrites);
-  const std::vector<std::string> found = simulation.contents();
+  const std::vector<std::string> found = simulation.heapContents();
   const auto complete = [&](Outcome outcome) {
     outcome.found = found;
-    const Objects& objects = simulation.process().kernel.objects;
-    outcome.stats[kObjectStats.trustedPages] = objects.trustedPages();
-    if (recovered || objects.recovery().cycles != 0) {
-      outcome.stats[kRecoveryCycles] = simulation.recovery().cycles;
-      outcome.stats[kRecoveryWrites] = simulation.recovery().writes;
+    modules.report(outcome.stats);
+    if (recovered || modules.recoveryCost().cycles != 0) {
+      outcome.stats[kRecoveryCycles] = simulation.recoveryCost().cycles;
+      outcome.stats[kRecoveryWrites] = simulation.recoveryCost().writes;
     }
     return outcome;
   };
   try {
     Outcome outcome = complete(simulation.run(progress));
     if (!options.saveAs.empty() && outcome.exitStatus == 0) {
-      saveCleanImage({options.saveAs, guest.binary}, simulation.logicalHeap());
+      saveCleanImage({options.saveAs, guest.binary}, simulation.get<LogicalHeap>().copy());
     }
     return outcome;
   } catch (const PowerLost&) {
     if (cut && !options.saveAs.empty()) {
       LineStore bytes = cut->survivors(settings[kSeed]);
-      if (nvram.cachesAreDurable()) drainCaches(simulation.machine(), bytes);
-      simulation.process().kernel.objects.encryptAtRest(bytes);
+      if (nvram.cachesAreDurable()) drainCaches(machine, bytes);
+      modules.powerCut(bytes);
       saveCrashedImage({options.saveAs, guest.binary}, bytes, design, settings);
     }
     return complete(simulation.cutShort());

@@ -1,12 +1,14 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/os/threads/process.h"
+#include "engine/os/kernel.h"
+#include "engine/sim/logical_heap.h"
+#include "engine/sim/measured_region.h"
+#include "engine/sim/parking.h"
+#include "engine/sim/untimed_setup.h"
 #include "persist/image.h"
 
 namespace sspsim::engine {
@@ -17,13 +19,23 @@ struct Guest {
   Streams streams;
 };
 
+// A design as the engine runs it: its hardware, and the kernel module that it needs, if any.
+struct System {
+  static System of(const DesignInfo& design);
+  // Throws BadInput unless the settings make a machine for it.
+  void validate(const Settings& settings) const;
+
+  DesignInfo::Parts hardware;
+  const ModuleInfo* module = nullptr;
+};
+
 struct Outcome {
   int exitStatus;
   Stats stats;
   double hostSeconds;
   bool powerWasCut = false;
   std::string refusedWrite{};  // The latest file of the host's that the guest could not change.
-  std::vector<std::string> found{};  // Simulation::contents at power-on.
+  std::vector<std::string> found{};  // Simulation::heapContents at power-on.
 };
 
 struct GuestExited : RunFailed {
@@ -32,67 +44,54 @@ struct GuestExited : RunFailed {
   int status;
 };
 
-// One run of one guest on one machine: its phases, and what is measured.
+// One run of one guest on one machine. It builds every layer, and offers their parts as services.
 class Simulation {
  public:
   // Called several times a second.
   using Progress = std::function<void(bool measuring, uint64_t instructions, uint64_t sections)>;
 
-  Simulation(const Guest& guest, const DesignInfo::Parts& design, const Settings& settings,
-             Boot boot, bool bare = false);
+  Simulation(const Guest& guest, const System& system, const Settings& settings, Boot boot,
+             FrontEnd::Mode mode = FrontEnd::Mode::kReporting);
 
+  // Before run(): has a thread of the kernel's run this in place of the program.
+  void replaceProgram(Thread::KernelBody body);
   Outcome run(const Progress& progress);
-
   // The stats so far, after run() has thrown PowerLost.
   Outcome cutShort();
 
-  Machine& machine() { return machine_; }
-  HeapView& heap() { return heap_; }
-  bool timed() const { return process_.timed; }
-  // For a run whose time does not matter from here on, and which will be cut short.
-  void stopTiming() { process_.setTimed(false); }
-  Notes& notes() { return process_.kernel.notes; }
-  Process& process() { return process_; }
-  // What rt_open took or, if there was none, what recovering objects did.
-  Cost recovery() const;
-  // Called when untimed set-up has put its heap into NVRAM.
-  void onFormatted(Done formatted) { formatted_ = std::move(formatted); }
+  Services& services() { return services_; }
+  template <typename Part>
+  Part& get() {
+    return services_.get<Part>();
+  }
+  // What rt_open took or, if there was none, what the kernel's modules did.
+  RecoveryCost recoveryCost();
   // The DAX files' names, and an empty one if pm_alloc or pm_root has been used.
-  std::vector<std::string> contents() const;
-  // The heap's pages that hold anything, as the guest sees them.
-  LineStore logicalHeap() const;
+  std::vector<std::string> heapContents();
 
  private:
-  using Clock = std::chrono::steady_clock;
-  enum class Region : uint8_t { kWholeRun, kOpen, kClosed };
+  // Adds what the kernel is built on.
+  Services& addHardware();
+  std::unique_ptr<UserMode> makeUserMode(Thread& thread, uint64_t pc);
+  void startProgram();
+  RunLoop::Exit runUntilExit(const Progress& progress);
 
-  void loadHeap();
-  std::vector<Page> heapPages() const;
-  void control(Thread& thread, ssp_doorbell bell);
-  void endSetup(Thread& thread);
-  void openRegion(Cycle time);
-  void closeRegion(Cycle time);
-  void keepMeasured();
-  void settle(Cycle time);
-  void checkFinalHeap();
-
-  const bool checking_, recovered_;
+  const Settings settings_;
+  const bool bare_, checking_;
+  Services services_;
   Stats stats_;
   Machine machine_;
   Program program_;
   HeapView heap_;
-  Process process_;
-  Done formatted_;
-  std::vector<Page> loadedPages_;
-
-  Region region_ = Region::kWholeRun;
-  Stats measured_;
-  double hostSeconds_ = 0;
-  Cycle regionStart_ = 0;
-  Clock::time_point hostStart_;
+  Scheduler scheduler_{settings_, machine_.events()};
+  Cores cores_{settings_, stats_, machine_, scheduler_, heap_};
+  GuestClock clock_{stats_, !bare_};
+  FrontEnd frontEnd_;
+  Kernel kernel_;
+  LogicalHeap logicalHeap_{machine_, program_.space(), heap_};
+  MeasuredRegion region_{stats_, machine_, cores_, get<Modules>()};
+  UntimedSetup setup_;
+  ParkingPolicy parking_{settings_};
 };
-
-// Throws BadInput unless the settings make a machine for this design.
-void validate(const DesignInfo::Parts& design, const Settings& settings);
 
 }  // namespace sspsim::engine

@@ -1,10 +1,8 @@
-#include "engine/crash/search.h"
+#include "engine/crash/hardware/search.h"
 
 #include <algorithm>
 
 #include "engine/crash/hardware/replayer.h"
-#include "engine/crash/software/search.h"
-#include "engine/modules/runtime/declarations.h"
 #include "engine/sim/recovery_time.h"
 
 namespace sspsim::engine {
@@ -48,19 +46,19 @@ class Search {
 
   Trace record(const std::vector<Cut>& before, Boot boot) {
     Guest guest = guest_;
-    if (!before.empty()) guest.streams = guest.streams.again();
-    Simulation simulation(guest, design_, settings_, std::move(boot));
+    if (!before.empty()) guest.streams = guest.streams.forRestart();
+    Simulation simulation(guest, {design_}, settings_, std::move(boot));
     if (const Fault* fault = options_.fault) {
       if (fault->planting.tamper != nullptr)
-        fault->planting.tamper(simulation.machine().hardware());
-      if (fault->planting.keepsOldCopies) simulation.machine().keepOldCopies();
+        fault->planting.tamper(simulation.get<Machine>().hardware());
+      if (fault->planting.keepsOldCopies) simulation.get<Machine>().keepOldCopies();
     }
     Trace trace;
-    Recorder recorder(simulation.machine(), simulation.heap(), trace,
+    Recorder recorder(simulation.get<Machine>(), simulation.get<HeapView>(), trace,
                       before.empty() ? 0 : kChainPoints);
-    const Done start = [&] { recorder.start(simulation.logicalHeap()); };
+    const Done start = [&] { recorder.start(simulation.get<LogicalHeap>().copy()); };
     start();
-    simulation.onFormatted(start);
+    simulation.get<UntimedSetup>().onFormatted(start);
     try {
       const Outcome outcome = simulation.run(
           [this](bool, uint64_t instructions, uint64_t) { progress_(false, instructions, 0); });
@@ -70,8 +68,8 @@ class Search {
     } catch (const PowerLost&) {
       return trace;
     } catch (const CheckFailed& error) {
-      found(before, {0, 0}, "in checking mode", error.what(),
-            [] { return std::vector<std::string>(); });
+      addViolation(before, {0, 0}, "in checking mode", error.what(),
+                   [] { return std::vector<std::string>(); });
     } catch (const RunFailed& error) {
       if (before.empty()) throw;
       report_.chainFailures.emplace_back(error.what());
@@ -80,7 +78,8 @@ class Search {
   }
 
   template <typename Writes>
-  void found(std::vector<Cut> cuts, Cut last, std::string where, std::string what, Writes writes) {
+  void addViolation(std::vector<Cut> cuts, Cut last, std::string where, std::string what,
+                    Writes writes) {
     ++report_.violations;
     if (report_.examples.size() == kMostExamples) return;
     cuts.push_back(last);
@@ -96,9 +95,10 @@ class Search {
     report_.recoveryCuts += verdict.recoveryWasCut ? 1 : 0;
     if (timed) timeRecoveryOf(replayer);
     if (const auto& mismatch = verdict.mismatch) {
-      found(before, cut,
-            "cycle " + std::to_string(replayer.point().value) + " (" + replayer.kindOfPoint() + ")",
-            mismatch->what, [&] { return replayer.describeWrites(mismatch->line); });
+      addViolation(
+          before, cut,
+          "cycle " + std::to_string(replayer.point().value) + " (" + replayer.kindOfPoint() + ")",
+          mismatch->what, [&] { return replayer.describeWrites(mismatch->line); });
     }
     if (report_.states % 1024 < 2) progress_(true, report_.points, total_);
     return verdict;
@@ -204,9 +204,9 @@ class Search {
 
 }  // namespace
 
-SearchReport searchCrashes(const Guest& guest, const DesignInfo& design, const Settings& settings,
-                           const SearchOptions& options, const SearchProgress& progress) {
-  if (isSoftware(design)) return searchByRestarting(guest, design, settings, options, progress);
+SearchReport searchByReplaying(const Guest& guest, const DesignInfo& design,
+                               const Settings& settings, const SearchOptions& options,
+                               const SearchProgress& progress) {
   return Search(guest, design, settings, options, progress).run();
 }
 

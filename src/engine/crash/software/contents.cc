@@ -58,7 +58,7 @@ void Contents::applyFrees(const Transaction& transaction) {
   }
 }
 
-std::optional<Contents::Byte> Contents::telltale(const Transaction& transaction) const {
+std::optional<Contents::Byte> Contents::distinguishingByte(const Transaction& transaction) const {
   std::map<uint64_t, char> written;
   std::vector<uint64_t> freed;
   for (const Operation& operation : transaction) {

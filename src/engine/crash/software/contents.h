@@ -44,7 +44,7 @@ class Contents {
   // Empty if the byte is in no block, or has not been written.
   std::optional<char> at(uint64_t address) const;
   // A byte, with its new value, that shows whether the transaction has happened.
-  std::optional<Byte> telltale(const Transaction& transaction) const;
+  std::optional<Byte> distinguishingByte(const Transaction& transaction) const;
 
  private:
   std::optional<Range> root_;

@@ -4,19 +4,22 @@
 #include <cstdio>
 #include <set>
 
+#include "engine/crash/software/isolation.h"
+#include "engine/modules/pmo/objects.h"
+
 namespace sspsim::engine {
 namespace {
 
 constexpr size_t kProbedSizes = 4, kProbesOfEach = 4;
 
-struct Concluded : std::exception {};
+struct InspectionOver : std::exception {};
 
 // Each step is done by the guest, and then judged here. Judging one may add others.
-class Inspector : public Witness {
+class Inspector : public RuntimeObserver {
  public:
-  Inspector(Simulation& simulation, const Promise& promise, Finding& finding)
-      : simulation_(simulation), promise_(promise), finding_(finding) {
-    finding.contents = promise.contents;
+  Inspector(Simulation& simulation, const ExpectedState& expected, InspectionResult& result)
+      : simulation_(simulation), expected_(expected), result_(result) {
+    result.contents = expected.contents;
   }
 
   host_role role() const override { return HOST_INSPECT; }
@@ -24,16 +27,16 @@ class Inspector : public Witness {
   void asked(Thread& thread, host_request& request) override {
     thread_ = &thread;
     if (steps_.empty()) {
-      finding_.recovery = simulation_.notes().opening();
-      simulation_.stopTiming();
+      result_.recovery = simulation_.get<Notes>().openCost();
+      simulation_.get<GuestClock>().setTimed(false);
       findRoot();
-      settleTangled();
+      resolveDependent();
     } else {
       const Step done = std::move(steps_.front());
       steps_.pop_front();
       done.judge(request.c);
     }
-    if (steps_.empty()) throw Concluded();
+    if (steps_.empty()) throw InspectionOver();
     request = {request.question, steps_.front().a, steps_.front().b, 0, steps_.front().step};
   }
 
@@ -46,81 +49,81 @@ class Inspector : public Witness {
     std::function<void(uint64_t)> judge;
   };
 
-  [[noreturn]] void conclude(std::string wrong) {
-    finding_.wrong = std::move(wrong);
-    throw Concluded();
+  [[noreturn]] void fail(std::string violation) {
+    result_.violation = std::move(violation);
+    throw InspectionOver();
   }
 
   void read(uint64_t address, uint64_t size, std::function<void(const std::string&)> judge) {
     steps_.push_back(
         {HOST_STEP_READ, address, size, [this, size, judge = std::move(judge)](uint64_t copy) {
            std::string bytes(size, 0);
-           thread_->copyIn(bytes.data(), copy, size);
+           thread_->memory().copyIn(bytes.data(), copy, size);
            judge(bytes);
          }});
   }
 
   void findRoot() {
-    const std::optional<Contents::Range> known = promise_.contents.root();
+    const std::optional<Contents::Range> known = expected_.contents.root();
     if (!known) return;
     const Contents::Range root = *known;
     steps_.push_back({HOST_STEP_ROOT_SIZE, 0, 0, [this, root](uint64_t size) {
-                        if (size < root.size) conclude("the root is lost");
+                        if (size < root.size) fail("the root is lost");
                       }});
     steps_.push_back({HOST_STEP_ROOT, 0, root.size, [this, root](uint64_t address) {
-                        if (address != root.address) conclude("the root is at " + hex(address));
+                        if (address != root.address) fail("the root is at " + hex(address));
                       }});
   }
 
-  void settleTangled() {
-    std::vector<const Transaction*> all, tangled;
-    for (const auto& [thread, transaction] : promise_.inDoubt) {
+  void resolveDependent() {
+    std::vector<const Transaction*> all, dependent;
+    for (const auto& [thread, transaction] : expected_.inDoubt) {
       if (changesAnything(transaction)) all.push_back(&transaction);
     }
     for (auto one = all.begin(); one != all.end(); ++one) {
-      const bool alone =
+      const bool independent =
           std::none_of(all.begin(), one, [&](auto* other) { return follows(**one, *other); }) &&
           std::none_of(one + 1, all.end(), [&](auto* other) { return follows(*other, **one); });
-      (alone ? alone_ : tangled).push_back(*one);
+      (independent ? independent_ : dependent).push_back(*one);
     }
-    const Tangle& tangle = tangle_.emplace(finding_.contents, tangled);
-    const std::vector<Contents::Range> ranges = tangle.ranges(HOST_MOST_READ);
+    const DependentTransactions& group = group_.emplace(result_.contents, dependent);
+    const std::vector<Contents::Range> ranges = group.ranges(HOST_MOST_READ);
     if (ranges.empty()) {
-      alone_ = all;
-      settleNext();
+      independent_ = all;
+      resolveNextIndependent();
       return;
     }
     for (size_t i = 0; i + 1 < ranges.size(); ++i) {
       read(ranges[i].address, ranges[i].size,
-           [this](const std::string& found) { tangledBytes_ += found; });
+           [this](const std::string& found) { dependentBytes_ += found; });
     }
-    read(ranges.back().address, ranges.back().size,
-         [this, &tangle, tangled](const std::string& found) {
-           const std::optional<std::vector<bool>> whole = tangle.settle(tangledBytes_ + found);
-           if (!whole) {
-             conclude(
-                 "of " + std::to_string(tangled.size()) +
+    read(
+        ranges.back().address, ranges.back().size,
+        [this, &group, dependent](const std::string& found) {
+          const std::optional<std::vector<bool>> whole = group.resolve(dependentBytes_ + found);
+          if (!whole) {
+            fail("of " + std::to_string(dependent.size()) +
                  " transactions that were committing, one is neither whole nor absent, or is there "
                  "without one that it follows");
-           }
-           for (size_t i = 0; i < tangled.size(); ++i) {
-             if ((*whole)[i]) finding_.contents.apply(*tangled[i]);
-           }
-           settleNext();
-         });
+          }
+          for (size_t i = 0; i < dependent.size(); ++i) {
+            if ((*whole)[i]) result_.contents.apply(*dependent[i]);
+          }
+          resolveNextIndependent();
+        });
   }
 
   // One byte tells which way any other transaction in doubt went. The comparison then holds it to
   // that.
-  void settleNext() {
-    Contents& contents = finding_.contents;
-    while (settled_ < alone_.size()) {
-      const Transaction& transaction = *alone_[settled_++];
-      if (const std::optional<Contents::Byte> telltale = contents.telltale(transaction)) {
-        read(telltale->address, 1, [&, value = telltale->value](const std::string& found) {
+  void resolveNextIndependent() {
+    Contents& contents = result_.contents;
+    while (resolved_ < independent_.size()) {
+      const Transaction& transaction = *independent_[resolved_++];
+      if (const std::optional<Contents::Byte> byte = contents.distinguishingByte(transaction)) {
+        read(byte->address, 1, [&, value = byte->value](const std::string& found) {
           if (found[0] == value) contents.apply(transaction);
           (found[0] == value ? whole_ : absent_).push_back(&transaction);
-          settleNext();
+          resolveNextIndependent();
         });
         return;
       }
@@ -131,14 +134,14 @@ class Inspector : public Witness {
   }
 
   void compare() {
-    for (const auto& [start, block] : finding_.contents.blocks()) {
+    for (const auto& [start, block] : result_.contents.blocks()) {
       for (uint64_t offset = 0; offset < block.bytes.size(); offset += HOST_MOST_READ) {
         const uint64_t size = std::min<uint64_t>(HOST_MOST_READ, block.bytes.size() - offset);
         read(start + offset, size,
              [this, start = start, &block = block, offset](const std::string& found) {
                for (size_t i = 0; i < found.size(); ++i) {
                  if (found[i] == block.bytes[offset + i] || !block.known[offset + i]) continue;
-                 conclude(describe(start + offset + i, found[i], block.bytes[offset + i]));
+                 fail(describe(start + offset + i, found[i], block.bytes[offset + i]));
                }
              });
       }
@@ -159,7 +162,7 @@ class Inspector : public Witness {
   }
 
   void probeAllocator() {
-    const Contents& contents = finding_.contents;
+    const Contents& contents = result_.contents;
     std::set<uint64_t> sizes;
     for (const auto& [start, block] : contents.blocks()) {
       const bool isRoot = contents.root() && contents.root()->address == start;
@@ -168,7 +171,7 @@ class Inspector : public Witness {
     for (const uint64_t size : sizes) {
       const auto judge = [this, &contents, size](uint64_t block) {
         if (block != 0 && contents.overlap({block, size})) {
-          conclude("after recovery rt_alloc gives out " + hex(block) + ", which is in use");
+          fail("after recovery rt_alloc gives out " + hex(block) + ", which is in use");
         }
       };
       steps_.insert(steps_.end(), kProbesOfEach, {HOST_STEP_ALLOC, 0, size, judge});
@@ -176,18 +179,18 @@ class Inspector : public Witness {
   }
 
   Simulation& simulation_;
-  const Promise& promise_;
-  Finding& finding_;
+  const ExpectedState& expected_;
+  InspectionResult& result_;
   Thread* thread_ = nullptr;
   std::deque<Step> steps_;
-  size_t settled_ = 0;
-  std::optional<Tangle> tangle_;
-  std::string tangledBytes_;
-  std::vector<const Transaction*> alone_, whole_, absent_;
+  size_t resolved_ = 0;
+  std::optional<DependentTransactions> group_;
+  std::string dependentBytes_;
+  std::vector<const Transaction*> independent_, whole_, absent_;
 };
 
 // The first line that the guest printed.
-std::string wordsIn(FILE* file) {
+std::string firstLineOf(FILE* file) {
   std::array<char, 256> line{};
   std::rewind(file);
   if (std::fgets(line.data(), line.size(), file) == nullptr) return "";
@@ -196,32 +199,32 @@ std::string wordsIn(FILE* file) {
 
 }  // namespace
 
-Finding inspect(const Restart& restart, LineStore nvram, const Promise& promise, bool timed) {
+InspectionResult inspect(const Restart& restart, LineStore nvram, const ExpectedState& expected,
+                         bool timed) {
   const std::unique_ptr<FILE, int (*)(FILE*)> errors(std::tmpfile(), std::fclose);
   if (errors == nullptr) throw RunFailed("cannot make a temporary file");
   Guest guest = restart.guest;
-  guest.streams = guest.streams.again(fileno(errors.get()));
+  guest.streams = guest.streams.forRestart(fileno(errors.get()));
   Boot boot;
   boot.nvram = std::move(nvram);
   boot.recovered = true;
 
-  Finding finding;
+  InspectionResult result;
   std::string failure;
   bool recovered = false;
   try {
-    Simulation simulation(guest, restart.design.parts, restart.settings, std::move(boot));
-    Inspector inspector(simulation, promise, finding);
-    simulation.notes().observe(&inspector);
-    simulation.notes().plant(restart.fault);
-    if (!timed) simulation.stopTiming();
-    Process& process = simulation.process();
-    if (process.kernel.objects.options.scheme != ObjectScheme::kNone) {
-      process.threads().front()->kernelBody = [&](Thread& thread) {
-        finding.objects = promise.objects;
-        finding.wrong = inspectObjects(process, thread, finding.objects);
-        finding.recovery = simulation.recovery();
-        throw Concluded();
-      };
+    Simulation simulation(guest, System::of(restart.design), restart.settings, std::move(boot));
+    Inspector inspector(simulation, expected, result);
+    simulation.get<Notes>().observe(&inspector);
+    simulation.get<Notes>().plantFault(restart.fault);
+    if (!timed) simulation.get<GuestClock>().setTimed(false);
+    if (simulation.services().find<Objects>() != nullptr) {
+      simulation.replaceProgram([&](Thread& thread) {
+        result.objects = expected.objects;
+        result.violation = inspectObjects(simulation.services(), thread, result.objects);
+        result.recovery = simulation.recoveryCost();
+        throw InspectionOver();
+      });
     }
     const auto watch = [&](bool, uint64_t instructions, uint64_t) {
       restart.poll();
@@ -233,14 +236,14 @@ Finding inspect(const Restart& restart, LineStore nvram, const Promise& promise,
       failure = error.what();
     }
     recovered = inspector.recovered();
-  } catch (const Concluded&) {
-    return finding;
+  } catch (const InspectionOver&) {
+    return result;
   } catch (const BadInput& error) {
     failure = error.what();
   }
-  finding.wrong = (recovered ? "the recovered pool cannot be used: " : "recovery failed: ") +
-                  failure + wordsIn(errors.get());
-  return finding;
+  result.violation = (recovered ? "the recovered pool cannot be used: " : "recovery failed: ") +
+                     failure + firstLineOf(errors.get());
+  return result;
 }
 
 }  // namespace sspsim::engine

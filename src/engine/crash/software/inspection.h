@@ -5,14 +5,15 @@
 #include <string>
 
 #include "engine/crash/software/history.h"
+#include "engine/sim/simulation.h"
 
 namespace sspsim::engine {
 
-struct Finding {
-  std::string wrong;       // Empty if the promise was kept.
-  Contents contents;       // With the transactions in doubt settled.
-  ObjectPromises objects;  // Likewise.
-  Cost recovery;           // If it was timed.
+struct InspectionResult {
+  std::string violation;    // Empty if recovery left what was expected.
+  Contents contents;        // With the transactions in doubt settled.
+  ExpectedObjects objects;  // Likewise.
+  RecoveryCost recovery;    // If it was timed.
 };
 
 struct Restart {
@@ -27,6 +28,7 @@ struct Restart {
 // Starts the guest on what a cut left, lets its runtime recover, and reads the pool back through
 // rt_read. Then it allocates, to see that the runtime knows which blocks are in use. Under a
 // design with objects it is the kernel that recovers, and no guest code runs.
-Finding inspect(const Restart& restart, LineStore nvram, const Promise& promise, bool timed);
+InspectionResult inspect(const Restart& restart, LineStore nvram, const ExpectedState& expected,
+                         bool timed);
 
 }  // namespace sspsim::engine

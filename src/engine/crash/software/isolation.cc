@@ -74,7 +74,8 @@ bool follows(const Transaction& later, const Transaction& earlier) {
   return false;
 }
 
-Tangle::Tangle(const Contents& before, std::vector<const Transaction*> transactions)
+DependentTransactions::DependentTransactions(const Contents& before,
+                                             std::vector<const Transaction*> transactions)
     : members_(transactions.size()) {
   std::set<uint64_t> written;
   for (const Transaction* transaction : transactions) {
@@ -111,11 +112,11 @@ Tangle::Tangle(const Contents& before, std::vector<const Transaction*> transacti
   }
 }
 
-size_t Tangle::indexOf(uint64_t address) const {
+size_t DependentTransactions::indexOf(uint64_t address) const {
   return std::lower_bound(addresses_.begin(), addresses_.end(), address) - addresses_.begin();
 }
 
-std::vector<Contents::Range> Tangle::ranges(uint64_t longest) const {
+std::vector<Contents::Range> DependentTransactions::ranges(uint64_t longest) const {
   std::vector<Contents::Range> ranges;
   for (const uint64_t address : addresses_) {
     if (ranges.empty() || ranges.back().address + ranges.back().size != address ||
@@ -127,13 +128,14 @@ std::vector<Contents::Range> Tangle::ranges(uint64_t longest) const {
   return ranges;
 }
 
-std::optional<std::vector<bool>> Tangle::settle(const std::string& found) const {
+std::optional<std::vector<bool>> DependentTransactions::resolve(const std::string& found) const {
   std::vector<bool> whole;
   return choose(before_, found, whole) ? std::optional(whole) : std::nullopt;
 }
 
 // Tries the next member absent, and then whole. A wrong choice soon meets a byte that refutes it.
-bool Tangle::choose(const Bytes& bytes, const std::string& found, std::vector<bool>& whole) const {
+bool DependentTransactions::choose(const Bytes& bytes, const std::string& found,
+                                   std::vector<bool>& whole) const {
   if (whole.size() == members_.size()) return true;
   const Member& member = members_[whole.size()];
   const auto works = [&](const Bytes& after, bool isWhole) {

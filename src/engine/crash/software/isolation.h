@@ -34,17 +34,17 @@ bool changesAnything(const Transaction& transaction);
 // then survive a cut without it.
 bool follows(const Transaction& later, const Transaction& earlier);
 
-// Transactions in doubt that follow one another, so that no single byte tells of each.
-class Tangle {
+// Transactions in doubt that follow one another, so that no single byte shows which survived.
+class DependentTransactions {
  public:
   // They come in order of commit.
-  Tangle(const Contents& before, std::vector<const Transaction*> transactions);
+  DependentTransactions(const Contents& before, std::vector<const Transaction*> transactions);
 
   // What they write, in order of address.
   std::vector<Contents::Range> ranges(uint64_t longest) const;
   // Given the bytes of those ranges, which transactions are whole. Empty if no choice explains
   // them.
-  std::optional<std::vector<bool>> settle(const std::string& found) const;
+  std::optional<std::vector<bool>> resolve(const std::string& found) const;
 
  private:
   using Bytes = std::vector<std::optional<char>>;  // For each address; empty where any will do.

@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "engine/os/threads/process.h"
+#include "engine/modules/pmo/objects.h"
 
 namespace sspsim::engine {
 namespace {
@@ -10,30 +10,32 @@ namespace {
 // What an object shows after recovery, as a list of the pages that are not zeros.
 struct Found {
   std::optional<ObjectContents> contents;
-  std::string wrong;
+  std::string violation;
 };
 
-Found readBack(Process& process, Thread& thread, const std::string& name, const std::string& key) {
+Found readBack(Services& services, Thread& thread, const std::string& name,
+               const std::string& key) {
   std::shared_ptr<Attachment> object;
   try {
-    object = process.kernel.objects.unlock(thread, name, key);
+    object = services.get<Objects>().openWithKey(thread, name, key);
   } catch (const SyscallError& error) {
     if (error.number == ENOENT) return {};
     return {std::nullopt, std::string("it cannot be attached: ") + std::strerror(error.number)};
   }
-  const bool timed = process.timed;
-  process.setTimed(false);
-  Found found{ObjectContents{key, object->vault.size(), {}}, ""};
-  for (uint64_t page = 0; page < object->vault.size() / kPageBytes; ++page) {
-    if (object->vault.untouched(page)) continue;
-    const PageData* bytes = object->peek(thread, page);
+  auto& clock = services.get<GuestClock>();
+  const bool timed = clock.timed();
+  clock.setTimed(false);
+  Found found{ObjectContents{key, object->stored.size(), {}}, ""};
+  for (uint64_t page = 0; page < object->stored.size() / kPageBytes; ++page) {
+    if (object->stored.neverWritten(page)) continue;
+    const PageData* bytes = object->readPage(thread, page);
     if (bytes == nullptr) {
-      found.wrong = "page " + std::to_string(page) + " fails its integrity check";
+      found.violation = "page " + std::to_string(page) + " fails its integrity check";
       break;
     }
     found.contents->pages[page] = std::make_shared<PageData>(*bytes);
   }
-  process.setTimed(timed);
+  clock.setTimed(timed);
   return found;
 }
 
@@ -65,16 +67,17 @@ void ObjectChange::applyTo(std::optional<ObjectContents>& object) const {
   for (const auto& [page, bytes] : contents.pages) object->pages[page] = bytes;
 }
 
-std::string inspectObjects(Process& process, Thread& thread, ObjectPromises& promises) {
-  for (auto& [name, promise] : promises) {
-    std::optional<ObjectContents> after = promise.sure;
-    const ObjectChange* change = std::exchange(promise.inDoubt, nullptr);
+std::string inspectObjects(Services& services, Thread& thread, ExpectedObjects& objects) {
+  for (auto& [name, expected] : objects) {
+    std::optional<ObjectContents> after = expected.acknowledged;
+    const ObjectChange* change = std::exchange(expected.inDoubt, nullptr);
     if (change != nullptr) change->applyTo(after);
-    const std::string key = after ? after->key : (promise.sure ? promise.sure->key : "none");
-    const Found found = readBack(process, thread, name, key);
+    const std::string key =
+        after ? after->key : (expected.acknowledged ? expected.acknowledged->key : "none");
+    const Found found = readBack(services, thread, name, key);
     const std::string subject = "the object " + name;
-    if (!found.wrong.empty()) return subject + " is unusable: " + found.wrong;
-    const std::string fromOld = difference(found.contents, promise.sure);
+    if (!found.violation.empty()) return subject + " is unusable: " + found.violation;
+    const std::string fromOld = difference(found.contents, expected.acknowledged);
     if (fromOld.empty()) continue;
     if (change == nullptr)
       return subject + " is not as its last completed call left it: " + fromOld;
@@ -83,7 +86,7 @@ std::string inspectObjects(Process& process, Thread& thread, ObjectPromises& pro
       return subject + " is neither as before the call that was under way (" + fromOld +
              ") nor as after it (" + fromNew + ")";
     }
-    promise.sure = std::move(after);
+    expected.acknowledged = std::move(after);
   }
   return "";
 }

@@ -7,12 +7,11 @@
 #include <optional>
 #include <string>
 
+#include "engine/base/services.h"
 #include "engine/modules/pmo/keys.h"
+#include "engine/os/threads/thread.h"
 
 namespace sspsim::engine {
-
-class Process;
-class Thread;
 
 struct ObjectContents {
   using Pages = std::map<uint64_t, std::shared_ptr<const PageData>>;  // The others are zeros.
@@ -35,14 +34,14 @@ struct ObjectChange {
   ObjectContents contents;  // Of a psync, only the pages that it changes.
 };
 
-struct ObjectPromise {
-  std::optional<ObjectContents> sure;     // Empty if the object must not exist.
-  const ObjectChange* inDoubt = nullptr;  // It must be whole or absent.
+struct ExpectedObject {
+  std::optional<ObjectContents> acknowledged;  // Empty if the object must not exist.
+  const ObjectChange* inDoubt = nullptr;       // It must be whole or absent.
 };
-using ObjectPromises = std::map<std::string, ObjectPromise>;
+using ExpectedObjects = std::map<std::string, ExpectedObject>;
 
 // Has the kernel recover and read each object, and settles what was in doubt. Returns what is
 // wrong, or nothing.
-std::string inspectObjects(Process& process, Thread& thread, ObjectPromises& promises);
+std::string inspectObjects(Services& services, Thread& thread, ExpectedObjects& objects);
 
 }  // namespace sspsim::engine

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "engine/crash/software/inspection.h"
+#include "engine/crash/software/recorder.h"
+#include "engine/crash/software/replayer.h"
 
 namespace sspsim::engine {
 namespace {
@@ -51,29 +53,29 @@ class Search {
   }
 
  private:
-  // `history` holds the promise that an earlier crash left, and `nvram` its bytes.
+  // `history` holds what recovery from an earlier crash must show, and `nvram` its bytes.
   History record(const std::vector<Cut>& before, History history) {
     const bool chained = !before.empty();
     Guest guest = restart_.guest;
-    if (chained) guest.streams = guest.streams.again();
+    if (chained) guest.streams = guest.streams.forRestart();
     Boot boot;
     boot.nvram = std::move(history.nvram);
     boot.recovered = chained;
-    Simulation simulation(guest, restart_.design.parts, restart_.settings, std::move(boot));
-    simulation.notes().plant(restart_.fault);
-    Historian historian(simulation, history, chained ? kChainPoints : 0);
+    Simulation simulation(guest, System::of(restart_.design), restart_.settings, std::move(boot));
+    simulation.get<Notes>().plantFault(restart_.fault);
+    HistoryRecorder recorder(simulation, history, chained ? kChainPoints : 0);
     try {
       const Outcome outcome = simulation.run(
           [this](bool, uint64_t instructions, uint64_t) { progress_(false, instructions, 0); });
       if (outcome.exitStatus != 0) throw GuestExited(outcome.exitStatus);
-      historian.exited();
+      recorder.exited();
       if (!chained) report_.stats = outcome.stats.byName();
     } catch (const PowerLost&) {
       return history;
     } catch (const StaleRead& error) {
-      found(before, {0, 0}, "before any cut", error.what(), {});
+      addViolation(before, {0, 0}, "before any cut", error.what(), {});
     } catch (const CheckFailed& error) {
-      found(before, {0, 0}, "in checking mode", error.what(), {});
+      addViolation(before, {0, 0}, "in checking mode", error.what(), {});
     } catch (const RunFailed& error) {
       if (!chained) throw;
       report_.chainFailures.emplace_back(error.what());
@@ -90,43 +92,44 @@ class Search {
     return points;
   }
 
-  void found(std::vector<Cut> cuts, Cut last, std::string where, std::string what,
-             std::vector<std::string> story) {
+  void addViolation(std::vector<Cut> cuts, Cut last, std::string where, std::string what,
+                    std::vector<std::string> description) {
     ++report_.violations;
     if (report_.examples.size() == kMostExamples) return;
     cuts.push_back(last);
     report_.examples.push_back(
-        {std::move(cuts), std::move(where), std::move(what), std::move(story)});
+        {std::move(cuts), std::move(where), std::move(what), std::move(description)});
   }
 
-  bool seek(Walker& walker, const std::vector<Cut>& before, uint64_t point) {
+  bool seek(HistoryReplayer& replayer, const std::vector<Cut>& before, uint64_t point) {
     try {
-      walker.seek(point);
+      replayer.seek(point);
     } catch (const CheckFailed& error) {
-      found(before, {point, 0}, "before any cut", error.what(), {});
+      addViolation(before, {point, 0}, "before any cut", error.what(), {});
       return false;
     }
     ++(before.empty() ? report_.points : report_.chainPoints);
-    if (before.empty()) ++report_.pointsByKind[walker.kindOfPoint()];
+    if (before.empty()) ++report_.pointsByKind[replayer.kindOfPoint()];
     return true;
   }
 
-  // Whether the promise was kept.
-  bool check(const Walker& walker, const Walker::State& state, const std::vector<Cut>& before,
-             Cut cut) {
+  // Whether recovery left what was expected.
+  bool check(const HistoryReplayer& replayer, const HistoryReplayer::State& state,
+             const std::vector<Cut>& before, Cut cut) {
     const bool timed = report_.states++ % kTimedEvery == 0;
-    const Finding finding = inspect(restart_, walker.bytesOf(state), walker.promise(), timed);
+    const InspectionResult result =
+        inspect(restart_, replayer.bytesOf(state), replayer.expected(), timed);
     restart_.poll();
-    if (timed && finding.wrong.empty()) {
+    if (timed && result.violation.empty()) {
       ++report_.recoveries;
-      report_.recoveryCycles += finding.recovery.cycles;
-      report_.recoveryWrites += finding.recovery.writes;
-      report_.longestRecovery = std::max(report_.longestRecovery, finding.recovery.cycles);
+      report_.recoveryCycles += result.recovery.cycles;
+      report_.recoveryWrites += result.recovery.writes;
+      report_.longestRecovery = std::max(report_.longestRecovery, result.recovery.cycles);
     }
-    if (finding.wrong.empty()) return true;
-    found(before, cut,
-          "cycle " + std::to_string(walker.cycle()) + " (" + walker.kindOfPoint() + ")",
-          finding.wrong, state.story);
+    if (result.violation.empty()) return true;
+    addViolation(before, cut,
+                 "cycle " + std::to_string(replayer.cycle()) + " (" + replayer.kindOfPoint() + ")",
+                 result.violation, state.description);
     return false;
   }
 
@@ -135,38 +138,41 @@ class Search {
                           const std::vector<uint64_t>& points) {
     std::vector<Cut> good;
     FlatMap<uint64_t, bool> seen;
-    Walker walker(history, restart_.settings);
+    HistoryReplayer replayer(history, restart_.settings);
     for (const uint64_t point : points) {
-      if (!seek(walker, before, point)) break;
-      for (uint64_t subset = 0; subset < (walker.anyUnfenced() ? options_.subsets : 1); ++subset) {
-        const Walker::State state = walker.cut(subset);
+      if (!seek(replayer, before, point)) break;
+      for (uint64_t subset = 0; subset < (replayer.anyUnfenced() ? options_.subsets : 1);
+           ++subset) {
+        const HistoryReplayer::State state = replayer.cut(subset);
         if (std::exchange(seen[state.digest >> 1], true)) continue;
         report_.recoveryCuts += point <= history.recoveryPoints ? 1 : 0;
-        if (check(walker, state, before, {point, subset})) good.push_back({point, subset});
+        if (check(replayer, state, before, {point, subset})) good.push_back({point, subset});
       }
     }
     return good;
   }
 
   // Runs the program again on a crashed state. Empty if that state is a violation.
-  std::optional<History> goOn(const Walker& walker, const std::vector<Cut>& cuts) {
-    const Walker::State state = walker.cut(cuts.back().subset);
-    Finding finding = inspect(restart_, walker.bytesOf(state), walker.promise(), false);
-    if (!finding.wrong.empty()) return std::nullopt;
+  std::optional<History> restartFrom(const HistoryReplayer& replayer,
+                                     const std::vector<Cut>& cuts) {
+    const HistoryReplayer::State state = replayer.cut(cuts.back().subset);
+    InspectionResult result =
+        inspect(restart_, replayer.bytesOf(state), replayer.expected(), false);
+    if (!result.violation.empty()) return std::nullopt;
     History start;
-    start.nvram = walker.bytesOf(state);
-    start.promise = walker.promise();
-    start.promise.objects = std::move(finding.objects);
-    start.recovered = std::move(finding.contents);
+    start.nvram = replayer.bytesOf(state);
+    start.expected = replayer.expected();
+    start.expected.objects = std::move(result.objects);
+    start.recovered = std::move(result.contents);
     return record(cuts, std::move(start));
   }
 
   void runChains(const History& history, const std::vector<Cut>& good) {
-    Walker walker(history, restart_.settings);
+    HistoryReplayer replayer(history, restart_.settings);
     for (const uint64_t chosen : sample(0, good.size(), options_.chains)) {
       const Cut cut = good[chosen - 1];
-      walker.seek(cut.point);
-      const std::optional<History> next = goOn(walker, {cut});
+      replayer.seek(cut.point);
+      const std::optional<History> next = restartFrom(replayer, {cut});
       if (!next) continue;
       ++report_.chains;
       std::vector<uint64_t> points = sample(0, next->recoveryPoints, kChainSample);
@@ -184,17 +190,17 @@ class Search {
       throw BadInput("there is no point " + std::to_string(cut.point) + ": that run has " +
                      std::to_string(history.points) + ". Replay with the same program and flags");
     }
-    Walker walker(history, restart_.settings);
-    if (!seek(walker, before, cut.point)) return;
+    HistoryReplayer replayer(history, restart_.settings);
+    if (!seek(replayer, before, cut.point)) return;
     if (before.size() + 1 < options_.only.size()) {
       std::vector<Cut> cuts = before;
       cuts.push_back(cut);
-      if (const std::optional<History> next = goOn(walker, cuts)) {
+      if (const std::optional<History> next = restartFrom(replayer, cuts)) {
         replay(*next, cuts);
         return;
       }
     }
-    check(walker, walker.cut(cut.subset), before, cut);
+    check(replayer, replayer.cut(cut.subset), before, cut);
   }
 
   const SearchOptions& options_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/crash/search.h"
+#include "engine/crash/common/report.h"
 
 namespace sspsim::engine {
 

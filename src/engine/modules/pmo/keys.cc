@@ -1,6 +1,6 @@
 #include "engine/modules/pmo/keys.h"
 
-#include "engine/os/threads/process.h"
+#include "persist/errors.h"
 
 namespace sspsim::engine {
 namespace {
@@ -12,8 +12,8 @@ std::string_view viewOf(const Value& value) {
 
 // The library is Python's, which must not run on a fiber's stack.
 template <typename Value, typename Compute>
-void ask(Process& process, Value& answer, Compute compute) {
-  process.onHostStack([&] {
+void computeOnHost(RunLoop& runLoop, Value& answer, Compute compute) {
+  runLoop.onHostStack([&] {
     if (!Cipher::installed()) throw RunFailed("this build of the engine has no cipher");
     const std::string bytes = compute(*Cipher::installed());
     if (bytes.size() != sizeof answer) throw RunFailed("the cipher's answer has the wrong size");
@@ -28,15 +28,16 @@ std::unique_ptr<Cipher>& Cipher::installed() {
   return cipher;
 }
 
-Keys::Keys(Process& process, const std::string& secret, const std::array<uint64_t, 2>& salt)
-    : process_(process) {
-  ask(process, derived_,
-      [&](Cipher& cipher) { return cipher.derive(secret, viewOf(salt), sizeof derived_); });
+Keys::Keys(RunLoop& runLoop, const std::string& secret, const std::array<uint64_t, 2>& salt)
+    : runLoop_(runLoop) {
+  computeOnHost(runLoop, derived_, [&](Cipher& cipher) {
+    return cipher.derive(secret, viewOf(salt), sizeof derived_);
+  });
 }
 
 PageData Keys::xts(uint64_t page, const PageData& data, bool encrypt) const {
   PageData result;
-  ask(process_, result, [&](Cipher& cipher) {
+  computeOnHost(runLoop_, result, [&](Cipher& cipher) {
     return cipher.xts(viewOf(derived_.xts), page, viewOf(data), encrypt);
   });
   return result;
@@ -46,7 +47,8 @@ Keys::Tag Keys::tag(uint64_t page, const void* bytes, size_t size) const {
   std::string message(viewOf(page));
   message += std::string_view(static_cast<const char*>(bytes), size);
   Tag result;
-  ask(process_, result, [&](Cipher& cipher) { return cipher.mac(viewOf(derived_.mac), message); });
+  computeOnHost(runLoop_, result,
+                [&](Cipher& cipher) { return cipher.mac(viewOf(derived_.mac), message); });
   return result;
 }
 

@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
+#include "engine/os/threads/run_loop.h"
 #include "persist/line_store.h"
 
 namespace sspsim::engine {
 
-class Process;
 using PageData = LineStore::PageData;
 
 // The algorithms, which the engine takes from a library: HKDF-SHA256, AES-XTS and HMAC-SHA256.
@@ -35,10 +35,10 @@ class Keys {
     uint64_t plainSession, cipherSession;
   };
 
-  Keys(Process& process, const std::string& secret, const std::array<uint64_t, 2>& salt);
+  Keys(RunLoop& runLoop, const std::string& secret, const std::array<uint64_t, 2>& salt);
 
   PageData encrypt(uint64_t page, const PageData& plain) const { return xts(page, plain, true); }
-  PageData decrypt(uint64_t page, const PageData& hidden) const { return xts(page, hidden, false); }
+  PageData decrypt(uint64_t page, const PageData& cipher) const { return xts(page, cipher, false); }
   // The MAC of a page's number, followed by the bytes.
   Tag tag(uint64_t page, const void* bytes, size_t size) const;
   const Tokens& tokens() const { return derived_.tokens; }
@@ -46,7 +46,7 @@ class Keys {
  private:
   PageData xts(uint64_t page, const PageData& data, bool encrypt) const;
 
-  Process& process_;
+  RunLoop& runLoop_;
   struct {
     std::array<char, 64> xts;
     std::array<char, 32> mac;

@@ -2,289 +2,243 @@
 
 #include <pmo_abi.h>
 
-#include <cerrno>
-
-#include "engine/modules/runtime/declarations.h"
-#include "engine/os/threads/process.h"
-
 namespace sspsim::engine {
 namespace {
 
 constexpr size_t kLongestKey = 255;
 
-unsigned accessOf(uint64_t argument) {
-  const auto access = static_cast<uint32_t>(argument);
-  if (access == 0 || access > (PMO_READ | PMO_WRITE)) throw SyscallError{EINVAL};
-  return access;
+void checkNameAndKey(const std::string& name, const std::string& key) {
+  if (name.empty() || name.find('/') != std::string::npos || key.empty() ||
+      key.size() > kLongestKey) {
+    throw SyscallError{EINVAL};
+  }
 }
+
+void checkAccess(uint32_t access) {
+  if (access == 0 || access > (PMO_READ | PMO_WRITE)) throw SyscallError{EINVAL};
+}
+
+// Empty unless the file's name is that of an object's file.
+std::optional<std::string> objectIn(const std::string& file) {
+  const std::string name = file.substr(0, file.rfind('.'));
+  return StoredObject::fileOf(name) == file ? std::optional(name) : std::nullopt;
+}
+
+void addSyscalls(SyscallTable& table) {
+  table.add(PMO_CREATE, &Objects::create);
+  table.add(PMO_ATTACH, &Objects::attach);
+  table.add(PMO_CHMOD, &Objects::chmod);
+  table.add(PMO_DESTROY, &Objects::destroy);
+  table.add(PMO_SYNC, &Objects::psync);
+  table.add(PMO_DETACH, &Objects::detach);
+  table.add(PMO_REATTACH, &Objects::reattach);
+  table.add(PMO_SIZE, &Objects::size);
+}
+
+template <ObjectScheme kScheme>
+ModuleInfo::Parts moduleFor() {
+  return {typeid(Objects), makeModule<Objects, kScheme>, addSyscalls,
+          "the program uses persistent memory objects: use --design gpmo or lpmo",
+          [](const Settings& settings) { const ObjectOptions checked(settings, kScheme); }};
+}
+
+const ModuleInfo kGpmo{"gpmo", moduleFor<ObjectScheme::kGpmo>()};
+const ModuleInfo kLpmo{"lpmo", moduleFor<ObjectScheme::kLpmo>()};
 
 }  // namespace
 
-Objects::Objects(Process& process, const Settings& settings)
-    : options(settings, objectSchemeOf(process.machine.hardware().design())),
-      workers(process, options.queueLatency),
-      process_(process) {
-  farEnd_ = process.program.space.dramBytes();
-  nextFarFrame_ = farEnd_ - cxlDramBytes(settings);
-  process.program.space.limitFrames(nextFarFrame_);
+Objects::Objects(Services& services, ObjectScheme scheme)
+    : services_(services),
+      clock_(services.get<GuestClock>()),
+      space_(services.get<AddressSpace>()),
+      dax_(services.get<Dax>()),
+      notes_(services.get<Notes>()),
+      options_(services.get<Settings>(), scheme),
+      shared_{options_,
+              {services, options_.queueLatency},
+              {space_, options_.shadows, cxlDramBytes(services.get<Settings>())}},
+      locks_(services.get<ThreadScheduler>()) {
+  services.get<FileGuards>().add(*this);
 }
 
-void Objects::count(const Stat& stat, uint64_t amount) {
-  if (process_.timed) process_.stats[stat] += amount;
+std::shared_ptr<Attachment> Objects::attachedAt(uint64_t address) const {
+  const auto found = attached_.find(address);
+  if (found == attached_.end()) throw SyscallError{EINVAL};
+  return found->second;
 }
 
-GuestAddr Objects::takeFrame() {
-  if (options.shadows == ObjectOptions::Shadows::kDram) return process_.program.space.takeFrame();
-  if (!spareFarFrames_.empty()) {
-    const GuestAddr frame = spareFarFrames_.back();
-    spareFarFrames_.pop_back();
-    return frame;
-  }
-  if (nextFarFrame_ == farEnd_) {
-    throw BadInput("shadow pages have used up the DRAM behind the CXL link: raise cxl.dram_size");
-  }
-  return GuestAddr{std::exchange(nextFarFrame_, nextFarFrame_ + kPageBytes)};
-}
-
-void Objects::freeFrame(GuestAddr frame) {
-  if (options.shadows == ObjectOptions::Shadows::kDram) {
-    process_.program.space.recycle({frame});
-  } else {
-    spareFarFrames_.push_back(frame);
-  }
-}
-
-std::shared_ptr<Attachment> Objects::containing(uint64_t address) const {
-  auto found = attached_.upper_bound(address);
-  if (found == attached_.begin()) return nullptr;
-  const auto& [start, attachment] = *--found;
-  return address - start < attachment->vault.size() ? attachment : nullptr;
-}
-
-std::shared_ptr<Attachment> Objects::named(const std::string& name) const {
+std::shared_ptr<Attachment> Objects::attachedAs(const std::string& name) const {
   for (const auto& [address, attachment] : attached_) {
     if (attachment->name == name) return attachment;
   }
   return nullptr;
 }
 
-Objects::Claim::Claim(Objects& objects, Thread& thread, std::string name)
-    : objects_(objects), thread_(&thread), name_(std::move(name)) {
-  while (objects.claimed_.count(name_) != 0)
-    objects.claimed_[name_].sleep(objects.process_, thread);
-  while (objects.exiting_) objects.process_.sleep(thread, kNever);
-  objects.claimed_[name_];
-}
-
-Objects::Claim::~Claim() {
-  if (thread_ != nullptr) objects_.unclaim(*thread_, name_);
-}
-
-void Objects::unclaim(Thread& thread, const std::string& name) {
-  claimed_.extract(name).mapped().wakeAll(process_, thread);
-}
-
-std::optional<std::string> Objects::nameIn(const std::string& file) const {
-  const std::string name = file.substr(0, file.rfind('.'));
-  if (options.scheme == ObjectScheme::kNone || Vault::fileOf(name) != file) return std::nullopt;
-  return name;
-}
-
-bool Objects::isAttached(Thread& thread, const std::string& file) {
-  const std::optional<std::string> name = nameIn(file);
+bool Objects::isInUse(Thread& thread, const std::string& file) {
+  const std::optional<std::string> name = objectIn(file);
   if (!name) return false;
-  const Claim claim(*this, thread, *name);
-  return named(*name) != nullptr;
+  const NameLocks::Held lock(locks_, thread, *name);
+  return attachedAs(*name) != nullptr;
 }
 
-void Objects::whileDetached(Thread& thread, const std::string& file, const Done& change) {
-  const std::optional<std::string> name = nameIn(file);
+void Objects::whileUnused(Thread& thread, const std::string& file, const Done& change) {
+  const std::optional<std::string> name = objectIn(file);
   if (!name) return change();
-  const Claim claim(*this, thread, *name);
-  if (named(*name) != nullptr) throw SyscallError{EBUSY};
+  const NameLocks::Held lock(locks_, thread, *name);
+  if (attachedAs(*name) != nullptr) throw SyscallError{EBUSY};
   change();
 }
 
-std::optional<int64_t> Objects::call(Thread& thread, uint64_t number,
-                                     const std::array<uint64_t, 6>& argument) {
-  if (number < PMO_CREATE || number > PMO_SIZE) return std::nullopt;
-  if (options.scheme == ObjectScheme::kNone) {
-    throw BadInput("the program uses persistent memory objects: use --design gpmo or lpmo");
-  }
-  if (number < PMO_SYNC) return callByName(thread, number, argument);
-  const auto found = attached_.find(argument[0]);
-  if (found == attached_.end()) throw SyscallError{EINVAL};
-  const std::shared_ptr<Attachment> attachment = found->second;
-  if (number == PMO_SIZE) return attachment->vault.size();
-  if (number == PMO_SYNC) {
-    psync(thread, *attachment, argument[1] != 0);
-  } else {
-    detach(thread, attachment, number == PMO_REATTACH);
-  }
-  return 0;
-}
-
-int64_t Objects::callByName(Thread& thread, uint64_t number,
-                            const std::array<uint64_t, 6>& argument) {
-  const std::string name = textAt(thread, argument[0]), key = textAt(thread, argument[1]);
-  if (name.empty() || name.find('/') != std::string::npos || key.empty() ||
-      key.size() > kLongestKey) {
-    throw SyscallError{EINVAL};
-  }
-  if (number == PMO_ATTACH) return attach(thread, name, key, accessOf(argument[2]));
-  const unsigned permissions = number == PMO_DESTROY ? 0 : accessOf(argument[2]);
-  const Claim claim(*this, thread, name);
-  if (number == PMO_CREATE) {
-    create(thread, name, key, {argument[3], argument[4], permissions});
-    return 0;
-  }
-  if (named(name) != nullptr) throw SyscallError{EBUSY};
-  const std::shared_ptr<Attachment> object = unlock(thread, name, key);
-  if (number == PMO_CHMOD) {
-    object->vault.setPermissions(thread, permissions);
-    return 0;
-  }
-  if (witness != nullptr) witness->destroying(name);
-  process_.kernel.dax.remove(thread, Vault::fileOf(name));
-  if (witness != nullptr) witness->done(name);
-  return 0;
-}
-
 void Objects::create(Thread& thread, const std::string& name, const std::string& key,
-                     Vault::Shape shape) {
-  if (shape.size > Vault::kMostBytes) throw SyscallError{EFBIG};
-  shape.size = roundUp(shape.size, kPageBytes);
-  if (shape.size == 0 || shape.address % kPageBytes != 0 ||
-      shape.address > Program::kStackTop - shape.size) {
+                     uint32_t permissions, uint64_t size, uint64_t address) {
+  checkNameAndKey(name, key);
+  checkAccess(permissions);
+  const NameLocks::Held lock(locks_, thread, name);
+  if (size > StoredObject::kMostBytes) throw SyscallError{EFBIG};
+  size = roundUp(size, kPageBytes);
+  if (size == 0 || address % kPageBytes != 0 || address > AddressSpace::kTop - size) {
     throw SyscallError{EINVAL};
   }
-  if (named(name) != nullptr ||
-      Vault::holdsObject(process_, process_.kernel.dax.find(Vault::fileOf(name)))) {
+  if (attachedAs(name) != nullptr ||
+      StoredObject::holdsObject(space_, dax_.find(StoredObject::fileOf(name)))) {
     throw SyscallError{EEXIST};
   }
-  process_.kernel.paging.spend(thread, options.attachLatency);
-  if (witness != nullptr) witness->creating(name, key, shape.size);
-  // One that fails stays in doubt, and so may be absent.
-  Vault::create(process_, options, thread, name, key, shape);
-  if (witness != nullptr) witness->done(name);
+  thread.spend(options_.attachLatency);
+  if (shared_.observer != nullptr) shared_.observer->creating(name, key, size);
+  // If this fails the observer is told nothing more, so it allows the object to be absent.
+  StoredObject::create(services_, options_, thread, name, key, {size, address, permissions});
+  if (shared_.observer != nullptr) shared_.observer->done(name);
 }
 
-std::shared_ptr<Attachment> Objects::unlock(Thread& thread, const std::string& name,
-                                            const std::string& key) {
-  Kernel& kernel = process_.kernel;
-  kernel.paging.spend(thread, options.attachLatency);
-  const Cost before{thread.task.time, kernel.notes.writes()};
-  auto attachment = std::make_shared<Attachment>(process_, *this, thread, name, key);
-  kernel.paging.spend(thread, 0);
-  if (attachment->vault.wasRecovered()) {
-    trustedPages_ += attachment->vault.trustedPages();
-    recovery_.cycles += thread.task.time - before.cycles;
-    recovery_.writes += kernel.notes.writes() - before.writes;
+std::shared_ptr<Attachment> Objects::openWithKey(Thread& thread, const std::string& name,
+                                                 const std::string& key) {
+  thread.spend(options_.attachLatency);
+  const RecoveryCost before{thread.now(), notes_.nvramWrites()};
+  auto attachment = std::make_shared<Attachment>(services_, shared_, thread, name, key);
+  thread.spend(0);
+  if (attachment->stored.wasRecovered()) {
+    trustedPages_ += attachment->stored.trustedPages();
+    recovery_.cycles += thread.now() - before.cycles;
+    recovery_.writes += notes_.nvramWrites() - before.writes;
   }
   return attachment;
 }
 
+std::shared_ptr<Attachment> Objects::openDetached(Thread& thread, const std::string& name,
+                                                  const std::string& key) {
+  if (attachedAs(name) != nullptr) throw SyscallError{EBUSY};
+  return openWithKey(thread, name, key);
+}
+
+void Objects::chmod(Thread& thread, const std::string& name, const std::string& key,
+                    uint32_t permissions) {
+  checkNameAndKey(name, key);
+  checkAccess(permissions);
+  const NameLocks::Held lock(locks_, thread, name);
+  openDetached(thread, name, key)->stored.setPermissions(thread, permissions);
+}
+
+void Objects::destroy(Thread& thread, const std::string& name, const std::string& key) {
+  checkNameAndKey(name, key);
+  const NameLocks::Held lock(locks_, thread, name);
+  const std::shared_ptr<Attachment> object = openDetached(thread, name, key);
+  if (shared_.observer != nullptr) shared_.observer->destroying(name);
+  dax_.remove(thread, StoredObject::fileOf(name));
+  if (shared_.observer != nullptr) shared_.observer->done(name);
+}
+
+std::shared_ptr<Attachment> Objects::mapFirst(Thread& thread, const std::string& name,
+                                              const std::string& key, uint32_t access) {
+  std::shared_ptr<Attachment> attachment = openWithKey(thread, name, key);
+  const StoredObject& stored = attachment->stored;
+  if ((access & ~stored.permissions()) != 0) throw SyscallError{EACCES};
+  if (dax_.isMapped(*dax_.find(StoredObject::fileOf(name)), true)) throw SyscallError{EBUSY};
+  if (!space_.isFree(stored.address(), stored.size())) throw SyscallError{EADDRINUSE};
+  space_.mapPaged(stored.address(), stored.size(), *attachment);
+  attached_[stored.address()] = attachment;
+  attachment->open(thread, (access & PMO_WRITE) != 0);
+  return attachment;
+}
+
 uint64_t Objects::attach(Thread& thread, const std::string& name, const std::string& key,
-                         unsigned access) {
-  const Cycle since = thread.task.time;
-  const Claim claim(*this, thread, name);
-  const Cycle claimed = thread.task.time;
-  const bool writes = (access & PMO_WRITE) != 0;
-  std::shared_ptr<Attachment> attachment = named(name);
-  if (attachment != nullptr) {
-    process_.kernel.paging.spend(thread, options.attachLatency);
-    if (key != attachment->key) throw SyscallError{EKEYREJECTED};
-    if (writes || attachment->writable()) throw SyscallError{EBUSY};
+                         uint32_t access) {
+  checkNameAndKey(name, key);
+  checkAccess(access);
+  const Cycle since = thread.now();
+  const NameLocks::Held lock(locks_, thread, name);
+  const Cycle locked = thread.now();
+  std::shared_ptr<Attachment> attachment = attachedAs(name);
+  if (attachment == nullptr) {
+    attachment = mapFirst(thread, name, key, access);
   } else {
-    attachment = unlock(thread, name, key);
-    const Vault& vault = attachment->vault;
-    AddressSpace& space = process_.program.space;
-    if ((access & ~vault.permissions()) != 0) throw SyscallError{EACCES};
-    if (process_.kernel.dax.isMapped(*process_.kernel.dax.find(Vault::fileOf(name)), true)) {
-      throw SyscallError{EBUSY};
-    }
-    if (!space.isFree(vault.address(), vault.size())) throw SyscallError{EADDRINUSE};
-    space.mapPaged(vault.address(), vault.size(), *attachment);
-    attached_[vault.address()] = attachment;
-    attachment->open(thread, writes);
+    thread.spend(options_.attachLatency);
+    if (key != attachment->key) throw SyscallError{EKEYREJECTED};
+    if ((access & PMO_WRITE) != 0 || attachment->writable()) throw SyscallError{EBUSY};
   }
   ++attachment->holders;
-  if (witness != nullptr) witness->attached();
-  count(kObjectStats.attaches, 1);
-  count(kObjectStats.attachStallCycles, claimed - since);
-  count(kObjectStats.attachCycles, thread.task.time - claimed);
-  return attachment->vault.address();
+  if (shared_.observer != nullptr) shared_.observer->attached();
+  clock_.count(kObjectStats.attaches);
+  clock_.count(kObjectStats.attachStallCycles, locked - since);
+  clock_.count(kObjectStats.attachCycles, thread.now() - locked);
+  return attachment->stored.address();
 }
 
-void Objects::psync(Thread& thread, Attachment& attachment, bool isTransaction) {
-  Notes& notes = process_.kernel.notes;
-  if (isTransaction) notes.take(thread, HOST_NOTE_COMMITTING, 0, thread.task.time);
-  attachment.psync(thread);
-  if (isTransaction) notes.take(thread, HOST_NOTE_ACKNOWLEDGED, 0, thread.task.time);
+void Objects::psync(Thread& thread, uint64_t address, bool isTransaction) {
+  const std::shared_ptr<Attachment> attachment = attachedAt(address);
+  if (isTransaction) notes_.apply(thread, HOST_NOTE_COMMITTING, 0, thread.now());
+  attachment->psync(thread);
+  if (isTransaction) notes_.apply(thread, HOST_NOTE_ACKNOWLEDGED, 0, thread.now());
 }
 
-// An attach that follows at once would only wait for the kernel's thread, so one that `returns`
-// does that thread's work itself.
-void Objects::detach(Thread& thread, const std::shared_ptr<Attachment>& attachment, bool returns) {
-  const Cycle since = thread.task.time;
-  Claim claim(*this, thread, attachment->name);
+void Objects::detach(Thread& thread, uint64_t address) {
+  const std::shared_ptr<Attachment> attachment = attachedAt(address);
+  const Cycle since = thread.now();
+  NameLocks::Held lock(locks_, thread, attachment->name);
   if (attachment->holders == 0) throw SyscallError{EINVAL};
-  if (!returns && --attachment->holders != 0) return;
-  attachment->withdraw(thread);
-  if (returns) {
-    const Cycle withdrawn = thread.task.time;
-    attachment->close(thread);
-    const Cycle closed = thread.task.time;
-    process_.kernel.paging.spend(thread, options.attachLatency);
-    attachment->open(thread, attachment->writable());
-    count(kObjectStats.attaches, 1);
-    count(kObjectStats.detachCycles, withdrawn - since);
-    count(kObjectStats.attachStallCycles, closed - withdrawn);
-    count(kObjectStats.attachCycles, thread.task.time - closed);
-    return;
-  }
-  process_.program.space.unmap(attachment->vault.address(), attachment->vault.size());
-  attached_.erase(attachment->vault.address());
-  attachment->release(thread);
+  if (--attachment->holders != 0) return;
+  attachment->revokeAccess(thread);
+  space_.unmap(address, attachment->stored.size());
+  attached_.erase(address);
+  attachment->markUnmapped(thread);
   closing_[attachment->name] = attachment;
-  claim.handOver();
-  workers.queue(thread, [this, name = attachment->name](Thread& worker) {
+  lock.handOver();
+  shared_.workers.queue(thread, [this, name = attachment->name](Thread& worker) {
     closing_.at(name)->close(worker);
     closing_.erase(name);
-    unclaim(worker, name);
+    locks_.unlock(worker, name);
   });
-  count(kObjectStats.detachCycles, thread.task.time - since);
+  clock_.count(kObjectStats.detachCycles, thread.now() - since);
 }
 
-std::optional<std::string> Objects::fault(Thread& thread, uint64_t address, unsigned needed) {
-  const std::shared_ptr<Attachment> attachment = containing(address);
-  const bool wasInKernel = std::exchange(thread.inKernel, true);
-  ++process_.changes;
-  Cycle since = 0;
-  if (process_.timed) {
-    since = std::max(thread.task.time, thread.core->drain(0));
-    process_.advanceTo(since + options.faultLatency);
-    thread.core->restartAt(thread.task.time);
-  }
-  std::optional<std::string> refusal = attachment->fault(thread, address, needed);
-  count(kObjectStats.faultCycles, thread.task.time - since);
-  thread.inKernel = wasInKernel;
-  return refusal;
+// The attach would only wait for the worker that finishes the detach, so the caller does that work.
+void Objects::reattach(Thread& thread, uint64_t address) {
+  const std::shared_ptr<Attachment> attachment = attachedAt(address);
+  const Cycle since = thread.now();
+  const NameLocks::Held lock(locks_, thread, attachment->name);
+  if (attachment->holders == 0) throw SyscallError{EINVAL};
+  attachment->revokeAccess(thread);
+  const Cycle revoked = thread.now();
+  attachment->close(thread);
+  const Cycle closed = thread.now();
+  thread.spend(options_.attachLatency);
+  attachment->open(thread, attachment->writable());
+  clock_.count(kObjectStats.attaches);
+  clock_.count(kObjectStats.detachCycles, revoked - since);
+  clock_.count(kObjectStats.attachStallCycles, closed - revoked);
+  clock_.count(kObjectStats.attachCycles, thread.now() - closed);
 }
 
-void Objects::detachAll(Thread& thread) {
-  while (exiting_) process_.sleep(thread, kNever);
-  exiting_ = true;
-  while (!claimed_.empty()) claimed_.begin()->second.sleep(process_, thread);
+void Objects::exiting(Thread& thread) {
+  locks_.lockAllForGood(thread);
   for (const auto& [address, attachment] : attached_) {
-    attachment->withdraw(thread);
+    attachment->revokeAccess(thread);
     attachment->close(thread);
   }
 }
 
-void Objects::encryptAtRest(LineStore& nvram) const {
-  for (const auto& [address, attachment] : attached_) attachment->vault.encryptAtRest(nvram);
-  for (const auto& [name, attachment] : closing_) attachment->vault.encryptAtRest(nvram);
+void Objects::powerCut(LineStore& nvram) const {
+  for (const auto& [address, attachment] : attached_) attachment->stored.encryptAtRest(nvram);
+  for (const auto& [name, attachment] : closing_) attachment->stored.encryptAtRest(nvram);
 }
 
 }  // namespace sspsim::engine

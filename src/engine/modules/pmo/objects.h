@@ -1,103 +1,70 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
 #include <string>
 
 #include "engine/modules/pmo/attachment.h"
+#include "engine/modules/pmo/name_locks.h"
 #include "engine/modules/runtime/notes.h"
+#include "engine/os/files/file_guard.h"
+#include "engine/os/module.h"
 
 namespace sspsim::engine {
 
-// Crash search hears each change to an object as it begins, and again once it is acknowledged.
-class ObjectWitness {
+// The kernel module of gpmo and lpmo, which keeps persistent memory objects.
+class Objects : public KernelModule, private FileGuard {
  public:
-  virtual ~ObjectWitness() = default;
-  virtual void creating(const std::string& name, const std::string& key, uint64_t size) = 0;
-  virtual void destroying(const std::string& name) = 0;
-  // Every page that the program has reached, whether or not the kernel takes it for dirty.
-  virtual void syncing(const std::string& name, const Attachment::Snapshot& pages) = 0;
-  virtual void done(const std::string& name) = 0;
-  virtual void attached() = 0;
-};
+  Objects(Services& services, ObjectScheme scheme);
 
-// The kernel of gpmo and lpmo: the system calls of ssp_isa/pmo_abi.h, and page faults in objects.
-class Objects {
- public:
-  Objects(Process& process, const Settings& settings);
+  // The system calls of ssp_isa/pmo_abi.h.
+  void create(Thread& thread, const std::string& name, const std::string& key, uint32_t permissions,
+              uint64_t size, uint64_t address);
+  uint64_t attach(Thread& thread, const std::string& name, const std::string& key, uint32_t access);
+  void chmod(Thread& thread, const std::string& name, const std::string& key, uint32_t permissions);
+  void destroy(Thread& thread, const std::string& name, const std::string& key);
+  void psync(Thread& thread, uint64_t address, bool isTransaction);
+  void detach(Thread& thread, uint64_t address);
+  void reattach(Thread& thread, uint64_t address);
+  uint64_t size(uint64_t address) { return attachedAt(address)->stored.size(); }
 
-  // Empty if the call is none of these. Throws SyscallError.
-  std::optional<int64_t> call(Thread& thread, uint64_t number,
-                              const std::array<uint64_t, 6>& argument);
-  bool holds(uint64_t address) const { return containing(address) != nullptr; }
-  // For an address that it holds: as Attachment::fault.
-  std::optional<std::string> fault(Thread& thread, uint64_t address, unsigned needed);
-  // At a clean exit. Other threads that touch an object afterwards wait for ever.
-  void detachAll(Thread& thread);
-  // Checks the key and recovers, but maps nothing. Throws SyscallError.
-  std::shared_ptr<Attachment> unlock(Thread& thread, const std::string& name,
-                                     const std::string& key);
+  // Detaches all. Other threads that touch an object afterwards wait for ever.
+  void exiting(Thread& thread) override;
+  void powerCut(LineStore& nvram) const override;
+  void regionOpened() override { ++shared_.region; }
+  void report(Stats& stats) const override { stats[kObjectStats.trustedPages] = trustedPages_; }
+  RecoveryCost recoveryCost() const override { return recovery_; }
 
-  // Each first waits for any attach or detach of the object in this file of the DAX folder.
-  bool isAttached(Thread& thread, const std::string& file);
-  // Throws SyscallError if it is attached. It stays detached until `change` returns.
-  void whileDetached(Thread& thread, const std::string& file, const Done& change);
-
-  // The stats have been reset, so earlier predictions no longer count.
-  void startRegion() { ++region_; }
-  uint64_t region() const { return region_; }
-  // What recovering objects has taken.
-  Cost recovery() const { return recovery_; }
-  uint64_t trustedPages() const { return trustedPages_; }
-  // Turns what a cut left in the array into what the device really holds.
-  void encryptAtRest(LineStore& nvram) const;
-
-  // For attachments.
-  void count(const Stat& stat, uint64_t amount);
-  GuestAddr takeFrame();
-  void freeFrame(GuestAddr frame);
-
-  const ObjectOptions options;
-  Workers workers;
-  ObjectWitness* witness = nullptr;
+  void observe(ObjectObserver* observer) { shared_.observer = observer; }
+  // Checks the key and recovers the object, but maps nothing. Throws SyscallError.
+  std::shared_ptr<Attachment> openWithKey(Thread& thread, const std::string& name,
+                                          const std::string& key);
 
  private:
-  // One call or detach at a time may work on a name.
-  class Claim {
-   public:
-    Claim(Objects& objects, Thread& thread, std::string name);
-    Claim(const Claim&) = delete;
-    Claim& operator=(const Claim&) = delete;
-    ~Claim();
-    // Whoever takes it over must call Objects::unclaim.
-    void handOver() { thread_ = nullptr; }
+  // Each first waits for any attach or detach of the object in that file.
+  bool isInUse(Thread& thread, const std::string& file) override;
+  void whileUnused(Thread& thread, const std::string& file, const Done& change) override;
 
-   private:
-    Objects& objects_;
-    Thread* thread_;
-    const std::string name_;
-  };
+  std::shared_ptr<Attachment> openDetached(Thread& thread, const std::string& name,
+                                           const std::string& key);
+  std::shared_ptr<Attachment> mapFirst(Thread& thread, const std::string& name,
+                                       const std::string& key, uint32_t access);
+  // Throws SyscallError if none starts there.
+  std::shared_ptr<Attachment> attachedAt(uint64_t address) const;
+  // Null if it is not attached.
+  std::shared_ptr<Attachment> attachedAs(const std::string& name) const;
 
-  int64_t callByName(Thread& thread, uint64_t number, const std::array<uint64_t, 6>& argument);
-  void create(Thread& thread, const std::string& name, const std::string& key, Vault::Shape shape);
-  uint64_t attach(Thread& thread, const std::string& name, const std::string& key, unsigned access);
-  void psync(Thread& thread, Attachment& attachment, bool isTransaction);
-  void detach(Thread& thread, const std::shared_ptr<Attachment>& attachment, bool returns);
-  std::optional<std::string> nameIn(const std::string& file) const;
-  void unclaim(Thread& thread, const std::string& name);
-  std::shared_ptr<Attachment> containing(uint64_t address) const;
-  std::shared_ptr<Attachment> named(const std::string& name) const;
-
-  Process& process_;
-  std::map<std::string, Waiters> claimed_;
-  std::map<uint64_t, std::shared_ptr<Attachment>> attached_;  // By address.
-  std::map<std::string, std::shared_ptr<Attachment>> closing_;
-  uint64_t nextFarFrame_ = 0, farEnd_ = 0;
-  std::vector<GuestAddr> spareFarFrames_;
-  uint64_t region_ = 1;
-  bool exiting_ = false;
-  Cost recovery_;
+  Services& services_;
+  const GuestClock& clock_;
+  AddressSpace& space_;
+  Dax& dax_;
+  Notes& notes_;
+  const ObjectOptions options_;
+  Attachment::Shared shared_;
+  NameLocks locks_;
+  std::map<uint64_t, std::shared_ptr<Attachment>> attached_;    // By address.
+  std::map<std::string, std::shared_ptr<Attachment>> closing_;  // Detached, and with a worker.
+  RecoveryCost recovery_;
   uint64_t trustedPages_ = 0;
 };
 

@@ -85,8 +85,7 @@ const ObjectStats kObjectStats{
      "Pages synced since an object's last detach, which have no checksum, so recovery trusts "
      "them."}};
 
-ObjectOptions::ObjectOptions(const Settings& settings, ObjectScheme scheme) : scheme(scheme) {
-  if (scheme == ObjectScheme::kNone) return;
+ObjectOptions::ObjectOptions(const Settings& settings, ObjectScheme scheme) {
   if (scheme == ObjectScheme::kLpmo) {
     shadows = static_cast<Shadows>(settings[kShadows]);
     depth = settings[kDepth];

@@ -7,8 +7,7 @@
 
 namespace sspsim::engine {
 
-// Which kernel a design has. Most have none.
-enum class ObjectScheme : uint8_t { kNone, kGpmo, kLpmo };
+enum class ObjectScheme : uint8_t { kGpmo, kLpmo };
 
 struct ObjectOptions {
   // In the order of the choices of lpmo.shadows.
@@ -20,7 +19,6 @@ struct ObjectOptions {
   // Whether the program's own stores go to NVRAM.
   bool inPlace() const { return shadows == Shadows::kNvram; }
 
-  ObjectScheme scheme;
   Shadows shadows = Shadows::kNvram;
   bool integrity = false, deviceEncrypts = false;
   uint64_t depth = 0, seed = 0;

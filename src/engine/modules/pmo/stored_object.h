@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "engine/base/services.h"
 #include "engine/modules/pmo/keys.h"
 #include "engine/modules/pmo/options.h"
 #include "engine/os/files/dax.h"
@@ -14,7 +15,7 @@ namespace sspsim::engine {
 // header, a record for each page, the primary copy as ciphertext, and a second copy. That is the
 // shadow itself if shadows lie in NVRAM, and otherwise the temporary shadow copy. docs/objects.md
 // has the format. Calls take the thread's time, and throw SyscallError.
-class Vault {
+class StoredObject {
  public:
   static constexpr uint64_t kMostBytes = 32 * kGiB;
 
@@ -29,13 +30,13 @@ class Vault {
 
   static std::string fileOf(const std::string& name) { return name + ".pmo"; }
   // False if a cut came before its creation was complete.
-  static bool holdsObject(Process& process, const Dax::Handle& file);
-  static void create(Process& process, const ObjectOptions& options, Thread& thread,
+  static bool holdsObject(const AddressSpace& space, const Dax::Handle& file);
+  static void create(Services& services, const ObjectOptions& options, Thread& thread,
                      const std::string& name, const std::string& key, Shape shape);
 
   // Checks the key, and recovers the object if it was attached at a cut.
-  Vault(Process& process, const ObjectOptions& options, Thread& thread, Dax::Handle file,
-        const std::string& key);
+  StoredObject(Services& services, const ObjectOptions& options, Thread& thread, Dax::Handle file,
+               const std::string& key);
 
   uint64_t size() const { return header_.size; }
   uint64_t address() const { return header_.address; }
@@ -44,10 +45,10 @@ class Vault {
   // Those that recovery gave a checksum without having one to check them against.
   uint64_t trustedPages() const { return trustedPages_; }
   void setPermissions(Thread& thread, unsigned permissions);
-  GuestAddr second(uint64_t page) const;
+  GuestAddr secondCopy(uint64_t page) const;
   const PageData& bytesAt(GuestAddr frame) const;
   // Whether the page is sure never to have been written. It takes no time.
-  bool untouched(uint64_t page) const;
+  bool neverWritten(uint64_t page) const;
 
   // From here to endSession, a cut leaves something to recover. It comes before any second copy.
   void beginSession(Thread& thread);
@@ -80,21 +81,23 @@ class Vault {
     Keys::Tag tag;
   };
 
-  static Header readHeader(Process& process, Thread& thread, const Dax::Handle& file);
+  Header readHeader(Thread& thread);
   uint64_t pages() const { return size() / kPageBytes; }
   GuestAddr recordAt(uint64_t page) const;
   GuestAddr primary(uint64_t page) const;
   Record readRecord(Thread& thread, uint64_t page);
-  void put(Thread& thread, GuestAddr to, const void* from, size_t bytes);
+  void writeAndFlush(Thread& thread, GuestAddr to, const void* from, size_t bytes);
   void setWord(Thread& thread, uint64_t Header::* word, uint64_t value);
   uint64_t unsealedMark(uint64_t page) const { return keys_.tag(page, "", 0)[0]; }
   bool planted(const char* fault) const;
-  void describeFrames();
+  void setCausesAndKeys();
   void writePrimary(Thread& thread, uint64_t page, GuestAddr from, bool plain);
   void recover(Thread& thread);
 
-  Process& process_;
-  Paging& paging_;
+  const AddressSpace& space_;
+  KernelMemory& memory_;
+  Machine& machine_;
+  const std::string& plantedFault_;
   const ObjectOptions& options_;
   const Dax::Handle file_;
   Header header_;
@@ -102,7 +105,8 @@ class Vault {
   unsigned permissions_ = 0;
   bool recovered_ = false;
   uint64_t trustedPages_ = 0;
-  std::set<uint64_t> unsealed_, soiled_;  // Pages written in this session: primary, and second.
+  // Pages whose primary copy has changed since its checksum, and those that have a second copy.
+  std::set<uint64_t> unsealed_, secondCopies_;
 };
 
 }  // namespace sspsim::engine

@@ -2,31 +2,20 @@
 
 #include <common/host_abi.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/base/addresses.h"
-#include "persist/flat_map.h"
-#include "persist/parameters.h"
-#include "persist/stats.h"
+#include "engine/machine/plain_memory.h"
+#include "engine/modules/runtime/reported_stats.h"
+#include "engine/os/module.h"
 
 namespace sspsim::engine {
 
-class Causes;
-class Process;
-class Thread;
-enum class Keeps : uint8_t;
-
-// What a recovery took.
-struct Cost {
-  Cycle cycles = 0;
-  uint64_t writes = 0;
-};
-
-// Crash search's part in a run of a software design.
-class Witness {
+// Is told what a software design's runtime does, and answers its questions. Crash search is one.
+class RuntimeObserver {
  public:
-  virtual ~Witness() = default;
+  virtual ~RuntimeObserver() = default;
   virtual host_role role() const = 0;
   virtual void noted(Thread& /*thread*/, host_note /*note*/) {}
   // A hardware transaction begins; and it has aborted, so that what was asked since is void.
@@ -36,63 +25,59 @@ class Witness {
   virtual void asked(Thread& thread, host_request& request) = 0;
 };
 
-// The engine's side of runtimes/common/host.h.
-class Notes {
+// The engine's side of runtimes/common/host.h. A note is a store to the upper part of the doorbell
+// page, by which a runtime marks its transactions, reports its stats and asks for its parameters.
+class Notes : public KernelModule {
  public:
-  Notes(Process& process, Settings settings, Stats& stats);
+  explicit Notes(Services& services);
 
-  static bool isNote(GuestAddr address) {
-    return raw(address) >= kDoorbellBase + uint64_t{kWordBytes} * HOST_NOTE_FIRST;
-  }
+  // Empty unless the store is a note that exists.
+  std::optional<uint64_t> noteAt(GuestAddr address, unsigned size) const;
   // `time` is when the instructions before the store retired.
-  void hear(Thread& thread, GuestAddr address, unsigned size, uint64_t value, Cycle time);
-  // The same, for a note that the kernel makes.
-  void take(Thread& thread, uint64_t note, uint64_t value, Cycle time);
-  // Notes made inside a hardware transaction count only when it commits.
-  void speculate(Thread& thread);
-  void resolve(Thread& thread, bool committed);
-  // The stats have been reset: peaks and last values start from the latest report.
-  void carryOver();
+  void apply(Thread& thread, uint64_t note, uint64_t value, Cycle time);
 
-  void plant(std::string fault) { fault_ = std::move(fault); }
-  const std::string& planted() const { return fault_; }
-  void observe(Witness* witness) { witness_ = witness; }
+  // Notes made inside a hardware transaction count only when it commits.
+  void beginSpeculation(Thread& thread);
+  void applySpeculatively(Thread& thread, uint64_t note, uint64_t value, Cycle time);
+  void endSpeculation(Thread& thread, bool committed);
+
+  void regionOpened() override { reported_.restoreLevels(); }
+
+  void plantFault(std::string fault) { fault_ = std::move(fault); }
+  const std::string& plantedFault() const { return fault_; }
+  void observe(RuntimeObserver* observer) { observer_ = observer; }
   // What the latest rt_open took, if it was timed.
-  Cost opening() const { return opening_; }
-  // NVRAM writes so far.
-  uint64_t writes() const;
+  RecoveryCost openCost() const { return openCost_; }
+  // So far, of every cause that software can have.
+  uint64_t nvramWrites() const;
 
  private:
-  struct Reported {
-    const Stat* stat;
-    Keeps keeps;
-    uint64_t latest;
-  };
   struct Transaction {
     Cycle begun = kNever, committing = kNever;
   };
-  struct Held {
+  struct Deferred {
     uint64_t note, value;
     Cycle time;
   };
 
+  void serve(Thread& thread, uint64_t request);
   void answer(Thread& thread, host_request& request);
   uint64_t parameter(const std::string& name) const;
-  uint64_t noteOfStat(const std::string& name);
-  void attribute(uint64_t start, uint64_t bytes, uint64_t cause, bool once);
-  void count(Reported& reported, uint64_t value);
-  void finish(Thread& thread, bool committed, Cycle time);
+  void setCause(uint64_t start, uint64_t bytes, uint64_t cause, bool once);
+  void endTransaction(Thread& thread, bool committed, Cycle time);
 
-  Process& process_;
-  const Settings settings_;
+  const Settings& settings_;
   Stats& stats_;
-  Causes* const causes_;
+  const GuestClock& clock_;
+  const AddressSpace& space_;
+  Machine& machine_;
+  WriteCauses* const causes_;
+  ReportedStats reported_;
   std::string fault_;
-  Witness* witness_ = nullptr;
-  std::vector<Reported> reported_;
-  FlatMap<uint64_t, Transaction> transactions_;  // By thread.
-  FlatMap<uint64_t, std::vector<Held>> held_;    // By thread.
-  Cost opening_, openingSince_;
+  RuntimeObserver* observer_ = nullptr;
+  FlatMap<uint64_t, Transaction> transactions_;        // By thread.
+  FlatMap<uint64_t, std::vector<Deferred>> deferred_;  // By thread.
+  RecoveryCost openCost_, beforeOpen_;
 };
 
 }  // namespace sspsim::engine

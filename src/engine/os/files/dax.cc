@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <cstddef>
 
-#include "engine/os/threads/process.h"
+#include "engine/isa/syscall_abi.h"
 
 namespace sspsim::engine {
 namespace {
@@ -40,11 +40,10 @@ uint64_t wordOf(Dax::Extent extent) { return uint64_t{extent.pages} << 32 | exte
 
 }  // namespace
 
-Dax::Dax(Process& process, Paging& paging)
-    : process_(process),
-      paging_(paging),
-      lock_(paging),
-      firstPage_(std::max(kLeastOwnPages, process.program.space.heapBytes() / kPageBytes / 4)),
+Dax::Dax(AddressSpace& space, KernelMemory& memory)
+    : space_(space),
+      memory_(memory),
+      firstPage_(std::max(kLeastOwnPages, space.heapBytes() / kPageBytes / 4)),
       files_(kMostFiles) {}
 
 GuestAddr Dax::frameAt(const File& file, uint64_t offset) {
@@ -58,31 +57,31 @@ GuestAddr Dax::frameAt(const File& file, uint64_t offset) {
 GuestAddr Dax::recordOf(size_t slot) const { return pageAt(firstPage_) + slot * sizeof(Record); }
 
 uint64_t Dax::totalPages() const {
-  return process_.program.space.heapBytes() / kPageBytes - firstPage_ - kTablePages;
+  return space_.heapBytes() / kPageBytes - firstPage_ - kTablePages;
 }
 
 void Dax::mount() {
-  AddressSpace& space = process_.program.space;
   Label label{};
-  std::memcpy(&label, space.bytes(kLabel), sizeof label);
+  std::memcpy(&label, space_.bytes(kLabel), sizeof label);
   if ((label.magic ^ kMagic) << (64 - kVersionShift) != 0) return;
   if (label.magic != kMagic) {
     throw BadInput("the image's DAX folder has format " +
                    std::to_string(label.magic >> kVersionShift) + ": upgrade sspsim");
   }
-  if (label.firstPage >= space.heapBytes() / kPageBytes - kTablePages) {
+  if (label.firstPage >= space_.heapBytes() / kPageBytes - kTablePages) {
     throw BadInput("the image's DAX folder lies beyond this heap: raise nvram.size");
   }
   firstPage_ = label.firstPage;
   formatted_ = true;
   for (size_t slot = 0; slot < kMostFiles; ++slot) load(slot);
-  space.unmap(SSP_HEAP_BASE + firstPage_ * kPageBytes, space.heapBytes() - firstPage_ * kPageBytes);
-  space.takeStale();
+  space_.unmap(SSP_HEAP_BASE + firstPage_ * kPageBytes,
+               space_.heapBytes() - firstPage_ * kPageBytes);
+  space_.takeStale();
 }
 
 void Dax::load(size_t slot) {
   Record record{};
-  std::memcpy(&record, process_.program.space.bytes(recordOf(slot)), sizeof record);
+  std::memcpy(&record, space_.bytes(recordOf(slot)), sizeof record);
   if (record.state == 0) return;
   auto& name = record.names[record.state % 2];
   name.back() = 0;
@@ -102,25 +101,25 @@ void Dax::load(size_t slot) {
     }
   }
   serial_ = std::max(serial_, record.state / 2);
-  const Handle twin = find(file->name);
+  const Handle namesake = find(file->name);
   files_[slot] = file;
-  if (twin == nullptr) return;
-  superseded_.push_back(twin->state < file->state ? twin->slot : slot);
+  if (namesake == nullptr) return;
+  superseded_.push_back(namesake->state < file->state ? namesake->slot : slot);
   files_[superseded_.back()] = nullptr;
 }
 
 // The table is empty already, since its pages have never been written.
 void Dax::format(Thread& thread) {
-  AddressSpace& space = process_.program.space;
-  if (space.endOfUse() > firstPage_) throw SyscallError{ENOSPC};
-  space.unmap(SSP_HEAP_BASE + firstPage_ * kPageBytes, space.heapBytes() - firstPage_ * kPageBytes);
-  paging_.persist(thread, kLabel + offsetof(Label, firstPage), &firstPage_, kWordBytes);
-  paging_.persist(thread, kLabel, &kMagic, kWordBytes);
+  if (space_.endOfUse() > firstPage_) throw SyscallError{ENOSPC};
+  space_.unmap(SSP_HEAP_BASE + firstPage_ * kPageBytes,
+               space_.heapBytes() - firstPage_ * kPageBytes);
+  memory_.persist(thread, kLabel + offsetof(Label, firstPage), &firstPage_, kWordBytes);
+  memory_.persist(thread, kLabel, &kMagic, kWordBytes);
   formatted_ = true;
 }
 
 Dax::Change::Change(Dax& dax, Thread& thread) : held_(dax.lock_, thread) {
-  if (dax.process_.inSection(thread)) {
+  if (thread.inSection()) {
     throw GuestError("a file in the DAX folder cannot be changed inside a section");
   }
   if (!dax.formatted_) dax.format(thread);
@@ -135,18 +134,17 @@ Dax::Change::Change(Dax& dax, Thread& thread) : held_(dax.lock_, thread) {
 
 bool Dax::isMapped(const File& file, bool writably) const {
   return std::any_of(file.extents.begin(), file.extents.end(), [&](const Extent& extent) {
-    return process_.program.space.mapsOnto(pageAt(extent.first),
-                                           uint64_t{extent.pages} * kPageBytes, writably);
+    return space_.mapsOnto(pageAt(extent.first), uint64_t{extent.pages} * kPageBytes, writably);
   });
 }
 
 void Dax::setWord(Thread& thread, size_t slot, size_t offset, uint64_t value) {
-  paging_.persist(thread, recordOf(slot) + offset, &value, sizeof value);
+  memory_.persist(thread, recordOf(slot) + offset, &value, sizeof value);
 }
 
 void Dax::setName(Thread& thread, File& file, const std::string& name) {
   const uint64_t index = (file.state + 1) % 2;
-  paging_.persist(thread, recordOf(file.slot) + offsetof(Record, names) + index * kNameBytes,
+  memory_.persist(thread, recordOf(file.slot) + offsetof(Record, names) + index * kNameBytes,
                   name.c_str(), name.size() + 1);
   const uint64_t state = ++serial_ * 2 + index;
   setWord(thread, file.slot, offsetof(Record, state), state);
@@ -175,13 +173,13 @@ Dax::Handle Dax::create(Thread& thread, const std::string& name) {
   const size_t slot = std::find(files_.begin(), files_.end(), nullptr) - files_.begin();
   if (slot == kMostFiles) throw SyscallError{ENOSPC};
   const std::array<uint64_t, 2> empty{};
-  paging_.persist(thread, recordOf(slot) + offsetof(Record, size), empty.data(), sizeof empty);
+  memory_.persist(thread, recordOf(slot) + offsetof(Record, size), empty.data(), sizeof empty);
   auto file = std::make_shared<File>(File{slot, 0, 0, "", {}});
   setName(thread, *file, name);
   return files_[slot] = std::move(file);
 }
 
-void Dax::drop(Thread& thread, const Handle& file) {
+void Dax::unlink(Thread& thread, const Handle& file) {
   file->state = 0;
   setWord(thread, file->slot, offsetof(Record, state), 0);
 }
@@ -189,7 +187,7 @@ void Dax::drop(Thread& thread, const Handle& file) {
 void Dax::remove(Thread& thread, const std::string& name) {
   if (find(name) == nullptr) throw SyscallError{ENOENT};
   const Change change(*this, thread);
-  if (const Handle file = find(name)) drop(thread, file);
+  if (const Handle file = find(name)) unlink(thread, file);
 }
 
 void Dax::rename(Thread& thread, const std::string& from, const std::string& to) {
@@ -198,7 +196,7 @@ void Dax::rename(Thread& thread, const std::string& from, const std::string& to)
   if (file == nullptr) throw SyscallError{ENOENT};
   if (file == replaced) return;
   setName(thread, *file, to);
-  if (replaced != nullptr) drop(thread, replaced);
+  if (replaced != nullptr) unlink(thread, replaced);
 }
 
 std::vector<Dax::Extent> Dax::gaps() const {
@@ -252,21 +250,20 @@ void Dax::allocate(Thread& thread, File& file, uint64_t bytes) {
 // Up to the end of the last page, which a mapping shows.
 void Dax::zero(Thread& thread, const File& file, uint64_t from, uint64_t to) {
   static constexpr LineData kZeros{};
-  AddressSpace& space = process_.program.space;
   const auto clear = [&](GuestAddr start, uint64_t bytes, uint64_t /*done*/) {
     for (uint64_t done = 0; done < bytes;) {
       const GuestAddr at = start + done;
-      const uint64_t unit = space.blank(at) ? kPageBytes : kLineBytes;
+      const uint64_t unit = space_.blank(at) ? kPageBytes : kLineBytes;
       const uint64_t part = std::min(bytes - done, unit - raw(at) % unit);
-      if (unit == kLineBytes && std::memcmp(space.bytes(at), kZeros.data(), part) != 0) {
-        paging_.write(thread, at, kZeros.data(), part);
+      if (unit == kLineBytes && std::memcmp(space_.bytes(at), kZeros.data(), part) != 0) {
+        memory_.write(thread, at, kZeros.data(), part);
       }
       done += part;
     }
-    paging_.flush(thread, start, bytes);
+    memory_.flush(thread, start, bytes);
   };
   forEachPiece(file, from, roundUp(to, kPageBytes) - from, clear);
-  paging_.fence(thread);
+  thread.fence();
 }
 
 void Dax::setSize(Thread& thread, File& file, uint64_t size) {
@@ -295,11 +292,11 @@ uint64_t Dax::read(Thread& thread, File& file, uint64_t offset, uint64_t buffer,
     std::array<uint8_t, kPageBytes> chunk{};
     for (uint64_t done = 0; done < bytes; done += chunk.size()) {
       const uint64_t part = std::min<uint64_t>(bytes - done, chunk.size());
-      paging_.read(thread, start + done, chunk.data(), part);
-      thread.copyOut(buffer + before + done, chunk.data(), part);
+      memory_.read(thread, start + done, chunk.data(), part);
+      thread.memory().copyOut(buffer + before + done, chunk.data(), part);
     }
   });
-  paging_.spend(thread, 0);
+  thread.spend(0);
   return size;
 }
 
@@ -315,28 +312,27 @@ void Dax::write(Thread& thread, File& file, uint64_t offset, uint64_t buffer, ui
     std::array<uint8_t, kPageBytes> chunk{};
     for (uint64_t done = 0; done < bytes; done += chunk.size()) {
       const uint64_t part = std::min<uint64_t>(bytes - done, chunk.size());
-      thread.copyIn(chunk.data(), buffer + before + done, part);
-      paging_.write(thread, start + done, chunk.data(), part);
+      thread.memory().copyIn(chunk.data(), buffer + before + done, part);
+      memory_.write(thread, start + done, chunk.data(), part);
     }
-    paging_.flush(thread, start, bytes);
+    memory_.flush(thread, start, bytes);
   });
-  paging_.fence(thread);
+  thread.fence();
   if (offset + size > file.size) setSize(thread, file, offset + size);
 }
 
 void Dax::sync(Thread& thread, const File& file) {
   forEachPiece(file, 0, file.size, [&](GuestAddr start, uint64_t bytes, uint64_t /*done*/) {
-    paging_.flush(thread, start, bytes);
+    memory_.flush(thread, start, bytes);
   });
-  paging_.fence(thread);
+  thread.fence();
 }
 
 void Dax::map(const File& file, uint64_t offset, uint64_t start, uint64_t bytes,
               unsigned protection) {
-  AddressSpace& space = process_.program.space;
-  space.mapAnonymous(start, bytes, 0);
+  space_.mapAnonymous(start, bytes, 0);
   forEachPiece(file, offset, bytes, [&](GuestAddr frames, uint64_t length, uint64_t done) {
-    space.mapOnto(start + done, length, protection, frames);
+    space_.mapOnto(start + done, length, protection, frames);
   });
 }
 

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "engine/os/paging/kernel_memory.h"
+#include "engine/os/threads/spin_lock.h"
 
 namespace sspsim::engine {
 
 // The files of the DAX folder. Their bytes and their table are pages of the logical heap, so images
-// hold them, and each change takes effect by one durable word. docs/software.md has the format.
-// Calls throw SyscallError.
+// hold them, and each change commits by writing one word, which a power cut cannot tear.
+// docs/software.md has the format. Calls throw SyscallError.
 class Dax {
  public:
   static constexpr size_t kMostFiles = 128, kMostExtents = 24, kNameBytes = 128;
@@ -30,7 +31,7 @@ class Dax {
   };
   using Handle = std::shared_ptr<File>;
 
-  Dax(Process& process, Paging& paging);
+  Dax(AddressSpace& space, KernelMemory& memory);
 
   // Reads the table, once the heap is loaded. Throws BadInput if it does not fit this machine.
   void mount();
@@ -81,7 +82,7 @@ class Dax {
     Change(Dax& dax, Thread& thread);
 
    private:
-    KernelLock::Held held_;
+    SpinLock::Held held_;
   };
 
   static GuestAddr pageAt(uint64_t page) { return GuestAddr{kPersistentBase + page * kPageBytes}; }
@@ -90,20 +91,20 @@ class Dax {
   void format(Thread& thread);
   void setWord(Thread& thread, size_t slot, size_t offset, uint64_t value);
   void setName(Thread& thread, File& file, const std::string& name);
-  void drop(Thread& thread, const Handle& file);
+  void unlink(Thread& thread, const Handle& file);
   void allocate(Thread& thread, File& file, uint64_t bytes);
   void zero(Thread& thread, const File& file, uint64_t from, uint64_t to);
   void setSize(Thread& thread, File& file, uint64_t size);
   std::vector<Extent> gaps() const;
 
-  Process& process_;
-  Paging& paging_;
-  KernelLock lock_;
+  AddressSpace& space_;
+  KernelMemory& memory_;
+  SpinLock lock_;
   uint64_t firstPage_, serial_ = 0;
   bool formatted_ = false;
   // By slot. A removed file, whose state is zero, stays while it is open or mapped.
   std::vector<Handle> files_;
-  std::vector<size_t> superseded_;  // Slots whose name a crash left in a newer one too.
+  std::vector<size_t> superseded_;  // Slots that a rename had replaced when a crash cut it short.
 };
 
 }  // namespace sspsim::engine

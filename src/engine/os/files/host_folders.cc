@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <utility>
 
-#include "engine/os/files/file_system.h"
+#include "engine/isa/syscall_abi.h"
 #include "persist/errors.h"
 
 namespace sspsim::engine {

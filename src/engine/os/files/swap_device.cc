@@ -1,6 +1,6 @@
 #include "engine/os/files/swap_device.h"
 
-#include "engine/os/threads/process.h"
+#include <algorithm>
 
 namespace sspsim::engine {
 namespace {
@@ -41,22 +41,19 @@ uint64_t forEachPart(uint64_t offset, uint64_t size, Visit visit) {
 
 }  // namespace
 
-SwapDevice::SwapDevice(Process& process, const Settings& settings)
-    : process_(process), settings_(settings) {}
-
 void SwapDevice::wait(Thread& thread, uint64_t bytes, const Parameter& latency) {
-  if (!process_.timed) return;
-  busyUntil_ = std::max(busyUntil_, thread.task.time) +
+  if (!clock_.timed()) return;
+  busyUntil_ = std::max(busyUntil_, thread.now()) +
                static_cast<Cycle>(static_cast<__uint128_t>(bytes) * settings_[kFrequency] /
                                   settings_[kBandwidth]);
-  process_.sleep(thread, busyUntil_ + settings_.cycles(latency));
+  threads_.sleep(thread, busyUntil_ + settings_.cycles(latency));
 }
 
 uint64_t SwapDevice::read(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size) {
   size = forEachPart(offset, size, [&](uint64_t page, uint64_t at, uint64_t done, uint64_t part) {
-    thread.copyOut(buffer + done, bytesOf(contents_.page(page)[0]) + at, part);
+    thread.memory().copyOut(buffer + done, bytesOf(contents_.page(page)[0]) + at, part);
   });
-  if (process_.timed) process_.stats[kBytesRead] += size;
+  clock_.count(kBytesRead, size);
   wait(thread, size, kReadLatency);
   return size;
 }
@@ -64,9 +61,9 @@ uint64_t SwapDevice::read(Thread& thread, uint64_t offset, uint64_t buffer, uint
 uint64_t SwapDevice::write(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size) {
   if (offset >= kBytes) throw SyscallError{ENOSPC};
   size = forEachPart(offset, size, [&](uint64_t page, uint64_t at, uint64_t done, uint64_t part) {
-    thread.copyIn(bytesOf(contents_.page(page)[0]) + at, buffer + done, part);
+    thread.memory().copyIn(bytesOf(contents_.page(page)[0]) + at, buffer + done, part);
   });
-  if (process_.timed) process_.stats[kBytesWritten] += size;
+  clock_.count(kBytesWritten, size);
   wait(thread, size, kWriteLatency);
   return size;
 }

@@ -1,13 +1,10 @@
 #pragma once
 
+#include "engine/os/files/open_file.h"
+#include "engine/os/threads/thread_scheduler.h"
 #include "persist/line_store.h"
-#include "persist/parameters.h"
-#include "persist/types.h"
 
 namespace sspsim::engine {
-
-class Process;
-class Thread;
 
 // /dev/swap: a block device that starts as zeros and keeps nothing after the run. Requests overlap
 // their latencies and share its bandwidth, and the caller sleeps until its own is done.
@@ -16,7 +13,8 @@ class SwapDevice {
   static constexpr const char* kPath = "/dev/swap";
   static constexpr uint64_t kBytes = 64 * kGiB;
 
-  SwapDevice(Process& process, const Settings& settings);
+  SwapDevice(const Settings& settings, const GuestClock& clock, ThreadScheduler& threads)
+      : settings_(settings), clock_(clock), threads_(threads) {}
 
   // Each returns the bytes that it moved.
   uint64_t read(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size);
@@ -25,10 +23,32 @@ class SwapDevice {
  private:
   void wait(Thread& thread, uint64_t bytes, const Parameter& latency);
 
-  Process& process_;
-  const Settings settings_;
+  const Settings& settings_;
+  const GuestClock& clock_;
+  ThreadScheduler& threads_;
   Cycle busyUntil_ = 0;
   LineStore contents_;
+};
+
+class SwapFile : public SeekableFile {
+ public:
+  SwapFile(int flags, SwapDevice& device) : SeekableFile(flags), device_(device) {}
+
+  uint64_t read(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override {
+    return advance(device_.read(thread, offset.value_or(position_), buffer, size), offset);
+  }
+  uint64_t write(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override {
+    return advance(device_.write(thread, offset.value_or(position_), buffer, size), offset);
+  }
+
+ private:
+  uint64_t end() const override { return SwapDevice::kBytes; }
+  uint64_t advance(uint64_t bytes, Offset offset) {
+    if (!offset) position_ += bytes;
+    return bytes;
+  }
+
+  SwapDevice& device_;
 };
 
 }  // namespace sspsim::engine

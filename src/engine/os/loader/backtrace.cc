@@ -34,15 +34,15 @@ bool returnsFrom(const ElfFile& elf, uint64_t returnAddress, uint64_t function) 
 }  // namespace
 
 std::string describeCallers(const Program& program, uint64_t pc, uint64_t stackPointer) {
-  const ElfFile& elf = program.elf;
+  const ElfFile& elf = program.elf();
   const ElfFile::Symbol* function = elf.functionAt(pc);
   std::string text;
   uint64_t at = stackPointer / kWordBytes * kWordBytes, frame = at;
   for (unsigned found = 0; function != nullptr && found < kMostCallers; at += kWordBytes) {
-    const std::optional<GuestAddr> place = program.space.backed(at);
+    const std::optional<GuestAddr> place = program.space().backed(at);
     if (!place || at - frame > kLargestFrame) break;
     uint64_t word = 0;
-    std::memcpy(&word, program.space.bytes(*place), sizeof word);
+    std::memcpy(&word, program.space().bytes(*place), sizeof word);
     if (!returnsFrom(elf, word, function->address)) continue;
     function = elf.functionAt(word - 1);
     if (function == nullptr) break;

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "engine/isa/decoder.h"
+#include "engine/frontend/executor.h"
 #include "engine/os/loader/elf_file.h"
 #include "engine/os/memory/address_space.h"
 
@@ -13,35 +12,27 @@ namespace sspsim::engine {
 // A binary loaded into its address space, with the stack that Linux would give it.
 class Program {
  public:
-  static constexpr uint64_t kStackTop = 0x7ffffffff000, kStackBytes = uint64_t{8} << 20;
+  static constexpr uint64_t kStackBytes = uint64_t{8} << 20;
 
   Program(const std::string& path, const std::vector<std::string>& arguments, uint64_t dramBytes,
           uint64_t heapBytes);
 
-  // Decodes on first use.
-  Block& blockAt(uint64_t pc, uint32_t size) {
-    Block*& recent = recent_[pc % recent_.size()];
-    if (recent == nullptr || recent->pc != pc || recent->translatedBytes != size)
-      recent = &find(pc, size);
-    return *recent;
-  }
-  // Each address at which the bytes could be the opcode of a cache-line flush or an RTM
-  // instruction.
-  std::vector<uint64_t> possibleTraps() const;
-
-  const ElfFile elf;
-  AddressSpace space;
-  uint64_t initialStack = 0, initialBreak = 0;
+  const ElfFile& elf() const { return elf_; }
+  AddressSpace& space() { return space_; }
+  const AddressSpace& space() const { return space_; }
+  uint64_t initialStack() const { return initialStack_; }
+  std::vector<FrontEnd::Code> code() const;
+  // brk. Returns the break, which stays where it was unless the data segment can have that size.
+  uint64_t moveBreak(uint64_t wanted, uint64_t mostBytes);
 
  private:
   void loadSegments();
   void buildStack(const std::vector<std::string>& arguments);
   void put(uint64_t address, const void* bytes, uint64_t size);
-  Block& find(uint64_t pc, uint32_t size);
 
-  Decoder decoder_;
-  FlatMap<uint64_t, std::unique_ptr<Block>> blocks_;
-  std::array<Block*, 4096> recent_{};
+  const ElfFile elf_;
+  AddressSpace space_;
+  uint64_t initialStack_ = 0, initialBreak_ = 0, break_ = 0;
 };
 
 }  // namespace sspsim::engine

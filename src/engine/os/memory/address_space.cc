@@ -7,12 +7,14 @@
 namespace sspsim::engine {
 
 AddressSpace::AddressSpace(uint64_t dramBytes, uint64_t codeBytes, uint64_t heapBytes)
-    : dram_(dramBytes),
-      doorbell_(kPageBytes),
-      heap_(heapBytes),
-      codeBytes_(codeBytes),
+    : GuestMemory(dramBytes, codeBytes, heapBytes),
       nextFrame_(codeBytes / kPageBytes),
       framesEnd_(dramBytes / kPageBytes) {}
+
+const std::pair<const uint64_t, AddressSpace::Area>* AddressSpace::areaAt(uint64_t address) const {
+  auto found = areas_.upper_bound(address);
+  return found != areas_.begin() && address < (--found)->second.end ? &*found : nullptr;
+}
 
 void AddressSpace::splitAt(uint64_t address) {
   auto area = areas_.lower_bound(address);
@@ -155,10 +157,9 @@ uint64_t AddressSpace::newFrame() {
 }
 
 std::optional<Translation> AddressSpace::translate(uint64_t address, unsigned needed) {
-  auto found = areas_.upper_bound(address);
-  if (found == areas_.begin()) return std::nullopt;
-  const auto& [start, area] = *--found;
-  if (address >= area.end || (area.protection & needed) != needed) return std::nullopt;
+  const auto* found = areaAt(address);
+  if (found == nullptr || (found->second.protection & needed) != needed) return std::nullopt;
+  const auto& [start, area] = *found;
 
   const uint64_t page = address / kPageBytes * kPageBytes;
   GuestAddr target{};
@@ -186,11 +187,19 @@ std::optional<GuestAddr> AddressSpace::backed(uint64_t address) const {
 }
 
 std::optional<GuestAddr> AddressSpace::targetOf(uint64_t address) const {
-  auto found = areas_.upper_bound(address);
-  if (found == areas_.begin()) return std::nullopt;
-  const auto& [start, area] = *--found;
-  if (address >= area.end || !area.target) return std::nullopt;
-  return *area.target + (address - start);
+  const auto* found = areaAt(address);
+  if (found == nullptr || !found->second.target) return std::nullopt;
+  return *found->second.target + (address - found->first);
+}
+
+std::optional<GuestAddr> AddressSpace::persistentTargetOf(uint64_t address) const {
+  const std::optional<GuestAddr> target = targetOf(address);
+  return target && inHeap(*target) ? target : std::nullopt;
+}
+
+Pager* AddressSpace::pagerAt(uint64_t address) const {
+  const auto* found = areaAt(address);
+  return found != nullptr ? found->second.pager : nullptr;
 }
 
 bool AddressSpace::mapsOnto(GuestAddr target, uint64_t bytes, bool writably) const {

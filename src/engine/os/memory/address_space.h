@@ -2,31 +2,34 @@
 
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "engine/base/addresses.h"
-#include "engine/base/lazy_array.h"
+#include "engine/frontend/guest_memory.h"
 #include "persist/flat_map.h"
 
 namespace sspsim::engine {
 
-struct Translation {
-  GuestAddr address;
-  unsigned protection;
-};
+class Thread;
 
-// Keeps the page table of a range whose pages come and go.
+// Owns a range of addresses whose pages come and go: it keeps their page table, and takes their
+// faults. A kernel module claims the range with AddressSpace::mapPaged.
 class Pager {
  public:
   virtual ~Pager() = default;
   // The start of the frame behind an address. Empty if the access must fault.
   virtual std::optional<Translation> translate(uint64_t address, unsigned needed) = 0;
+  // It may suspend the thread. Returns nothing once the access is worth another try, or else the
+  // reason why it is refused.
+  virtual std::optional<std::string> fault(Thread& thread, uint64_t address, unsigned needed) = 0;
 };
 
-// The guest's page table, and the bytes that Unicorn executes on. Any page can be mapped anywhere,
-// more than once, with its own protection. Addresses and lengths are whole pages.
-class AddressSpace {
+// The guest's page table. Any page can be mapped anywhere, more than once, with its own protection.
+// Addresses and lengths are whole pages.
+class AddressSpace : public GuestMemory {
  public:
+  static constexpr uint64_t kTop = 0x7ffffffff000;
+
   // The first `codeBytes` of DRAM are for mapOnto; anonymous pages come from the rest.
   AddressSpace(uint64_t dramBytes, uint64_t codeBytes, uint64_t heapBytes);
 
@@ -35,6 +38,8 @@ class AddressSpace {
   // The pager must outlive the mapping, and mark its own frames stale.
   void mapPaged(uint64_t start, uint64_t bytes, Pager& pager);
   bool anyPaged(uint64_t start, uint64_t bytes) const;
+  // Null unless a pager owns the address.
+  Pager* pagerAt(uint64_t address) const;
   // Maps anonymous pages in place of what is at `to`, and unmaps them here.
   void move(uint64_t from, uint64_t to, uint64_t bytes, unsigned protection);
   void unmap(uint64_t start, uint64_t bytes);
@@ -49,20 +54,16 @@ class AddressSpace {
   std::optional<uint64_t> findGap(uint64_t bytes, uint64_t limit) const;
   bool isFree(uint64_t start, uint64_t bytes) const;
 
-  // Gives an anonymous page its frame on first use. Empty if `needed` is not allowed.
-  std::optional<Translation> translate(uint64_t address, unsigned needed);
+  // Gives an anonymous page its frame on first use.
+  std::optional<Translation> translate(uint64_t address, unsigned needed) override;
+  std::optional<GuestAddr> targetOf(uint64_t address) const override;
+  uint64_t virtualOf(GuestAddr address) const override;
+  // As targetOf, but empty unless that is persistent memory.
+  std::optional<GuestAddr> persistentTargetOf(uint64_t address) const;
   // Where an anonymous page that has been used is. It changes nothing.
   std::optional<GuestAddr> backed(uint64_t address) const;
-  // Where a page that was mapped onto something is. It changes nothing.
-  std::optional<GuestAddr> targetOf(uint64_t address) const;
   // With `writably`, only mappings that are writable or may become so count.
   bool mapsOnto(GuestAddr target, uint64_t bytes, bool writably = false) const;
-  // The virtual address through which this one was last reached.
-  uint64_t virtualOf(GuestAddr address) const;
-  uint8_t* bytes(GuestAddr address) const {
-    if (inDram(address)) return &dram_[raw(address)];
-    return inHeap(address) ? &heap_[heapOffset(address)] : &doorbell_[raw(address) - kDoorbellBase];
-  }
 
   // In order, each heap page that the guest has reached.
   std::vector<Page> touchedHeapPages() const;
@@ -84,10 +85,6 @@ class AddressSpace {
   // No frame is given out from this address on.
   void limitFrames(uint64_t end) { framesEnd_ = end / kPageBytes; }
 
-  uint64_t dramBytes() const { return dram_.bytes(); }
-  uint64_t codeBytes() const { return codeBytes_; }
-  uint64_t heapBytes() const { return heap_.bytes(); }
-
  private:
   struct Area {
     uint64_t end;
@@ -100,12 +97,12 @@ class AddressSpace {
   template <typename Test>
   bool anyArea(uint64_t start, uint64_t bytes, Test test) const;
 
+  // Null if the address is not mapped.
+  const std::pair<const uint64_t, Area>* areaAt(uint64_t address) const;
   void splitAt(uint64_t address);
   void noteStale(uint64_t start, const Area& area);
   uint64_t newFrame();
 
-  LazyArray<uint8_t> dram_, doorbell_, heap_;
-  const uint64_t codeBytes_;
   std::map<uint64_t, Area> areas_;
   std::map<uint64_t, uint64_t> frames_;    // Of anonymous pages, by virtual address.
   FlatMap<GuestAddr, uint64_t> virtuals_;  // By page.

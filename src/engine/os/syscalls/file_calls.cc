@@ -1,198 +1,229 @@
-// The system calls on files and paths.
-#include <fcntl.h>
-#include <linux/falloc.h>
+// The system calls on descriptors and paths.
 #include <linux/magic.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
-#include <unistd.h>
+#include <sys/sysmacros.h>
 
 #include <climits>
 
-#include "engine/os/threads/process.h"
+#include "engine/os/files/file_system.h"
+#include "engine/os/syscalls/linux_calls.h"
 
 namespace sspsim::engine {
+namespace {
 
-std::string textAt(Thread& thread, uint64_t address) {
-  std::string text;
-  for (char letter = 0; thread.copyIn(&letter, address + text.size(), 1), letter != 0;) {
-    text += letter;
-    if (text.size() == PATH_MAX) throw SyscallError{ENAMETOOLONG};
-  }
-  return text;
+using Path = const std::string&;
+enum class Direction : uint8_t { kRead, kWrite };
+
+uint64_t nonNegative(int64_t value) {
+  if (value < 0) throw SyscallError{EINVAL};
+  return value;
 }
 
-Kernel::Result Kernel::fileCall(const Call& call) {
-  Thread& thread = call.thread;
-  const auto& [a, b, c, d, e, f] = call.argument;
-  const int fd = static_cast<int>(a);
-  switch (call.number) {
-    case SYS_read:
-      return files.read(thread, fd, b, c, -1);
-    case SYS_write:
-      return files.write(thread, fd, b, c, -1);
-    case SYS_pread64:
-    case SYS_pwrite64: {
-      const auto offset = static_cast<int64_t>(d);
-      if (offset < 0) return -EINVAL;
-      return call.number == SYS_pread64 ? files.read(thread, fd, b, c, offset)
-                                        : files.write(thread, fd, b, c, offset);
-    }
-    case SYS_readv:
-    case SYS_writev:
-      return transferPieces(call);
-    case SYS_dup:
-      return files.duplicate(fd);
-    case SYS_dup2:
-    case SYS_dup3:
-      return files.duplicateAs(fd, static_cast<int>(b));
-    case SYS_close:
-      files.close(fd);
-      return 0;
-    case SYS_lseek:
-      return files.seek(fd, static_cast<int64_t>(b), static_cast<int>(c));
-    case SYS_fstat:
-      files.stat(thread, fd, b);
-      return 0;
-    case SYS_fstatfs:
-      return describeFileSystem(thread, files.inDaxFolder(fd), b);
-    case SYS_ftruncate:
-      files.resize(thread, fd, static_cast<int64_t>(b), false);
-      return 0;
-    case SYS_fallocate:
-      if (b != 0) return -EOPNOTSUPP;
-      if (static_cast<int64_t>(c) < 0 || static_cast<int64_t>(d) <= 0) return -EINVAL;
-      files.resize(thread, fd, static_cast<int64_t>(c + d), true);
-      return 0;
-    case SYS_fsync:
-    case SYS_fdatasync:
-      files.sync(thread, fd);
-      return 0;
-    case SYS_getdents64:
-      return files.list(thread, fd, b, c);
-    // There is one process and one user, so locks and modes decide nothing.
-    case SYS_flock:
-    case SYS_fchmod:
-    case SYS_fadvise64:
-      files.flags(fd);
-      return 0;
-    case SYS_fcntl: {
-      const int flags = files.flags(fd);
-      if (b == F_GETFL) return flags;
-      return b == F_GETFD || b == F_SETFD || b == F_SETLK || b == F_SETLKW ? 0 : -EINVAL;
-    }
-    case SYS_ioctl:
-      return -ENOTTY;
-    default:
-      return std::nullopt;
-  }
+uint64_t transfer(Direction direction, Thread& thread, const FileTable& files, int fd,
+                  uint64_t buffer, uint64_t size, OpenFile::Offset offset) {
+  const std::shared_ptr<OpenFile> file = files.at(fd);
+  const bool reads = direction == Direction::kRead;
+  if (reads ? !file->readable() : !file->writable()) throw SyscallError{EBADF};
+  return reads ? file->read(thread, buffer, size, offset)
+               : file->write(thread, buffer, size, offset);
 }
 
-int64_t Kernel::transferPieces(const Call& call) {
-  const auto& [fd, pieces, count, d, e, f] = call.argument;
-  if (count > IOV_MAX) return -EINVAL;
-  const auto transfer = call.number == SYS_readv ? &Files::read : &Files::write;
-  int64_t total = 0;
+template <Direction kDirection>
+uint64_t transferNext(Thread& thread, FileTable& files, int fd, uint64_t buffer, uint64_t size) {
+  return transfer(kDirection, thread, files, fd, buffer, size, std::nullopt);
+}
+
+template <Direction kDirection>
+uint64_t transferAt(Thread& thread, FileTable& files, int fd, uint64_t buffer, uint64_t size,
+                    int64_t offset) {
+  return transfer(kDirection, thread, files, fd, buffer, size, nonNegative(offset));
+}
+
+template <Direction kDirection>
+uint64_t transferVector(Thread& thread, FileTable& files, int fd, uint64_t pieces, uint64_t count) {
+  struct Piece {
+    uint64_t buffer, size;
+  };
+  if (count > IOV_MAX) throw SyscallError{EINVAL};
+  uint64_t total = 0;
   for (uint64_t i = 0; i < count; ++i) {
-    std::array<uint64_t, 2> piece{};
-    call.thread.copyIn(piece.data(), pieces + i * sizeof piece, sizeof piece);
-    const int64_t done =
-        (files.*transfer)(call.thread, static_cast<int>(fd), piece[0], piece[1], -1);
+    const auto piece = thread.memory().read<Piece>(pieces + i * sizeof(Piece));
+    const uint64_t done = transferNext<kDirection>(thread, files, fd, piece.buffer, piece.size);
     total += done;
-    if (static_cast<uint64_t>(done) < piece[1]) break;
+    if (done < piece.size) break;
   }
   return total;
 }
 
-int64_t Kernel::describeFileSystem(Thread& thread, bool isDax, uint64_t buffer) const {
+void truncateFile(Thread& thread, const std::shared_ptr<OpenFile>& file, int64_t size) {
+  if (!file->writable()) throw SyscallError{EINVAL};
+  file->resize(thread, nonNegative(size));
+}
+
+void allocate(Thread& thread, FileTable& files, int fd, uint64_t mode, int64_t offset,
+              int64_t bytes) {
+  if (mode != 0) throw SyscallError{EOPNOTSUPP};
+  if (bytes == 0) throw SyscallError{EINVAL};
+  const uint64_t end = nonNegative(offset) + nonNegative(bytes);
+  const std::shared_ptr<OpenFile> file = files.at(fd);
+  if (!file->writable() || end > file->status().size) {
+    truncateFile(thread, file, static_cast<int64_t>(end));
+  }
+}
+
+int control(FileTable& files, int fd, uint64_t command) {
+  const int flags = files.at(fd)->flags();
+  if (command == F_GETFL) return flags;
+  if (command == F_GETFD || command == F_SETFD || command == F_SETLK || command == F_SETLKW) {
+    return 0;
+  }
+  throw SyscallError{EINVAL};
+}
+
+void writeStatus(Thread& thread, uint64_t buffer, FileStatus status) {
+  constexpr unsigned kPseudoTerminals = 136, kBlockBytes = 512;
+  struct stat shown{};
+  shown.st_mode = status.mode;
+  shown.st_rdev = S_ISCHR(status.mode) ? makedev(kPseudoTerminals, 0) : 0;
+  shown.st_ino = status.inode;
+  shown.st_nlink = 1;
+  shown.st_size = static_cast<off_t>(status.size);
+  shown.st_blksize = kPageBytes;
+  shown.st_blocks = static_cast<blkcnt_t>(roundUp(status.size, kPageBytes) / kBlockBytes);
+  thread.memory().writeUnlessNull(buffer, shown);
+}
+
+// `dax` is null for the host's file system.
+void writeFileSystemStatus(Thread& thread, uint64_t buffer, const Dax* dax) {
   struct statfs shown{};
   shown.f_type = EXT4_SUPER_MAGIC;
   shown.f_bsize = shown.f_frsize = kPageBytes;
-  shown.f_blocks = isDax ? dax.totalPages() : 0;
-  shown.f_bfree = shown.f_bavail = isDax ? dax.freePages() : 0;
-  shown.f_namelen = isDax ? Dax::kNameBytes - 1 : NAME_MAX;
-  thread.copyOut(buffer, &shown, sizeof shown);
-  return 0;
+  shown.f_blocks = dax != nullptr ? dax->totalPages() : 0;
+  shown.f_bfree = shown.f_bavail = dax != nullptr ? dax->freePages() : 0;
+  shown.f_namelen = dax != nullptr ? Dax::kNameBytes - 1 : NAME_MAX;
+  thread.memory().write(buffer, shown);
 }
 
-Kernel::Result Kernel::pathCall(const Call& call) {
-  Thread& thread = call.thread;
-  const auto& [a, b, c, d, e, f] = call.argument;
-  const auto pathAt = [&](uint64_t folder, uint64_t address) {
-    return files.pathFrom(static_cast<int>(folder), textAt(thread, address));
-  };
-  const auto access = [&](const std::string& path, uint64_t mode) {
-    files.stat(thread, path, 0);
-    return (mode & W_OK) == 0 || files.mayChange(path) ? 0 : -EROFS;
-  };
-  switch (call.number) {
-    case SYS_open:
-      return files.open(thread, textAt(thread, a), static_cast<int>(b));
-    case SYS_creat:
-      return files.open(thread, textAt(thread, a), O_WRONLY | O_CREAT | O_TRUNC);
-    case SYS_openat:
-      return files.open(thread, pathAt(a, b), static_cast<int>(c));
-    case SYS_newfstatat:
-      if (textAt(thread, b).empty()) {
-        files.stat(thread, static_cast<int>(a), c);
-      } else {
-        files.stat(thread, pathAt(a, b), c);
-      }
-      return 0;
-    case SYS_stat:
-    case SYS_lstat:
-      files.stat(thread, textAt(thread, a), b);
-      return 0;
-    case SYS_statfs:
-      files.stat(thread, textAt(thread, a), 0);
-      return describeFileSystem(thread, Files::inDaxFolder(textAt(thread, a)), b);
-    case SYS_access:
-      return access(textAt(thread, a), b);
-    case SYS_faccessat:
-      return access(pathAt(a, b), c);
-    case SYS_chmod:
-      return access(textAt(thread, a), W_OK);
-    case SYS_truncate: {
-      const int fd = files.open(thread, textAt(thread, a), O_WRONLY);
-      files.resize(thread, fd, static_cast<int64_t>(b), false);
-      files.close(fd);
-      return 0;
-    }
-    case SYS_unlink:
-    case SYS_rmdir:
-      files.remove(thread, textAt(thread, a), call.number == SYS_rmdir);
-      return 0;
-    case SYS_unlinkat:
-      files.remove(thread, pathAt(a, b), (c & AT_REMOVEDIR) != 0);
-      return 0;
-    case SYS_rename:
-      files.rename(thread, textAt(thread, a), textAt(thread, b));
-      return 0;
-    case SYS_renameat:
-      files.rename(thread, pathAt(a, b), pathAt(c, d));
-      return 0;
-    case SYS_mkdir:
-      files.makeFolder(textAt(thread, a));
-      return 0;
-    case SYS_mkdirat:
-      files.makeFolder(pathAt(a, b));
-      return 0;
-    case SYS_link:
-    case SYS_linkat:
-    case SYS_symlink:
-    case SYS_symlinkat:
-      return -EPERM;
-    case SYS_readlink:
-      if (!Files::inDaxFolder(textAt(thread, a))) return -ENOENT;
-      files.stat(thread, textAt(thread, a), 0);
-      return -EINVAL;
-    case SYS_readlinkat:
-    case SYS_getcwd:
-      return -ENOENT;
-    case SYS_umask:
-      return S_IWGRP | S_IWOTH;
-    default:
-      return std::nullopt;
-  }
+void addDescriptorCalls(SyscallTable& table) {
+  table.add(SYS_read, transferNext<Direction::kRead>);
+  table.add(SYS_write, transferNext<Direction::kWrite>);
+  table.add(SYS_pread64, transferAt<Direction::kRead>);
+  table.add(SYS_pwrite64, transferAt<Direction::kWrite>);
+  table.add(SYS_readv, transferVector<Direction::kRead>);
+  table.add(SYS_writev, transferVector<Direction::kWrite>);
+  table.add(SYS_dup, &FileTable::duplicate);
+  table.add({SYS_dup2, SYS_dup3}, &FileTable::duplicateAs);
+  table.add(SYS_close, &FileTable::close);
+  table.add(SYS_lseek, [](FileTable& files, int fd, int64_t offset, int whence) {
+    return files.at(fd)->seek(offset, whence);
+  });
+  table.add(SYS_fstat, [](Thread& thread, FileTable& files, int fd, uint64_t buffer) {
+    writeStatus(thread, buffer, files.at(fd)->status());
+  });
+  table.add(SYS_fstatfs, [](Thread& thread, FileTable& files, Dax& dax, int fd, uint64_t buffer) {
+    const bool inDax = DaxFile::behind(*files.at(fd)) || DaxFolder::is(*files.at(fd));
+    writeFileSystemStatus(thread, buffer, inDax ? &dax : nullptr);
+  });
+  table.add(SYS_ftruncate, [](Thread& thread, FileTable& files, int fd, int64_t size) {
+    truncateFile(thread, files.at(fd), size);
+  });
+  table.add(SYS_fallocate, allocate);
+  table.add({SYS_fsync, SYS_fdatasync},
+            [](Thread& thread, FileTable& files, int fd) { files.at(fd)->sync(thread); });
+  table.add(SYS_getdents64, [](Thread& thread, FileTable& files, int fd, uint64_t buffer,
+                               uint64_t size) { return files.at(fd)->list(thread, buffer, size); });
+  // There is one process and one user, so locks and modes decide nothing.
+  table.add({SYS_flock, SYS_fchmod, SYS_fadvise64}, [](FileTable& files, int fd) { files.at(fd); });
+  table.add(SYS_fcntl, control);
+  table.add(SYS_ioctl, [] { return -ENOTTY; });
+}
+
+int openPath(Thread& thread, FileSystem& system, FileTable& files, Path path, int flags) {
+  files.requireRoom();
+  return files.add(system.open(thread, path, flags));
+}
+
+void checkAccess(Thread& thread, FileSystem& system, Path path, uint64_t mode) {
+  system.status(thread, path);
+  if ((mode & W_OK) != 0 && !system.mayChange(path)) throw SyscallError{EROFS};
+}
+
+void addPathCalls(SyscallTable& table) {
+  table.add(SYS_open, openPath);
+  table.add(SYS_creat, [](Thread& thread, FileSystem& system, FileTable& files, Path path) {
+    return openPath(thread, system, files, path, O_WRONLY | O_CREAT | O_TRUNC);
+  });
+  table.add({SYS_stat, SYS_lstat},
+            [](Thread& thread, FileSystem& system, Path path, uint64_t buffer) {
+              writeStatus(thread, buffer, system.status(thread, path));
+            });
+  table.add(SYS_statfs,
+            [](Thread& thread, FileSystem& system, Dax& dax, Path path, uint64_t buffer) {
+              system.status(thread, path);
+              writeFileSystemStatus(thread, buffer, FileSystem::inDaxFolder(path) ? &dax : nullptr);
+            });
+  table.add(SYS_access, checkAccess);
+  table.add(SYS_chmod, [](Thread& thread, FileSystem& system, Path path) {
+    checkAccess(thread, system, path, W_OK);
+  });
+  table.add(SYS_truncate, [](Thread& thread, FileSystem& system, Path path, int64_t size) {
+    truncateFile(thread, system.open(thread, path, O_WRONLY), size);
+  });
+  table.add(SYS_unlink, [](Thread& thread, FileSystem& system, Path path) {
+    system.remove(thread, path, false);
+  });
+  table.add(SYS_rmdir, [](Thread& thread, FileSystem& system, Path path) {
+    system.remove(thread, path, true);
+  });
+  table.add(SYS_rename, &FileSystem::rename);
+  table.add(SYS_mkdir, &FileSystem::makeFolder);
+  table.add({SYS_link, SYS_linkat, SYS_symlink, SYS_symlinkat}, [] { return -EPERM; });
+  table.add(SYS_readlink, [](Thread& thread, FileSystem& system, Path path) {
+    if (!FileSystem::inDaxFolder(path)) return -ENOENT;
+    system.status(thread, path);
+    return -EINVAL;
+  });
+  table.add({SYS_readlinkat, SYS_getcwd}, [] { return -ENOENT; });
+  table.add(SYS_umask, [] { return S_IWGRP | S_IWOTH; });
+}
+
+// Their paths may be relative to an open folder.
+void addRelativePathCalls(SyscallTable& table) {
+  table.add(SYS_openat, [](Thread& thread, FileSystem& system, FileTable& files, int folder,
+                           Path path, int flags) {
+    return openPath(thread, system, files, FileSystem::resolve(files, folder, path), flags);
+  });
+  table.add(SYS_newfstatat, [](Thread& thread, FileSystem& system, FileTable& files, int folder,
+                               Path path, uint64_t buffer) {
+    writeStatus(thread, buffer,
+                path.empty() ? files.at(folder)->status()
+                             : system.status(thread, FileSystem::resolve(files, folder, path)));
+  });
+  table.add(SYS_faccessat, [](Thread& thread, FileSystem& system, FileTable& files, int folder,
+                              Path path, uint64_t mode) {
+    checkAccess(thread, system, FileSystem::resolve(files, folder, path), mode);
+  });
+  table.add(SYS_unlinkat, [](Thread& thread, FileSystem& system, FileTable& files, int folder,
+                             Path path, uint64_t flags) {
+    system.remove(thread, FileSystem::resolve(files, folder, path), (flags & AT_REMOVEDIR) != 0);
+  });
+  table.add(SYS_renameat, [](Thread& thread, FileSystem& system, FileTable& files, int fromFolder,
+                             Path from, int toFolder, Path to) {
+    system.rename(thread, FileSystem::resolve(files, fromFolder, from),
+                  FileSystem::resolve(files, toFolder, to));
+  });
+  table.add(SYS_mkdirat, [](FileSystem& system, FileTable& files, int folder, Path path) {
+    system.makeFolder(FileSystem::resolve(files, folder, path));
+  });
+}
+
+}  // namespace
+
+void addFileCalls(SyscallTable& table) {
+  addDescriptorCalls(table);
+  addPathCalls(table);
+  addRelativePathCalls(table);
 }
 
 }  // namespace sspsim::engine

@@ -1,162 +1,113 @@
 #pragma once
 
-#include <optional>
+#include <functional>
+#include <memory>
 #include <string>
-#include <type_traits>
 
-#include "engine/base/scheduler.h"
 #include "engine/core/core.h"
-#include "engine/frontend/unicorn/cpu.h"
-#include "engine/frontend/unicorn/shortcut.h"
-#include "engine/os/paging/signals.h"
-#include "engine/sim/parking.h"
-#include "engine/sim/rtm.h"
+#include "engine/os/threads/guest_clock.h"
+#include "engine/os/threads/run_loop.h"
+#include "engine/os/threads/user_memory.h"
+#include "engine/os/threads/user_mode.h"
 
 namespace sspsim::engine {
 
-class Process;
-
-// A guest thread: Unicorn's callbacks, passed on to the core that it runs on. Unicorn calls before
-// an access takes effect, and the thread has its own fiber, so any access can stall there for as
-// long as it must and still happen exactly once. A fault comes earlier still, from translation.
+// A thread as the kernel knows it: a fiber with a place in simulated time, on some core. A guest's
+// thread has a user mode too; one of the kernel's own runs a C++ function instead.
 class Thread {
  public:
-  Thread(Process& process, int id, uint64_t pc);
-
-  // The instruction that is running, with its symbol and callers.
-  std::string where() const;
-  // Times what has run so far, and waits until it is all done. Returns that cycle.
-  Cycle settle();
-  // System calls' access to guest memory. They throw SyscallError for a bad address.
-  void copyIn(void* to, uint64_t address, uint64_t size);
-  void copyOut(uint64_t address, const void* from, uint64_t size);
-  void flushTlbSoon() {
-    tlbStale_ = true;
-    if (!probe_) blocksToChores_ = 1;
-  }
-  void flushStaleTlb();
-  bool tlbIsStale() const { return tlbStale_; }
-
-  // Calls a member from Unicorn, through whose frames no exception may pass.
-  template <auto Member, typename... Arguments>
-  static auto guarded(void* self, Arguments... arguments) {
-    Thread& thread = *static_cast<Thread*>(self);
-    try {
-      const Resumption resumption{thread};
-      if constexpr (std::is_void_v<decltype((thread.*Member)(arguments...))>) {
-        (thread.*Member)(arguments...);
-        if (thread.diversion_ == Diversion::kNone) return;
-      } else {
-        const auto result = (thread.*Member)(arguments...);
-        if (thread.diversion_ == Diversion::kNone) return result;
-      }
-    } catch (...) {
-      thread.keepFailure();
-    }
-    thread.divert();
-  }
-  // Once the present call from Unicorn ends, the thread drops its instruction and goes on there.
-  void continueAt(uint64_t pc) {
-    diversion_ = Diversion::kJump;
-    nextPc_ = pc;
-  }
-  // Times an access, and returns where its bytes are; or returns null, having done nothing.
-  template <typename Word, bool kStore>
-  uint8_t* takeShortcut(uint64_t address, Word value);
-
-  const int id;
-  Cpu cpu;
-  Task task;
-  Core* core = nullptr;
-  Rtm rtm;
-  Parking parking;
-  SignalState signals;
-  // If it is set, the thread runs this in place of the guest's code. It must not return.
-  std::function<void(Thread&)> kernelBody;
-
+  struct Environment {
+    Scheduler& scheduler;
+    RunLoop& runLoop;
+    const GuestClock& clock;
+    Machine& machine;
+    AddressSpace& space;
+  };
+  using MakeUserMode = std::function<std::unique_ptr<UserMode>(Thread&)>;
+  // It must not return, but may throw to end the run.
+  using KernelBody = std::function<void(Thread&)>;
   enum class State : uint8_t { kRunning, kWantsCore, kSleeping, kExited };
-  State state = State::kWantsCore;
-  Cycle sliceEnd = 0, alarm = kNever;
-  uint64_t clearOnExit = 0;  // CLONE_CHILD_CLEARTID's address.
-  uint64_t futex = 0;        // What it sleeps on, if anything.
-  bool beginning = false;    // Its BEGIN is on its way to the hardware.
-  bool inKernel = false;     // It will flush a stale TLB before it goes on.
-  uint64_t sectionPc = 0;    // Where its latest section began.
-  // The value of Process::changes under which it was seen to go round and round.
-  uint64_t spinningAt = ~uint64_t{0};
+  // What the doorbell has seen of the thread's failure-atomic section.
+  struct Section {
+    uint64_t pc = 0;         // Where the latest began.
+    bool beginning = false;  // Its BEGIN is on its way to the hardware.
+    bool untimed = false;    // One is open in untimed set-up, of which the hardware knows nothing.
+  };
+
+  // While this lives the thread is in the kernel, and will flush a stale TLB before it goes on.
+  class InKernel {
+   public:
+    explicit InKernel(Thread& thread)
+        : thread_(thread), before_(std::exchange(thread.inKernel_, true)) {}
+    InKernel(const InKernel&) = delete;
+    InKernel& operator=(const InKernel&) = delete;
+    ~InKernel() { thread_.inKernel_ = before_; }
+
+   private:
+    Thread& thread_;
+    const bool before_;
+  };
+
+  Thread(const Environment& environment, int id, const MakeUserMode& makeUserMode);
+  Thread(const Environment& environment, KernelBody body);
+
+  int id() const { return id_; }
+  bool isGuests() const { return user_ != nullptr; }
+  // Only of a guest's thread.
+  UserMode& user() const { return *user_; }
+  Executor& executor() const { return user_->executor(); }
+  UserMemory& memory() { return memory_; }
+  bool inKernel() const { return inKernel_; }
+  std::string where() const { return user_ ? user_->where() : "a thread of the kernel's"; }
+  // The exception that is being handled. A RunFailed now says where the thread is.
+  std::exception_ptr locatedError() const;
+
+  // The core that it has, or had last.
+  Core& core() const { return *core_; }
+  State state() const { return state_; }
+  Cycle sliceEnd() const { return sliceEnd_; }
+  // Whether simulated time will reach it unless it is woken first: it is running, or has an alarm.
+  bool runnable() const { return task_.runnable; }
+  const std::string& sleepReason() const { return sleepReason_; }
+  Section& section() { return section_; }
+  bool inSection() const;
+
+  // Where the scheduler has the thread. Its core's pipeline may be further on.
+  Cycle now() const { return task_.time; }
+  // The rest is for the running thread. Other threads may run before any of them returns.
+  void advanceTo(Cycle time) { environment_.scheduler.advanceTo(time); }
+  // The same, with its core idle until then.
+  void resumeAt(Cycle time);
+  // Pays for kernel code that is not simulated, after all that is in the pipeline has retired.
+  void spend(Cycle cycles);
+  // Waits for the thread's stores and flushes.
+  void fence();
+  // Times the block up to the current instruction, and waits until that is all done.
+  void drainToCurrentInstruction();
+  // Stands still from `time`, and keeps its core, until another thread calls unblock. Returns then.
+  Cycle block(Cycle time);
+  void unblock(Cycle time) { environment_.scheduler.wake(task_, time); }
 
  private:
-  struct Probe {
-    uint64_t pc;
-    Cpu::Registers registers;
-    unsigned blocksLeft;
-  };
+  friend class ThreadScheduler;
 
-  // Other threads may have run during a call from Unicorn.
-  struct Resumption {
-    ~Resumption() { shortcutThread = thread.shortcuts_ ? &thread : nullptr; }
-    Thread& thread;
-  };
+  void main(const KernelBody& body);
 
-  enum class Diversion : uint8_t { kNone, kJump, kFault, kStop };
+  const Environment environment_;
+  const int id_;
+  Task task_;
+  UserMemory memory_;
+  bool inKernel_;
+  Section section_;
 
-  // Decides what the exception that is being handled leads to: an abort, a signal or the end.
-  void keepFailure();
-  [[noreturn]] void divert();
-  void prepareJump();
-  void handle(const PageFault& fault);
-  void installHooks();
-  void installBareHooks();
-  void hookTrapsNear(uint64_t address);
-  bool isHooked(uint64_t pc) const;
-  void main();
+  // ThreadScheduler keeps these.
+  State state_ = State::kWantsCore;
+  Core* core_ = nullptr;
+  bool holdsCore_ = false;
+  Cycle sliceEnd_ = 0;
+  std::string sleepReason_;
 
-  void onBlock(uint64_t pc, uint32_t size);
-  [[gnu::noinline]] void enterNotable();
-  void onLoad(uint64_t address, int size);
-  void onStore(uint64_t address, int size, int64_t value);
-  void onPossibleTrap(uint64_t pc);
-  void flush(const Instruction& instruction);
-  bool onTranslate(uint64_t address, uc_mem_type type, uc_tlb_entry* entry);
-  void onFault(uint64_t address, uc_mem_type type) const;
-  void onSyscall();
-  void onTimestamp(bool withCore);
-  void onException(uint32_t number);
-  bool onInvalid();
-
-  Translation translate(uint64_t address, unsigned needed);
-  // For the kernel's copies, which bring an object's pages in. Throws SyscallError.
-  Translation reach(uint64_t address, unsigned needed);
-  Access accessAt(GuestAddr address, unsigned size, unsigned needed);
-  void store(uint16_t uop, const Access& access, uint64_t value);
-  uint64_t currentPc() const;
-  uint16_t currentUop() const;
-  uint16_t uopOfAccess(bool store);
-  void ring(GuestAddr address, unsigned size, uint64_t value);
-  void claim(GuestAddr address, uint64_t size, bool writes);
-  void chores(uint64_t pc);
-  void lookForSpin(uint64_t pc);
-
-  Process& process_;
-  const uint64_t startPc_;
-  uint64_t status_ = SSP_STATUS_COMMITTED;  // Of its last END, on whichever core that was.
-  Diversion diversion_ = Diversion::kNone;
-  uint64_t nextPc_ = 0;
-  std::optional<PageFault> fault_;
-  Block* block_ = nullptr;
-  size_t accesses_ = 0;  // Made by this run of the block.
-  const bool shortcuts_;
-  uint16_t shortcutUop_ = Block::kNoUop;  // During a shortcut, when Unicorn's PC is behind.
-  PageCache pages_;
-
-  std::vector<bool> trapsHooked_;
-  unsigned blocksToChores_ = 1;
-  uint64_t faultingPage_ = 0;
-  bool tlbStale_ = false;
-  bool tlbCramped_ = false;  // Its flush is for the host's speed, so no shootdown waits for it.
-  uint64_t translations_ = 0, growTlbAt_ = 1024;
-  uint64_t changesSeen_ = 0;
-  std::optional<Probe> probe_;
+  const std::unique_ptr<UserMode> user_;
 };
 
 }  // namespace sspsim::engine

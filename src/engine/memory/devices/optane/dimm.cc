@@ -18,6 +18,11 @@ const Parameter kReadTime{"optane.read_time",
                           37 * kNs,
                           {100, 1000 * kUs},
                           "How long the read of one media line keeps a DIMM's media from others."};
+const Parameter kWriteBacks{"optane.write_backs",
+                            Kind::kCount,
+                            4,
+                            {1, 64},
+                            "Media lines on their way from a DIMM's buffer to its media at once."};
 const Stat kMediaReads{"optane.media_reads", "media lines",
                        "Reads of the media, those of a read-modify-write included."};
 const Stat kMediaWrites{
@@ -25,9 +30,6 @@ const Stat kMediaWrites{
     "Writes to the media, each counted when its line becomes dirty in the buffer."};
 const Stat kPartialWrites{"optane.read_modify_writes", "media lines",
                           "Lines that left the buffer with parts missing, which were read first."};
-
-// Lines on their way from the buffer to the media.
-constexpr size_t kWriteBacks = 4;
 
 uint64_t partsOfLine(uint64_t lineBytes) {
   if (lineBytes % kLineBytes != 0 || lineBytes > kPageBytes) {
@@ -46,7 +48,7 @@ OptaneDimm::OptaneDimm(const Settings& settings, EventQueue& events, Stats& stat
       lineBytes_(settings[kNvram.rowSize]),
       allParts_(partsOfLine(lineBytes_)),
       capacity_(settings[kBufferSize] / lineBytes_),
-      writeBacks_(kWriteBacks),
+      writeBacks_(settings[kWriteBacks]),
       draws_(mix(seed)) {
   if (settings[kBufferSize] % lineBytes_ != 0) {
     throw BadInput(kBufferSize.name + " must be a multiple of the media line, nvram.row_size");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/memory/nvram_devices.h"
 #include "persist/errors.h"
 
 namespace sspsim::engine {
@@ -15,6 +16,13 @@ const Parameter kInterleave{"optane.interleave",
                             {kLineBytes, kGiB},
                             "Consecutive bytes that lie on one DIMM."};
 
+std::unique_ptr<Memory> make(const Settings& settings, EventQueue& events, Bus& bus, Stats& stats,
+                             WriteListener* listener) {
+  return std::make_unique<Optane>(settings, events, bus, stats, listener);
+}
+
+const NvramDevices::Entry kOptane{nvramDevices(), "optane", make};
+
 }  // namespace
 
 Optane::Optane(const Settings& settings, EventQueue& events, Bus& bus, Stats& stats,
@@ -26,8 +34,10 @@ Optane::Optane(const Settings& settings, EventQueue& events, Bus& bus, Stats& st
       interleave_(settings[kInterleave]),
       writeQueue_(settings[kNvram.writeQueue]),
       otherBuses_(settings[kDimms] - 1) {
-  for (const Parameter* unused : {&kNvram.banks, &kNvram.mapping, &kNvram.rowWrites,
-                                  &kNvram.refreshInterval, &kNvram.refreshTime}) {
+  for (const Parameter* unused :
+       {&kNvram.banks, &kNvram.mapping, &kNvram.rowWrites, &kNvram.refreshInterval,
+        &kNvram.refreshTime, &kNvram.rowHitStreak, &kNvram.busyReads, &kNvram.writeBusWait,
+        &kNvram.writeMaxWait, &kNvram.writeWatermark}) {
     if (settings[*unused] != unused->initial) {
       throw BadInput(unused->name + " means nothing to nvram.device=optane: leave it unset");
     }

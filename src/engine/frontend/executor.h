@@ -1,0 +1,109 @@
+// The front end executes the guest's instructions, and reports what the timing model needs to know
+// of them. This is all that the rest of the engine knows of it.
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <vector>
+
+#include "engine/core/block.h"
+#include "engine/frontend/guest_memory.h"
+#include "engine/isa/faults.h"
+#include "engine/isa/registers.h"
+#include "persist/parameters.h"
+
+namespace sspsim::engine {
+
+// Is told what one thread is about to do. Each call comes before the instruction takes effect, and
+// may suspend the thread's fiber for as long as it must; the access then happens exactly once. If
+// the call throws, or Executor::continueAt is called meanwhile, the access does not happen and
+// redirect follows. A `uop` indexes the current block's micro-ops, or is Block::kNoUop.
+class ExecutorClient {
+ public:
+  struct Timestamp {
+    uint64_t cycles;
+    CoreId core;
+  };
+
+  virtual ~ExecutorClient() = default;
+
+  // These three are the access path, which binding.h calls directly.
+  virtual void enterBlock(const Block& block) = 0;
+  // An access wider than 8 B comes in pieces, with the same micro-op.
+  virtual void load(uint16_t uop, const Access& access) = 0;
+  // `bytes` is what it will overwrite.
+  virtual void store(uint16_t uop, const Access& access, uint64_t value, const uint8_t* bytes) = 0;
+
+  // The load reads whatever this leaves in the page's bytes.
+  virtual void loadDoorbell(uint16_t uop, GuestAddr address, unsigned size) = 0;
+  virtual void storeDoorbell(uint16_t uop, GuestAddr address, unsigned size, uint64_t value) = 0;
+  // clwb, clflushopt or clflush, of a virtual address that has not been checked.
+  virtual void flush(uint16_t uop, uint64_t address) = 0;
+  // The client carries out the RTM instruction that ends the block, and calls continueAt.
+  virtual void executeRtm(const Block& block) = 0;
+  virtual void syscall() = 0;
+  virtual Timestamp readTimestamp() = 0;
+  // Any exception but a page fault. The client throws, or calls continueAt.
+  virtual void raise(unsigned vector) = 0;
+
+  // The thread has left its instruction. `error` is a PageFault, or what a call above threw, or
+  // null. When this returns, the thread goes on where continueAt last said. It must not throw.
+  virtual void redirect(std::exception_ptr error) = 0;
+};
+
+// Runs one thread.
+class Executor : public RegisterFile {
+ public:
+  // On the thread's own fiber. It ends only by throwing a GuestError.
+  [[noreturn]] virtual void run(uint64_t pc) = 0;
+  // Null until the first has been entered.
+  virtual const Block* block() const = 0;
+  // The first micro-op of the instruction at pc(); Block::kNoUop if that is not in the block.
+  uint16_t currentUop() const {
+    const Instruction* instruction = block()->instructionAt(pc());
+    return instruction != nullptr ? instruction->firstUop : Block::kNoUop;
+  }
+
+  // Takes effect when the current call to the client ends. Another thread may call it.
+  virtual void continueAt(uint64_t pc) = 0;
+  // Likewise, after a page fault that has been mended.
+  virtual void retryInstruction() = 0;
+
+  // For hardware transactions: keeps all the registers, and puts them back.
+  virtual void checkpoint() = 0;
+  virtual void rollBack() = 0;
+  virtual RegisterSnapshot snapshot() const = 0;
+
+  // The executor caches translations, apart from the simulated TLB. Once they are marked stale it
+  // may still use them until flushStaleTranslations, or until it is redirected.
+  virtual void markTranslationsStale() = 0;
+  virtual bool translationsAreStale() const = 0;
+  // Only from enterBlock or syscall.
+  virtual void flushStaleTranslations() = 0;
+};
+
+// What the executors of one process share, such as its decoded blocks.
+class FrontEnd {
+ public:
+  struct Code {
+    uint64_t address;
+    const uint8_t* bytes;
+    uint64_t size;
+  };
+  // kBare reports only ROI_BEGIN, ROI_END and what is no access. It is the yardstick of speed.
+  enum class Mode : uint8_t { kReporting, kBare };
+
+  FrontEnd(GuestMemory& memory, const std::vector<Code>& code, const Settings& settings, Mode mode);
+  ~FrontEnd();
+
+  // binding.h defines this, for the one client that it binds.
+  template <typename Client>
+  std::unique_ptr<Executor> makeExecutor(Client& client);
+
+  struct Shared;
+
+ private:
+  const std::unique_ptr<Shared> shared_;
+};
+
+}  // namespace sspsim::engine

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <unordered_map>
+
+#include "engine/base/services.h"
+#include "engine/isa/syscall_abi.h"
+#include "engine/os/threads/thread.h"
+
+namespace sspsim::engine {
+
+// The handler of each system call, by number. A handler is a function, a lambda, or a member of a
+// service. It is given what its parameters' types ask for, from left to right:
+//   Thread&              the caller;
+//   an integer           the call's next argument;
+//   const std::string&   the guest's string at the call's next argument;
+//   any other reference  that part of the system, from Services.
+// It returns the call's result, or nothing for zero, and throws SyscallError to fail.
+class SyscallTable {
+ public:
+  template <typename Function>
+  void add(uint64_t number, Function function) {
+    insert(number, Signature<Function>::adapt(function));
+  }
+  template <typename Function>
+  void add(std::initializer_list<uint64_t> numbers, Function function) {
+    for (const uint64_t number : numbers) add(number, function);
+  }
+
+  // Returns the result, or a negated errno. Throws GuestError for a call that has no handler.
+  int64_t call(uint64_t number, const SyscallArguments& arguments, Thread& thread,
+               Services& services) const;
+
+ private:
+  class Call {
+   public:
+    Call(const SyscallArguments& arguments, Thread& thread, Services& services)
+        : arguments_(arguments), thread_(thread), services_(services) {}
+
+    template <typename Parameter>
+    decltype(auto) next() {
+      using Plain = std::decay_t<Parameter>;
+      if constexpr (std::is_same_v<Plain, Thread>) {
+        return (thread_);
+      } else if constexpr (std::is_same_v<Plain, std::string>) {
+        return thread_.memory().readString(arguments_.at(used_++));
+      } else if constexpr (std::is_integral_v<Parameter>) {
+        return static_cast<Parameter>(arguments_.at(used_++));
+      } else {
+        static_assert(std::is_reference_v<Parameter>, "a handler takes a service by reference");
+        return services_.get<Plain>();
+      }
+    }
+
+   private:
+    const SyscallArguments& arguments_;
+    Thread& thread_;
+    Services& services_;
+    size_t used_ = 0;
+  };
+  using Handler = std::function<int64_t(Call&)>;
+
+  template <typename Result, typename... Parameters>
+  struct Adapter {
+    template <typename Function>
+    static Handler adapt(Function function) {
+      return [function]([[maybe_unused]] Call& call) -> int64_t {
+        // The braces fix the order of evaluation.
+        const std::tuple<decltype(call.next<Parameters>())...> values{call.next<Parameters>()...};
+        if constexpr (std::is_void_v<Result>) {
+          std::apply(function, values);
+          return 0;
+        } else {
+          return static_cast<int64_t>(std::apply(function, values));
+        }
+      };
+    }
+  };
+  // A lambda's is that of the function that it converts to.
+  template <typename Lambda>
+  struct Signature : Signature<decltype(+std::declval<Lambda>())> {};
+  template <typename Result, typename... Parameters>
+  struct Signature<Result (*)(Parameters...)> : Adapter<Result, Parameters...> {};
+  template <typename Result, typename Service, typename... Parameters>
+  struct Signature<Result (Service::*)(Parameters...)> : Adapter<Result, Service&, Parameters...> {
+  };
+
+  void insert(uint64_t number, Handler handler);
+
+  std::unordered_map<uint64_t, Handler> handlers_;
+};
+
+// Ends the run.
+[[noreturn]] void refuseSyscall(uint64_t number);
+
+}  // namespace sspsim::engine

@@ -1,0 +1,59 @@
+#include "engine/os/threads/deadlock.h"
+
+#include <algorithm>
+
+namespace sspsim::engine {
+namespace {
+
+using State = Thread::State;
+
+std::string describeWait(const Thread& thread, Machine& machine) {
+  if (thread.state() == State::kSleeping) return thread.sleepReason();
+  if (thread.user().spinning() || thread.user().parked()) {
+    return "spinning in a loop that nothing can end";
+  }
+  if (thread.state() == State::kWantsCore) return "waiting for a core";
+  const std::string line = machine.hardware().describeWait(thread.core().id());
+  return "waiting for " + (line.empty() ? "the hardware" : line);
+}
+
+}  // namespace
+
+bool isDeadlocked(const ThreadScheduler& threads, Machine& machine) {
+  bool coreComesFree = false, coreWanted = false;
+  for (const auto& thread : threads.threads()) {
+    const bool spins = thread->isGuests() && thread->user().spinning();
+    switch (thread->state()) {
+      case State::kRunning:
+        if (!spins && (thread->runnable() || !machine.events().empty())) return false;
+        coreComesFree |= spins && !thread->inSection();
+        break;
+      case State::kWantsCore:
+        coreWanted |= !spins;
+        break;
+      case State::kSleeping:
+        if (thread->runnable()) return false;
+        break;
+      case State::kExited:
+        break;
+    }
+  }
+  return !(coreWanted && coreComesFree);
+}
+
+RunFailed describeDeadlock(const ThreadScheduler& threads, Machine& machine) {
+  std::string report = "deadlock: ";
+  const char* separator = "";
+  for (const auto& thread : threads.threads()) {
+    if (!thread->isGuests() || thread->state() == State::kExited) continue;
+    report +=
+        std::exchange(separator, "; ") + describeWait(*thread, machine) + ", at " + thread->where();
+  }
+  if (threads.coreIsWanted()) {
+    report += "; a section keeps its core, so try cpu.cores=" +
+              std::to_string(std::min<size_t>(threads.threads().size(), kMaxCores));
+  }
+  return RunFailed(report);
+}
+
+}  // namespace sspsim::engine

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/os/threads/thread.h"
+
+namespace sspsim::engine {
+
+// How often a thread that spins in the kernel looks again.
+constexpr Cycle kKernelPollCycles = 100;
+
+// Makes system calls that suspend their thread take turns at one of the kernel's tables.
+class SpinLock {
+ public:
+  class Held {
+   public:
+    Held(SpinLock& lock, Thread& thread) : lock_(lock) {
+      while (lock.held_) thread.spend(kKernelPollCycles);
+      lock.held_ = true;
+    }
+    Held(const Held&) = delete;
+    Held& operator=(const Held&) = delete;
+    ~Held() { lock_.held_ = false; }
+
+   private:
+    SpinLock& lock_;
+  };
+
+ private:
+  bool held_ = false;
+};
+
+}  // namespace sspsim::engine

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "engine/machine/machine.h"
+#include "engine/os/memory/address_space.h"
+
+namespace sspsim::engine {
+
+// The kernel's copies from and to one thread's virtual addresses. They throw SyscallError for a bad
+// address, and may suspend the thread.
+class UserMemory {
+ public:
+  UserMemory(Thread& thread, AddressSpace& space, Machine& machine)
+      : thread_(thread), space_(space), machine_(machine) {}
+
+  void copyIn(void* to, uint64_t address, uint64_t size);
+  void copyOut(uint64_t address, const void* from, uint64_t size);
+
+  template <typename Value>
+  Value read(uint64_t address) {
+    Value value{};
+    copyIn(&value, address, sizeof value);
+    return value;
+  }
+  template <typename Value>
+  void write(uint64_t address, const Value& value) {
+    copyOut(address, &value, sizeof value);
+  }
+  // For a result that the caller need not ask for.
+  template <typename Value>
+  void writeUnlessNull(uint64_t address, const Value& value) {
+    if (address != 0) write(address, value);
+  }
+  // A C string, no longer than a path.
+  std::string readString(uint64_t address);
+
+ private:
+  GuestAddr faultIn(uint64_t address, unsigned needed);
+  void snoop(GuestAddr address, uint64_t size, bool writes);
+
+  Thread& thread_;
+  AddressSpace& space_;
+  Machine& machine_;
+};
+
+}  // namespace sspsim::engine

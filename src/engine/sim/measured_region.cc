@@ -1,0 +1,42 @@
+#include "engine/sim/measured_region.h"
+
+#include <algorithm>
+
+namespace sspsim::engine {
+
+// Background writes count for the region whose sections caused them, so at either edge the cores
+// stand still until the controller is idle. That wait is not part of the region's cycles.
+void MeasuredRegion::waitForIdleHardware(Cycle time) {
+  machine_.events().runAll();
+  start_ = std::max(time, machine_.now());
+  cores_.holdUntil(start_);
+}
+
+void MeasuredRegion::open(Cycle time) {
+  waitForIdleHardware(time);
+  stats_ = measured_;
+  modules_.regionOpened();
+  state_ = State::kOpen;
+  if (Timeline* timeline = machine_.timeline()) timeline->restart(start_);
+  if (RequestTrace* requests = machine_.requests()) requests->openRegion(start_);
+  hostStart_ = Clock::now();
+}
+
+void MeasuredRegion::close(Cycle time) {
+  const Cycle length = time - std::min(time, start_);
+  waitForIdleHardware(time);
+  if (RequestTrace* requests = machine_.requests()) requests->closeRegion(length);
+  keep(length);
+}
+
+// A cut before ROI_BEGIN cannot know that one was coming, and reports the run from its start.
+void MeasuredRegion::closeAtCut() { keep(machine_.now() - start_); }
+
+void MeasuredRegion::keep(Cycle length) {
+  stats_[kCycles] += length;
+  measured_ = stats_;
+  state_ = State::kClosed;
+  hostSeconds_ += std::chrono::duration<double>(Clock::now() - hostStart_).count();
+}
+
+}  // namespace sspsim::engine
