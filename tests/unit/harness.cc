@@ -12,7 +12,7 @@ void Run(const std::string& name, void (*body)()) {
   const int failures_before = failures;
   try {
     body();
-    harness::Check(checks > checks_before, "the case checks something", __FILE__, __LINE__);
+    harness::Check({checks > checks_before, ""}, "the case checks something", __FILE__, __LINE__);
   } catch (const harness::Abandon&) {
     std::printf("stopped at the failed REQUIRE\n");
   } catch (const std::exception& error) {
@@ -23,13 +23,14 @@ void Run(const std::string& name, void (*body)()) {
 }
 }  // namespace
 
-bool harness::Check(bool passed, const char* expression, const char* file, int line) {
+bool harness::Check(const Verdict& verdict, const char* expression, const char* file, int line) {
   ++checks;
-  if (!passed) {
+  if (!verdict.passed) {
     ++failures;
     std::printf("%s:%d: failed: %s\n", file, line, expression);
+    if (!verdict.values.empty()) std::printf("  values: %s\n", verdict.values.c_str());
   }
-  return passed;
+  return verdict.passed;
 }
 
 int main(int argc, char** argv) {

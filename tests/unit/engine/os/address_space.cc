@@ -22,9 +22,11 @@ TEST_CASE("aliases share bytes and keep their own protection") {
   space.at(kLow + 2 * kPage + 9) = 42;
   CHECK(space.at(kHigh + 9) == 42);
   CHECK(space.virtualOf(kHeap + (2 * kPage + 9)) == kHigh + 9);
-  CHECK(!space.allows(kHigh, PROT_WRITE) && space.allows(kLow + 2 * kPage, PROT_WRITE));
+  CHECK(!space.allows(kHigh, PROT_WRITE));
+  CHECK(space.allows(kLow + 2 * kPage, PROT_WRITE));
   space.unmap(kLow, 4 * kPage);
-  CHECK(space.at(kHigh + 9) == 42 && !space.allows(kLow + 2 * kPage, PROT_READ));
+  CHECK(space.at(kHigh + 9) == 42);
+  CHECK(!space.allows(kLow + 2 * kPage, PROT_READ));
   CHECK(space.touchedHeapPages() == std::vector<Page>{Page{2}});
 }
 
@@ -37,9 +39,11 @@ TEST_CASE("one page of a mapping can be protected, remapped or unmapped alone") 
   for (const uint64_t page : {0, 2, 4, 6}) {
     CHECK(space.translate(kLow + page * kPage, kData).value().address == kHeap + page * kPage);
   }
-  CHECK(space.allows(kLow + kPage, PROT_READ) && !space.allows(kLow + kPage, PROT_WRITE));
+  CHECK(space.allows(kLow + kPage, PROT_READ));
+  CHECK(!space.allows(kLow + kPage, PROT_WRITE));
   CHECK(space.translate(kLow + 3 * kPage, kData).value().address == kHeap);
-  CHECK(!space.allows(kLow + 5 * kPage, 0) && !space.allows(kLow, PROT_EXEC));
+  CHECK(!space.allows(kLow + 5 * kPage, 0));
+  CHECK(!space.allows(kLow, PROT_EXEC));
   CHECK_FALSE(space.protect(kLow + 4 * kPage, 3 * kPage, PROT_READ));
 }
 
@@ -53,7 +57,8 @@ TEST_CASE("anonymous pages take a frame on first use, and come back zeroed") {
   CHECK(space.takeStale().size() == 1);
   CHECK_THROWS_AS(space.at(kLow + 7 * kPage), GuestError);  // A TLB may still reach the frame.
   space.recycle(space.takeReleased());
-  CHECK(space.at(kLow + 7 * kPage) == 0 && space.at(kLow + kPage) == 1);
+  CHECK(space.at(kLow + 7 * kPage) == 0);
+  CHECK(space.at(kLow + kPage) == 1);
 }
 
 TEST_CASE("a new mapping takes the highest gap that fits") {
@@ -63,7 +68,8 @@ TEST_CASE("a new mapping takes the highest gap that fits") {
   CHECK(space.findGap(kPage, kHigh) == kHigh - kPage);
   CHECK(space.findGap(2 * kPage, kHigh) == kHigh - 5 * kPage);
   CHECK_FALSE(space.findGap(kHigh, kHigh));
-  CHECK(space.isFree(kLow + kPage, kPage) && !space.isFree(kLow - kPage, 2 * kPage));
+  CHECK(space.isFree(kLow + kPage, kPage));
+  CHECK(!space.isFree(kLow - kPage, 2 * kPage));
 }
 
 }  // namespace

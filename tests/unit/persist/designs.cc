@@ -62,7 +62,7 @@ class Stress {
       if (host_.below(8) == 0) host_.evictAny();
       const bool stepped = host_.step();
       const auto asleep = std::count(host_.asleep.begin(), host_.asleep.end(), true);
-      REQUIRE(stepped || asleep < kTestCores || finished_ == kTestCores);
+      REQUIRE((stepped || asleep < kTestCores || finished_ == kTestCores));
       if (turn % 61 == 0) audit();
     }
     host_.finish();

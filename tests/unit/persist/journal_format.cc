@@ -32,9 +32,13 @@ TEST_CASE("journal records decode to what was encoded, on either lap") {
         Page{release ? mix(bits) >> 1 : 0},
         (bits >> 60 & 1) != 0};
     const Record out = Record::decode(in.encode(bits >> 63 != 0));
-    REQUIRE(out.kind == in.kind && out.slot == in.slot && out.page == in.page && out.end == in.end);
-    REQUIRE(out.image.home == in.image.home && out.image.shadow == in.image.shadow &&
-            out.image.bitmap == in.image.bitmap);
+    REQUIRE(out.kind == in.kind);
+    REQUIRE(out.slot == in.slot);
+    REQUIRE(out.page == in.page);
+    REQUIRE(out.end == in.end);
+    REQUIRE(out.image.home == in.image.home);
+    REQUIRE(out.image.shadow == in.image.shadow);
+    REQUIRE(out.image.bitmap == in.image.bitmap);
   }
 }
 
@@ -59,7 +63,8 @@ TEST_CASE("a journal scan keeps whole groups only") {
   Ring ring;
   CHECK(ring.scan(0).end == 0);
   for (const Position at : {0, 1, 2, 3, 4}) ring.put(at, at == 1);
-  CHECK(ring.scan(0).end == 2 && ring.scan(0).records.size() == 2);
+  CHECK(ring.scan(0).end == 2);
+  CHECK(ring.scan(0).records.size() == 2);
   for (const unsigned torn : {0, 1}) {
     ring.put(5, true);
     CHECK(ring.scan(0).end == 6);
@@ -71,7 +76,8 @@ TEST_CASE("a journal scan keeps whole groups only") {
 TEST_CASE("a journal scan wraps, and stops at the last lap's records") {
   Ring ring;
   for (Position at = 0; at < 10; ++at) ring.put(at, true);
-  CHECK(ring.scan(6).end == 10 && ring.scan(6).records.size() == 4);
+  CHECK(ring.scan(6).end == 10);
+  CHECK(ring.scan(6).records.size() == 4);
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ TEST_CASE("FlatMap agrees with std::map through collisions, erasures and growth"
     for (uint64_t i = 1; i < 20000; ++i) {
       const Line key{mix(mix(i) % keys) >> 1};
       const uint64_t* found = flat.find(key);
-      REQUIRE(found != nullptr ? *found == model.at(key) : model.count(key) == 0);
+      REQUIRE((found != nullptr) == (model.count(key) != 0));
+      if (found != nullptr) REQUIRE(*found == model.at(key));
       if (mix(~i) % 2 == 0) {
         flat[key] += i;
         model[key] += i;

@@ -1,0 +1,127 @@
+#include "engine/isa/decoder.h"
+
+#include "harness.h"
+
+namespace sspsim::engine {
+namespace {
+
+constexpr uint64_t kPc = 0x401000;
+constexpr uint8_t kRax = kFirstGpr, kRcx = kFirstGpr + 1, kRbx = kFirstGpr + 3,
+                  kRdi = kFirstGpr + 7;
+using Ops = std::vector<Op>;
+using Regs = std::vector<uint8_t>;
+
+Block decode(const std::vector<uint8_t>& bytes) {
+  return Decoder().decode(kPc, bytes.data(), bytes.size(), bytes.size());
+}
+
+Ops opsOf(const std::vector<uint8_t>& bytes) {
+  Ops ops;
+  for (const Uop& uop : decode(bytes).uops) ops.push_back(uop.op);
+  return ops;
+}
+
+// In ascending order, without the empty places.
+template <size_t kSize>
+Regs used(const std::array<uint8_t, kSize>& places) {
+  Regs regs;
+  for (uint8_t reg = kFlags; reg < kRegs; ++reg) {
+    for (const uint8_t place : places) {
+      if (place == reg) regs.push_back(reg);
+    }
+  }
+  return regs;
+}
+
+TEST_CASE("a move from or to memory is one micro-op") {
+  const Block load = decode({0x48, 0x8b, 0x04, 0xcf});  // mov rax, [rdi + rcx*8]
+  REQUIRE(load.uops.size() == 1);
+  CHECK(load.uops[0].op == Op::kLoad);
+  CHECK(used(load.uops[0].sources) == Regs{kRcx, kRdi});
+  CHECK(used(load.uops[0].targets) == Regs{kLoaded, kRax});
+
+  const Block store = decode({0x48, 0x89, 0x07});  // mov [rdi], rax
+  REQUIRE(store.uops.size() == 1);
+  CHECK(store.uops[0].op == Op::kStore);
+  CHECK(used(store.uops[0].sources) == Regs{kRax, kRdi});
+}
+
+TEST_CASE("a read-modify-write is a chain of load, computation and store") {
+  const Block block = decode({0x48, 0x01, 0x07});  // add [rdi], rax
+  REQUIRE(block.uops.size() == 3);
+  CHECK(used(block.uops[0].targets) == Regs{kLoaded});
+  CHECK(used(block.uops[1].sources) == Regs{kLoaded, kRax});
+  CHECK(used(block.uops[1].targets) == Regs{kFlags, kComputed});
+  CHECK(used(block.uops[2].sources) == Regs{kComputed, kRdi});
+}
+
+TEST_CASE("a lock prefix, or an exchange with memory, makes the accesses locked") {
+  const Ops locked{Op::kLockFence, Op::kLockedLoad, Op::kCompute, Op::kLockedStore};
+  CHECK(opsOf({0xf0, 0x48, 0x01, 0x07}) == locked);       // lock add [rdi], rax
+  CHECK(opsOf({0x48, 0x87, 0x07}) == locked);             // xchg [rdi], rax
+  CHECK(opsOf({0x48, 0x87, 0xcb}) == Ops{Op::kCompute});  // xchg rbx, rcx
+}
+
+TEST_CASE("each flush, fence and streaming store has a micro-op of its own") {
+  CHECK(opsOf({0x66, 0x0f, 0xae, 0x37}) == Ops{Op::kClean});           // clwb [rdi]
+  CHECK(opsOf({0x66, 0x0f, 0xae, 0x3f}) == Ops{Op::kFlush});           // clflushopt [rdi]
+  CHECK(opsOf({0x0f, 0xae, 0x3f}) == Ops{Op::kOrderedFlush});          // clflush [rdi]
+  CHECK(opsOf({0x0f, 0xae, 0xf8}) == Ops{Op::kStoreFence});            // sfence
+  CHECK(opsOf({0x0f, 0xae, 0xf0}) == Ops{Op::kFullFence});             // mfence
+  CHECK(opsOf({0x48, 0x0f, 0xc3, 0x07}) == Ops{Op::kStreamingStore});  // movnti [rdi], rax
+}
+
+TEST_CASE("a flush keeps its operand, with a rip-relative one made absolute") {
+  // clwb [rdi + rcx*4 + 0x40]
+  const Operand indexed = decode({0x66, 0x0f, 0xae, 0x74, 0x8f, 0x40}).instructions[0].flushed;
+  CHECK(Regs{indexed.base, indexed.index, indexed.scale} == Regs{kRdi, kRcx, 4});
+  CHECK(indexed.displacement == 0x40);
+  // clflush [rip + 0x10]
+  const Operand relative = decode({0x0f, 0xae, 0x3d, 0x10, 0, 0, 0}).instructions[0].flushed;
+  CHECK(relative.base == kNoSource);
+  CHECK(relative.displacement == kPc + 7 + 0x10);
+}
+
+TEST_CASE("a zeroing idiom waits for nothing, and a partial write for the whole register") {
+  CHECK(used(decode({0x31, 0xc0}).uops[0].sources) == Regs{});            // xor eax, eax
+  CHECK(used(decode({0x31, 0xd8}).uops[0].sources) == Regs{kRax, kRbx});  // xor eax, ebx
+  CHECK(used(decode({0x89, 0xd8}).uops[0].sources) == Regs{kRbx});        // mov eax, ebx
+  CHECK(used(decode({0x88, 0xd8}).uops[0].sources) == Regs{kRax, kRbx});  // mov al, bl
+}
+
+TEST_CASE("an instruction's family gives its port and latency") {
+  CHECK(decode({0x48, 0x0f, 0xaf, 0xc3}).uops[0].latency == 3);           // imul rax, rbx
+  CHECK(decode({0xf2, 0x0f, 0x58, 0xc1}).uops[0].port == Port::kVector);  // addsd xmm0, xmm1
+  CHECK(decode({0x48, 0xf7, 0xf3}).approximated == 1);                    // div rbx
+}
+
+TEST_CASE("a block's last instruction says how it is left") {
+  const auto exitOf = [](const std::vector<uint8_t>& bytes) {
+    const Block block = decode(bytes);
+    return std::pair(block.exit, block.indirect);
+  };
+  CHECK(exitOf({0x90}) == std::pair(Exit::kFallThrough, false));
+  CHECK(exitOf({0x90, 0x75, 0x10}) == std::pair(Exit::kConditional, false));
+  CHECK(exitOf({0xe8, 0, 0, 0, 0}) == std::pair(Exit::kCall, false));
+  CHECK(exitOf({0xff, 0xe0}) == std::pair(Exit::kJump, true));
+  CHECK(exitOf({0xc3}) == std::pair(Exit::kReturn, true));
+  CHECK(exitOf({0xf3, 0xa4}) == std::pair(Exit::kRepeat, false));
+}
+
+TEST_CASE("an RTM instruction ends its block") {
+  const Block block = decode({0xc7, 0xf8, 0x20, 0, 0, 0, 0x90});  // xbegin +0x20; nop
+  CHECK(block.rtm == RtmOp::kBegin);
+  CHECK(block.end == kPc + 6);
+  CHECK(block.rtmOperand == kPc + 6 + 0x20);
+  CHECK(block.count == 1);
+}
+
+TEST_CASE("an instruction that the processor lacks is named") {
+  const Block block = decode({0x90, 0x48, 0x0f, 0xc7, 0xf0});  // nop; rdrand rax
+  CHECK(block.unusual);
+  CHECK(block.unsupportedPc == kPc + 1);
+  CHECK(block.unsupported == "rdrand rax");
+}
+
+}  // namespace
+}  // namespace sspsim::engine
