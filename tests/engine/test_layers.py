@@ -1,4 +1,4 @@
-"""Includes point one way, as docs/architecture.md draws them, and each seam hides what it should."""
+"""Includes point one way, as docs/architecture.md draws them, and each seam hides its side."""
 
 import re
 from graphlib import TopologicalSorter
