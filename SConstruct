@@ -140,7 +140,7 @@ support = objects(
 catalogue = tomllib.loads(Path("workloads/workloads.toml").read_text(encoding="utf-8"))
 # One that links a library is built when it is first needed, for the design that it runs under.
 for program in sorted({entry["program"] for entry in catalogue.values() if "library" not in entry}):
-    own = objects(guest.Object, [Path(f"workloads/{program}.c")], "guest")
+    own = objects(guest.Object, [Path(f"workloads/{program}/main.c")], "guest")
     Alias("workloads", guest.Program(str(BUILD / "workloads" / program), own + support))
 
 Alias(

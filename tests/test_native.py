@@ -51,7 +51,7 @@ def build(tmp_path_factory: pytest.TempPathFactory) -> Build:
         if source.startswith("workloads/"):
             linked += objects("workloads/common/*.c")
         language = ["-xc++", "-std=c++17"] if compiler.endswith("++") else ["-std=c11"]
-        binary = out / f"{Path(source).stem}-{compiler}"
+        binary = out / f"{source.replace('/', '-')}-{compiler}"
         command = [compiler, *FLAGS, "-static", *linked, *language, ROOT / source, "-lm"]
         subprocess.run([*map(str, command), "-o", str(binary)], check=True)
         return binary
@@ -180,7 +180,7 @@ def test_heap_smaller_than_its_contents_is_refused(build: Build, heap: Path) -> 
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_workload_on_one_and_four_threads(build: Build, name: str) -> None:
     workload = WORKLOADS[name]
-    binary = build(f"workloads/{workload['program']}.c")
+    binary = build(f"workloads/{workload['program']}/main.c")
     for size in (1, 16, workload["size"]):
         tx = min(workload["tx"], 20000) + 1
         arguments = f"{' '.join(workload['arguments'])} --size {size} --tx {tx}"
@@ -195,7 +195,7 @@ def test_workload_on_one_and_four_threads(build: Build, name: str) -> None:
 @pytest.mark.parametrize("size", [3, 32, 330, 4000])
 def test_one_tree_through_many_rebalancings(build: Build, program: str, size: int) -> None:
     lean, textbook = (
-        run(build(f"workloads/{program}.c"), f"--shards 1 --size {size} --tx 200000 {layout}")
+        run(build(f"workloads/{program}/main.c"), f"--shards 1 --size {size} --tx 200000 {layout}")
         for layout in ("", TEXTBOOK)
     )
     assert_ok(lean)
@@ -223,7 +223,7 @@ def test_one_tree_through_many_rebalancings(build: Build, program: str, size: in
     ],
 )
 def test_options_at_their_limits(build: Build, program: str, arguments: str) -> None:
-    assert_ok(run(build(f"workloads/{program}.c"), arguments))
+    assert_ok(run(build(f"workloads/{program}/main.c"), arguments))
 
 
 @pytest.mark.parametrize("exponent", [0, 0.5, 0.99])
@@ -239,7 +239,7 @@ def test_zipf_follows_its_law(build: Build, exponent: float) -> None:
 
 def test_ycsb_inserts_its_share(build: Build) -> None:
     arguments = f"{' '.join(WORKLOADS['ycsb-d']['arguments'])} --size 1000 --tx 20000 --warmup 0"
-    result = run(build("workloads/ycsb.c"), arguments)
+    result = run(build("workloads/ycsb/main.c"), arguments)
     assert 1900 < int(re.findall(r"items (\d+)", result.stdout)[0]) < 2100
 
 
@@ -252,17 +252,17 @@ def test_ycsb_inserts_its_share(build: Build) -> None:
     ],
 )
 def test_impossible_shapes_exit_2(build: Build, program: str, arguments: str) -> None:
-    assert_stops(run(build(f"workloads/{program}.c"), arguments), 2, arguments.split()[0])
+    assert_stops(run(build(f"workloads/{program}/main.c"), arguments), 2, arguments.split()[0])
 
 
 def test_kvcache_evicts(build: Build) -> None:
-    result = run(build("workloads/kvcache.c"), "--threads 1 --size 20000 --tx 200000")
+    result = run(build("workloads/kvcache/main.c"), "--threads 1 --size 20000 --tx 200000")
     assert_ok(result)
     assert 8000 < int(re.findall(r"items (\d+)", result.stdout)[0]) < 12000  # About half fit.
 
 
 def test_vacation_does_not_repeat_itself_on_one_heap(build: Build, heap: Path) -> None:
-    binary = build("workloads/vacation.c")
+    binary = build("workloads/vacation/main.c")
     arguments = "--threads 1 --size 4000 --tx 100 --reservations 100"
     first, second = (run(binary, arguments, heap) for _ in range(2))
     assert_ok(second)
@@ -272,7 +272,7 @@ def test_vacation_does_not_repeat_itself_on_one_heap(build: Build, heap: Path) -
 @pytest.fixture
 def toggled(build: Build, heap: Path) -> Callable[[str], set[int]]:
     """The keys, of 1,000, that a run of the hash table leaves changed."""
-    binary = build("workloads/hash.c")
+    binary = build("workloads/hash/main.c")
 
     def keys_after(arguments: str) -> set[int]:
         assert_ok(run(binary, f"--size 1000 {arguments}", heap))
@@ -305,7 +305,7 @@ def test_a_skew_replaces_the_hot_set(toggled: Callable[[str], set[int]]) -> None
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_unchecked_runs_share_a_heap(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}.c")
+    binary = build(f"workloads/{program}/main.c")
     skew = "--keys zipf" if program in KEYED else ""
     for arguments in ("--tx 0", "--tx 500 --seed 2 --threads 3", f"--tx 500 --seed 3 {skew}"):
         result = run(binary, f"{sized(program, 1000)} --check 0 {arguments}", heap)
@@ -315,7 +315,7 @@ def test_unchecked_runs_share_a_heap(build: Build, heap: Path, program: str) -> 
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_workload_resumes_after_crashes(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}.c")
+    binary = build(f"workloads/{program}/main.c")
     arguments = f"--threads 1 {sized(program, 600)}"
     for bell in [*range(1, 12), *range(12, 900, 67)]:
         result = run(binary, f"{arguments} --tx 2000", heap, pages=bell % 4, crash_at=bell)
@@ -328,7 +328,7 @@ def test_workload_resumes_after_crashes(build: Build, heap: Path, program: str) 
 @pytest.mark.parametrize("program", WITH_LAYOUTS)
 def test_a_textbook_layout_resumes_after_crashes(build: Build, heap: Path, program: str) -> None:
     """Consecutive bells cut a SET of kvcache between each two of its sections."""
-    binary = build(f"workloads/{program}.c")
+    binary = build(f"workloads/{program}/main.c")
     arguments = f"--threads 1 --size 600 {TEXTBOOK}"
     assert_ok(run(binary, f"{arguments} --tx 0", heap))
     for bell in range(1, 30):
@@ -340,7 +340,7 @@ def test_a_textbook_layout_resumes_after_crashes(build: Build, heap: Path, progr
 
 def test_kvcache_answers_alike_in_one_section_or_three(build: Build) -> None:
     lean, textbook = (
-        run(build("workloads/kvcache.c"), f"--threads 1 --size 5000 {layout}")
+        run(build("workloads/kvcache/main.c"), f"--threads 1 --size 5000 {layout}")
         for layout in ("", TEXTBOOK)
     )
     assert_ok(textbook)
@@ -349,7 +349,7 @@ def test_kvcache_answers_alike_in_one_section_or_three(build: Build) -> None:
 
 @pytest.mark.parametrize("program", ["btree", "rbtree"])
 def test_a_textbook_trees_cells_are_checked(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}.c")
+    binary = build(f"workloads/{program}/main.c")
     arguments = f"--size 1000 --shards 1 {TEXTBOOK}"
     assert_ok(run(binary, f"{arguments} --tx 3000", heap))
     image = Image(heap)
@@ -367,7 +367,7 @@ def test_a_textbook_trees_cells_are_checked(build: Build, heap: Path, program: s
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_lost_transaction_fails_the_check(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}.c")
+    binary = build(f"workloads/{program}/main.c")
     arguments = f"--threads 1 {sized(program, 600)} --tx 20 {WRITING.get(program, '')}"
     result = run(binary, arguments, heap, pages=64, lose=7)
     assert_stops(result, 1, "should be")
@@ -375,7 +375,7 @@ def test_a_lost_transaction_fails_the_check(build: Build, heap: Path, program: s
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_corrupt_structure_fails_the_check(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}.c")
+    binary = build(f"workloads/{program}/main.c")
     arguments = f"{sized(program, 1000)} --tx 0" + (" --shards 1" if program in SHARDED else "")
     assert_ok(run(binary, f"{arguments} --tx 100 --threads 1", heap))
     image = Image(heap)
@@ -391,11 +391,11 @@ def test_a_corrupt_structure_fails_the_check(build: Build, heap: Path, program: 
 
 
 def test_a_heap_of_something_else_is_refused(build: Build, heap: Path) -> None:
-    btree = build("workloads/btree.c")
+    btree = build("workloads/btree/main.c")
     assert_ok(run(btree, "--size 100 --tx 10", heap))
     assert_stops(run(btree, "--size 101", heap), 2, "holds btree with size 100")
     assert_stops(run(btree, "--size 100 --node-bytes 512", heap), 2, "node-bytes 256")
-    assert_stops(run(build("workloads/hash.c"), "", heap), 2, "holds btree with size 100")
+    assert_stops(run(build("workloads/hash/main.c"), "", heap), 2, "holds btree with size 100")
     heap.unlink()
     assert_ok(run(build("tests/guests/alloc_restart.c"), heap=heap))
     assert_stops(run(btree, "", heap), 2, "another program's data")
@@ -422,4 +422,4 @@ def test_a_heap_of_something_else_is_refused(build: Build, heap: Path) -> None:
     ],
 )
 def test_bad_arguments_exit_2(build: Build, arguments: str) -> None:
-    assert_stops(run(build("workloads/btree.c"), arguments), 2, arguments.split()[0])
+    assert_stops(run(build("workloads/btree/main.c"), arguments), 2, arguments.split()[0])

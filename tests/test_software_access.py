@@ -35,7 +35,7 @@ def build(tmp_path_factory):
 
     @functools.cache
     def program(name):
-        source = ROOT / f"workloads/{name}.c"
+        source = ROOT / f"workloads/{name}/main.c"
         subprocess.run([*command, source, *out.glob("*.o"), "-lm", "-o", out / name], check=True)
         return out / name
 

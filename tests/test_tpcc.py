@@ -26,7 +26,7 @@ TINY = "--size 2 --items 50 --customers 6"
 
 @pytest.fixture
 def tpcc(native):
-    return native("workloads/tpcc.c")
+    return native("workloads/tpcc/main.c")
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def isolated(tmp_path_factory):
     binary = tmp_path_factory.mktemp("isolated") / "tpcc"
     sources = [
         *(ROOT / "tests/native" / name for name in ("mock_runtime.c", "mock_isolation.c")),
-        ROOT / "workloads/tpcc.c",
+        ROOT / "workloads/tpcc/main.c",
         *ROOT.glob("workloads/common/*.c"),
         *ROOT.glob("ssp_isa/*.c"),
     ]

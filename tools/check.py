@@ -19,7 +19,7 @@ _GUEST_FLAGS = ["-Issp_isa", "-Isrc", "-Iruntimes", "-pthread", "-Wall", "-Wextr
 # Each optional package, a file that needs it, and how all those that do include it.
 _OPTIONAL = {
     "libpmemobj-dev": ("examples/bank_pmemobj.c", "<libpmem"),
-    "liblmdb-dev": ("workloads/lmdb.c", "<lmdb.h>"),
+    "liblmdb-dev": ("workloads/lmdb/main.c", "<lmdb.h>"),
 }
 
 

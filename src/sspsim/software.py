@@ -190,7 +190,7 @@ def _wraps(sources: Iterable[Path]) -> list[str]:
 def _workload(program: str, library: str | None, design: str) -> Path:
     folder = paths.WORKLOAD_CATALOGUE.parent
     runtime = runtime_inputs(design)
-    sources = [folder / f"{program}.c", *sorted(folder.glob("common/*.c"))]
+    sources = [folder / f"{program}/main.c", *sorted(folder.glob("common/*.c"))]
     own = guest_cache.objects([*sources, *sorted(paths.RUNTIME.glob("*.c"))], program_flags(design))
     if library is not None:
         own += [*_wraps(folder.glob(f"{program}/*.h")), str(archive(library))]

@@ -6,7 +6,7 @@
 
 #include <lmdb.h>
 
-#include "../ycsb/values.h"
+#include "../common/ycsb/values.h"
 #include "files.h"
 
 #define SPARE_BYTES (8u << 20) /* For insertions, and the copies that writers make. */

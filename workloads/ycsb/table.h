@@ -4,8 +4,8 @@
 #define WORKLOADS_TABLE_H
 
 #include "../common/census.h"
+#include "../common/ycsb/values.h"
 #include "layout.h"
-#include "values.h"
 
 #define MAX_BATCH (MAX_RECORD / LINE)
 

@@ -1,0 +1,183 @@
+/* File-server mixes after Filebench's personalities. A transaction opens a file, reads or writes
+ * it, and closes it. Under gpmo and lpmo each file is an object of its own. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "../common/access.h"
+#include "../common/random.h"
+#include "../common/spin.h"
+
+#define LONGEST_APPEND (16u << 10)
+#define LOG_BYTES (256u << 10)
+#define PAGE 4096
+#define TEXT_STARTS 512
+
+enum kind { REWRITE, RENEW, APPEND, LOG, READ_WHOLE, KINDS };
+
+struct state {
+  uint64_t version, length;
+};
+
+/* Its bytes follow from its number and version, so that any torn write shows. */
+struct file {
+  _Alignas(LINE) struct state state;
+  _Alignas(LINE) char bytes[];
+};
+
+struct guard {
+  struct shared_lock lock;
+  struct state state; /* What the file should have. */
+};
+
+static uint64_t per_cycle[KINDS], cycle_length, file_kib = 16, room_kib;
+static uint64_t* text;
+static struct guard* guards;
+static __thread char* buffer;
+
+static uint64_t log_number(void) { return options.size; }
+static uint64_t whole_pages(uint64_t bytes) { return (bytes + PAGE - 1) / PAGE * PAGE; }
+
+/* Each file has a length of its own, from half the mean to one and a half times it. */
+static uint64_t usual_length(uint64_t number) {
+  return (file_kib << 9) + scramble(number) % ((file_kib << 10) / LINE + 1) * LINE;
+}
+static uint64_t file_size(uint64_t number) {
+  const uint64_t room = number == log_number() ? LOG_BYTES : room_kib << 10;
+  return whole_pages(LINE + usual_length(number) + room);
+}
+static uint64_t capacity(uint64_t number) { return file_size(number) - LINE; }
+static uint64_t largest_file(void) {
+  return whole_pages(LINE + (3 * file_kib << 9) + (room_kib << 10));
+}
+static uint64_t most_bytes(void) { return largest_file() + LOG_BYTES; }
+
+#ifdef SSPSIM_DIRECT
+#include "objects.h"
+#else
+static char* files;
+
+static void open_files(void) { files = open_heap(options.size * largest_file() + most_bytes()); }
+static void create_file(uint64_t number) { (void)number; }
+static struct file* open_file(uint64_t number, bool writes) {
+  return (void)writes, (struct file*)(files + number * largest_file());
+}
+static void close_file(uint64_t number, struct file* file) { (void)number, (void)file; }
+#define BEGIN_ACCESS() TX_BEGIN()
+#define END_ACCESS(file, wrote) TX_END()
+#endif
+
+static const char* contents(uint64_t number, uint64_t version) {
+  return (const char*)&text[(scramble(number) + version) % TEXT_STARTS];
+}
+
+static void require_state(uint64_t number, struct state state) {
+  CHECK(!memcmp(&state, &guards[number].state, sizeof state),
+        "file %" PRIu64 " should be as its last write left it", number);
+}
+
+/* An append that would overflow the file starts it afresh. */
+static void write_file(uint64_t number, bool afresh, uint64_t bytes) {
+  if (bytes > capacity(number)) bytes = capacity(number);
+  struct file* file = open_file(number, true);
+  BEGIN_ACCESS();
+  const struct state old = READ(file->state);
+  if (options.check) require_state(number, old);
+  const bool renews = afresh || old.length + bytes > capacity(number);
+  const uint64_t offset = renews ? 0 : old.length;
+  const struct state state = {old.version + renews, offset + bytes};
+  WRITE_BYTES(file->bytes + offset, contents(number, state.version) + offset, bytes);
+  WRITE_BYTES(&file->state, &state, sizeof state);
+  END_ACCESS(file, true);
+  close_file(number, file);
+  guards[number].state = state;
+}
+
+/* Into the thread's buffer. */
+static struct state read_file(uint64_t number) {
+  if (!buffer) buffer = volatile_array(most_bytes(), 1);
+  struct file* file = open_file(number, false);
+  BEGIN_ACCESS();
+  const struct state state = READ(file->state);
+  CHECK(state.length <= capacity(number), "file %" PRIu64 " is too long", number);
+  READ_BYTES(buffer, file->bytes, state.length);
+  END_ACCESS(file, false);
+  close_file(number, file);
+  return state;
+}
+
+/* Compares one word in each `stride` bytes. */
+static struct state check_file(uint64_t number, uint64_t stride) {
+  const struct state state = read_file(number);
+  const char* wanted = contents(number, state.version);
+  for (uint64_t at = 0; at < state.length; at += stride)
+    CHECK(!memcmp(buffer + at, wanted + at, 8), "file %" PRIu64 " has wrong bytes", number);
+  return state;
+}
+
+static void transaction(uint64_t index) {
+  struct random random = random_stream(options.seed, index);
+  enum kind kind = REWRITE;
+  for (uint64_t place = index % cycle_length; place >= per_cycle[kind];) place -= per_cycle[kind++];
+  const uint64_t number = kind == LOG ? log_number() : random_below(&random, options.size);
+  struct guard* guard = &guards[number];
+  if (kind == READ_WHOLE) {
+    shared_acquire(&guard->lock);
+    const struct state state = check_file(number, PAGE);
+    if (options.check) require_state(number, state);
+    shared_release(&guard->lock);
+    return;
+  }
+  const uint64_t bytes = kind == REWRITE
+                             ? usual_length(number)
+                             : LINE * (1 + random_below(&random, LONGEST_APPEND / LINE));
+  exclusive_acquire(&guard->lock);
+  write_file(number, kind <= RENEW, bytes);
+  exclusive_release(&guard->lock);
+}
+
+static void build(void) {
+  for (uint64_t number = 0; number <= log_number(); number++) {
+    create_file(number);
+    if (read_file(number).version == 0) write_file(number, true, usual_length(number));
+  }
+  mark_heap_built();
+}
+
+static void read_options(int argc, char** argv) {
+  static const char* const kinds[] = {"rewrites", "renewals", "appends", "logs", "reads"};
+  for (enum kind kind = REWRITE; kind < KINDS; kind++)
+    accept_flag((struct flag){kinds[kind], &per_cycle[kind], .most = 1000});
+  accept_flag((struct flag){"file-kib", &file_kib, 1, 4096, .shapes_heap = true});
+  accept_flag((struct flag){"room-kib", &room_kib, 0, 4096, .shapes_heap = true});
+  parse_options("files", argc, argv);
+  for (enum kind kind = REWRITE; kind < KINDS; kind++) cycle_length += per_cycle[kind];
+  if (cycle_length == 0) refuse("give at least one of --reads, --rewrites and the other kinds");
+}
+
+int main(int argc, char** argv) {
+  read_options(argc, argv);
+  SETUP_BEGIN();
+  open_files();
+  const uint64_t words = TEXT_STARTS + most_bytes() / sizeof *text;
+  text = volatile_array(words, sizeof *text);
+  for (uint64_t i = 0; i < words; i++) text[i] = scramble(i);
+  guards = aligned_alloc(LINE, (options.size + 1) * sizeof *guards);
+  if (!guards) refuse("out of volatile memory: lower --size");
+  memset(guards, 0, (options.size + 1) * sizeof *guards);
+  if (!heap_is_built()) build();
+  for (uint64_t number = 0; options.check && number <= log_number(); number++)
+    guards[number].state = check_file(number, sizeof *text);
+
+  run_transactions(transaction);
+
+  if (!options.check) return report_unchecked(), 0;
+  uint64_t digest = 0;
+  for (uint64_t number = 0; number <= log_number(); number++) {
+    const struct state state = check_file(number, sizeof *text);
+    require_state(number, state);
+    digest = scramble(digest + state.version) + state.length;
+  }
+  report(options.size, digest);
+  return 0;
+}

@@ -1,0 +1,18 @@
+/* Gaussian elimination. A step clears the column below one pivot. */
+#include "../common/matrix/steps.h"
+
+static uint64_t steps(void) { return side - 1; }
+static uint64_t first_row(uint64_t pivot) { return pivot + 1; }
+
+static void eliminate(uint64_t pivot, uint64_t row) {
+  const float* above = operand(0, 0, pivot, pivot, side);
+  float* cells = edit(row, pivot, side);
+  subtract_multiple(cells, above, cells[pivot] / above[pivot], pivot + 1);
+  cells[pivot] = 0;
+  save(row, cells, pivot, side);
+}
+
+int main(int argc, char** argv) {
+  static const struct kernel gauss = {"gauss", 0, steps, first_row, eliminate};
+  return run_kernel(&gauss, argc, argv);
+}

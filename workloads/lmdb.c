@@ -1,7 +1,0 @@
-/* YCSB's core workloads on the system's own LMDB, unmodified, whose map lies inside an object. */
-#include <lmdb.h>
-
-#include "lmdb/table.h"
-
-#define PROGRAM "lmdb"
-#include "ycsb/requests.h"
