@@ -134,13 +134,16 @@ guest = base.Clone(
     LINKFLAGS=toolchain["GUEST_LINK_FLAGS"],
     LIBS=["m"],
 )
-support = objects(
-    guest.Object, [*Path("workloads/common").glob("*.c"), *Path("ssp_isa").glob("*.c")], "guest"
-)
+workloads = runpy.run_path("workloads/sources.py")
+try:
+    programs = workloads["programs"]()
+except FileNotFoundError as error:
+    require(error)
+support = objects(guest.Object, [*workloads["harness"](), *Path("ssp_isa").glob("*.c")], "guest")
 catalogue = tomllib.loads(Path("workloads/workloads.toml").read_text(encoding="utf-8"))
 # One that links a library is built when it is first needed, for the design that it runs under.
 for program in sorted({entry["program"] for entry in catalogue.values() if "library" not in entry}):
-    own = objects(guest.Object, [Path(f"workloads/{program}/main.c")], "guest")
+    own = objects(guest.Object, programs[program], "guest")
     Alias("workloads", guest.Program(str(BUILD / "workloads" / program), own + support))
 
 Alias(

@@ -48,7 +48,7 @@ def test_every_guest_source_compiles(compiler, tmp_path):
             standard = ["-std=gnu++17"] if source.suffix == ".cc" else []
             said = complaints([compiler, *flags, *variant, *standard, source, "-o", tmp_path / "o"])
             if said and not any(f"include <{header}" in said for header in OPTIONAL_HEADERS):
-                failed[source.name] = said
+                failed[str(source.relative_to(ROOT))] = said
     assert failed == {}
 
 

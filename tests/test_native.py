@@ -5,6 +5,7 @@ tests/native/mock_host.c supplies overflow, abort, crashes and a heap that outli
 
 import functools
 import re
+import runpy
 import shutil
 import subprocess
 import tomllib
@@ -16,6 +17,8 @@ from heap_damage import HEAP_BASE, LOG_END, Image, corruptions
 
 ROOT = Path(__file__).resolve().parent.parent
 _CATALOGUE = tomllib.loads((ROOT / "workloads/workloads.toml").read_text())
+_SOURCES = runpy.run_path(str(ROOT / "workloads/sources.py"))
+ISA_SOURCES = sorted(ROOT.glob("ssp_isa/*.c"))
 # One with a library needs an object, so test_objects.py runs it.
 WORKLOADS = {name: entry for name, entry in _CATALOGUE.items() if "library" not in entry}
 PROGRAMS = sorted({workload["program"] for workload in WORKLOADS.values()})
@@ -33,27 +36,35 @@ Build = Callable[..., Path]
 Result = subprocess.CompletedProcess[str]
 
 
+def workload_sources(program: str) -> list[Path]:
+    return [*_SOURCES["programs"]()[program], *_SOURCES["harness"]()]
+
+
+@functools.cache
+def object_file(source: Path, out: Path, *command: str) -> Path:
+    """Compiles it once for all the programs that are linked in `out`."""
+    product = out / command[0] / source.relative_to(ROOT).with_suffix(".o")
+    product.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run([*command, "-c", source, "-o", product], check=True)
+    return product
+
+
 @pytest.fixture(scope="module")
 def build(tmp_path_factory: pytest.TempPathFactory) -> Build:
     out = tmp_path_factory.mktemp("native")
+    support = [*ISA_SOURCES, ROOT / "tests/native/mock_host.c"]
 
     @functools.cache
-    def objects(pattern: str) -> list[Path]:
-        sources = sorted(ROOT.glob(pattern))
-        subprocess.run(["gcc", "-std=c11", *FLAGS, "-c", *sources], cwd=out, check=True)
-        return [out / f"{source.stem}.o" for source in sources]
-
-    @functools.cache
-    def program(source: str, compiler: str = "gcc") -> Path:
+    def program(name: str, *more: str, compiler: str = "gcc") -> Path:
+        """Takes a workload's program, or the paths of a test's sources."""
         if not shutil.which(compiler):
             pytest.skip(f"{compiler} is not installed")
-        linked = objects("ssp_isa/*.c") + objects("tests/native/mock_host.c")
-        if source.startswith("workloads/"):
-            linked += objects("workloads/common/*.c")
+        own = workload_sources(name) if name in PROGRAMS else [ROOT / s for s in (name, *more)]
         language = ["-xc++", "-std=c++17"] if compiler.endswith("++") else ["-std=c11"]
-        binary = out / f"{source.replace('/', '-')}-{compiler}"
-        command = [compiler, *FLAGS, "-static", *linked, *language, ROOT / source, "-lm"]
-        subprocess.run([*map(str, command), "-o", str(binary)], check=True)
+        objects = [object_file(source, out, "gcc", "-std=c11", *FLAGS) for source in support]
+        objects += [object_file(source, out, compiler, *language, *FLAGS) for source in own]
+        binary = out / f"{Path(name).stem}-{compiler}"
+        subprocess.run([compiler, *FLAGS, "-static", *objects, "-lm", "-o", binary], check=True)
         return binary
 
     return program
@@ -100,7 +111,7 @@ def mock_count(result: Result, name: str) -> int:
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_intrinsics_agree_natively_and_on_reruns(build: Build, heap: Path, compiler: str) -> None:
-    binary = build("tests/native/intrinsics.c", compiler)
+    binary = build("tests/native/intrinsics.c", compiler=compiler)
     assert_ok(run(binary))
     rerun = run(binary, heap=heap, pages=0)
     assert_ok(rerun)
@@ -177,10 +188,29 @@ def test_heap_smaller_than_its_contents_is_refused(build: Build, heap: Path) -> 
     assert_stops(run(binary, heap=heap, mib=64), 1, "it now has only")
 
 
+@pytest.mark.parametrize(
+    ("keys", "missing"),
+    [('program = "flat"', "flat"), ('program = "own"\nuses = ["common/gone"]', "common/gone")],
+)
+def test_a_workloads_missing_folder_is_named(tmp_path: Path, keys: str, missing: str) -> None:
+    (tmp_path / "workloads.toml").write_text(f"[mine]\n{keys}\n")
+    (tmp_path / "flat.c").touch()
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/main.c").touch()
+    sources = runpy.run_path(shutil.copy(ROOT / "workloads/sources.py", tmp_path))
+    with pytest.raises(FileNotFoundError, match=rf"\[mine\] .* needs the folder .*/{missing}/ "):
+        sources["programs"]()
+
+
+def test_every_workload_source_is_in_a_program() -> None:
+    linked = {source for program in _SOURCES["programs"]() for source in workload_sources(program)}
+    assert linked == set(ROOT.glob("workloads/**/*.c"))
+
+
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_workload_on_one_and_four_threads(build: Build, name: str) -> None:
     workload = WORKLOADS[name]
-    binary = build(f"workloads/{workload['program']}/main.c")
+    binary = build(workload["program"])
     for size in (1, 16, workload["size"]):
         tx = min(workload["tx"], 20000) + 1
         arguments = f"{' '.join(workload['arguments'])} --size {size} --tx {tx}"
@@ -195,7 +225,7 @@ def test_workload_on_one_and_four_threads(build: Build, name: str) -> None:
 @pytest.mark.parametrize("size", [3, 32, 330, 4000])
 def test_one_tree_through_many_rebalancings(build: Build, program: str, size: int) -> None:
     lean, textbook = (
-        run(build(f"workloads/{program}/main.c"), f"--shards 1 --size {size} --tx 200000 {layout}")
+        run(build(program), f"--shards 1 --size {size} --tx 200000 {layout}")
         for layout in ("", TEXTBOOK)
     )
     assert_ok(lean)
@@ -223,7 +253,7 @@ def test_one_tree_through_many_rebalancings(build: Build, program: str, size: in
     ],
 )
 def test_options_at_their_limits(build: Build, program: str, arguments: str) -> None:
-    assert_ok(run(build(f"workloads/{program}/main.c"), arguments))
+    assert_ok(run(build(program), arguments))
 
 
 @pytest.mark.parametrize("exponent", [0, 0.5, 0.99])
@@ -239,7 +269,7 @@ def test_zipf_follows_its_law(build: Build, exponent: float) -> None:
 
 def test_ycsb_inserts_its_share(build: Build) -> None:
     arguments = f"{' '.join(WORKLOADS['ycsb-d']['arguments'])} --size 1000 --tx 20000 --warmup 0"
-    result = run(build("workloads/ycsb/main.c"), arguments)
+    result = run(build("ycsb"), arguments)
     assert 1900 < int(re.findall(r"items (\d+)", result.stdout)[0]) < 2100
 
 
@@ -252,17 +282,17 @@ def test_ycsb_inserts_its_share(build: Build) -> None:
     ],
 )
 def test_impossible_shapes_exit_2(build: Build, program: str, arguments: str) -> None:
-    assert_stops(run(build(f"workloads/{program}/main.c"), arguments), 2, arguments.split()[0])
+    assert_stops(run(build(program), arguments), 2, arguments.split()[0])
 
 
 def test_kvcache_evicts(build: Build) -> None:
-    result = run(build("workloads/kvcache/main.c"), "--threads 1 --size 20000 --tx 200000")
+    result = run(build("kvcache"), "--threads 1 --size 20000 --tx 200000")
     assert_ok(result)
     assert 8000 < int(re.findall(r"items (\d+)", result.stdout)[0]) < 12000  # About half fit.
 
 
 def test_vacation_does_not_repeat_itself_on_one_heap(build: Build, heap: Path) -> None:
-    binary = build("workloads/vacation/main.c")
+    binary = build("vacation")
     arguments = "--threads 1 --size 4000 --tx 100 --reservations 100"
     first, second = (run(binary, arguments, heap) for _ in range(2))
     assert_ok(second)
@@ -272,7 +302,7 @@ def test_vacation_does_not_repeat_itself_on_one_heap(build: Build, heap: Path) -
 @pytest.fixture
 def toggled(build: Build, heap: Path) -> Callable[[str], set[int]]:
     """The keys, of 1,000, that a run of the hash table leaves changed."""
-    binary = build("workloads/hash/main.c")
+    binary = build("hash")
 
     def keys_after(arguments: str) -> set[int]:
         assert_ok(run(binary, f"--size 1000 {arguments}", heap))
@@ -305,7 +335,7 @@ def test_a_skew_replaces_the_hot_set(toggled: Callable[[str], set[int]]) -> None
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_unchecked_runs_share_a_heap(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}/main.c")
+    binary = build(program)
     skew = "--keys zipf" if program in KEYED else ""
     for arguments in ("--tx 0", "--tx 500 --seed 2 --threads 3", f"--tx 500 --seed 3 {skew}"):
         result = run(binary, f"{sized(program, 1000)} --check 0 {arguments}", heap)
@@ -315,7 +345,7 @@ def test_unchecked_runs_share_a_heap(build: Build, heap: Path, program: str) -> 
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_workload_resumes_after_crashes(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}/main.c")
+    binary = build(program)
     arguments = f"--threads 1 {sized(program, 600)}"
     for bell in [*range(1, 12), *range(12, 900, 67)]:
         result = run(binary, f"{arguments} --tx 2000", heap, pages=bell % 4, crash_at=bell)
@@ -328,7 +358,7 @@ def test_workload_resumes_after_crashes(build: Build, heap: Path, program: str) 
 @pytest.mark.parametrize("program", WITH_LAYOUTS)
 def test_a_textbook_layout_resumes_after_crashes(build: Build, heap: Path, program: str) -> None:
     """Consecutive bells cut a SET of kvcache between each two of its sections."""
-    binary = build(f"workloads/{program}/main.c")
+    binary = build(program)
     arguments = f"--threads 1 --size 600 {TEXTBOOK}"
     assert_ok(run(binary, f"{arguments} --tx 0", heap))
     for bell in range(1, 30):
@@ -340,8 +370,7 @@ def test_a_textbook_layout_resumes_after_crashes(build: Build, heap: Path, progr
 
 def test_kvcache_answers_alike_in_one_section_or_three(build: Build) -> None:
     lean, textbook = (
-        run(build("workloads/kvcache/main.c"), f"--threads 1 --size 5000 {layout}")
-        for layout in ("", TEXTBOOK)
+        run(build("kvcache"), f"--threads 1 --size 5000 {layout}") for layout in ("", TEXTBOOK)
     )
     assert_ok(textbook)
     assert lean.stdout == textbook.stdout
@@ -349,7 +378,7 @@ def test_kvcache_answers_alike_in_one_section_or_three(build: Build) -> None:
 
 @pytest.mark.parametrize("program", ["btree", "rbtree"])
 def test_a_textbook_trees_cells_are_checked(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}/main.c")
+    binary = build(program)
     arguments = f"--size 1000 --shards 1 {TEXTBOOK}"
     assert_ok(run(binary, f"{arguments} --tx 3000", heap))
     image = Image(heap)
@@ -367,7 +396,7 @@ def test_a_textbook_trees_cells_are_checked(build: Build, heap: Path, program: s
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_lost_transaction_fails_the_check(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}/main.c")
+    binary = build(program)
     arguments = f"--threads 1 {sized(program, 600)} --tx 20 {WRITING.get(program, '')}"
     result = run(binary, arguments, heap, pages=64, lose=7)
     assert_stops(result, 1, "should be")
@@ -375,7 +404,7 @@ def test_a_lost_transaction_fails_the_check(build: Build, heap: Path, program: s
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_corrupt_structure_fails_the_check(build: Build, heap: Path, program: str) -> None:
-    binary = build(f"workloads/{program}/main.c")
+    binary = build(program)
     arguments = f"{sized(program, 1000)} --tx 0" + (" --shards 1" if program in SHARDED else "")
     assert_ok(run(binary, f"{arguments} --tx 100 --threads 1", heap))
     image = Image(heap)
@@ -391,11 +420,11 @@ def test_a_corrupt_structure_fails_the_check(build: Build, heap: Path, program: 
 
 
 def test_a_heap_of_something_else_is_refused(build: Build, heap: Path) -> None:
-    btree = build("workloads/btree/main.c")
+    btree = build("btree")
     assert_ok(run(btree, "--size 100 --tx 10", heap))
     assert_stops(run(btree, "--size 101", heap), 2, "holds btree with size 100")
     assert_stops(run(btree, "--size 100 --node-bytes 512", heap), 2, "node-bytes 256")
-    assert_stops(run(build("workloads/hash/main.c"), "", heap), 2, "holds btree with size 100")
+    assert_stops(run(build("hash"), "", heap), 2, "holds btree with size 100")
     heap.unlink()
     assert_ok(run(build("tests/guests/alloc_restart.c"), heap=heap))
     assert_stops(run(btree, "", heap), 2, "another program's data")
@@ -422,4 +451,4 @@ def test_a_heap_of_something_else_is_refused(build: Build, heap: Path) -> None:
     ],
 )
 def test_bad_arguments_exit_2(build: Build, arguments: str) -> None:
-    assert_stops(run(build("workloads/btree/main.c"), arguments), 2, arguments.split()[0])
+    assert_stops(run(build("btree"), arguments), 2, arguments.split()[0])

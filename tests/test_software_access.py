@@ -8,6 +8,7 @@ from test_native import (
     CRASHED,
     FILES,
     FLAGS,
+    ISA_SOURCES,
     PROGRAMS,
     ROOT,
     TEXTBOOK,
@@ -16,7 +17,9 @@ from test_native import (
     WRITING,
     assert_ok,
     mock_count,
+    object_file,
     sized,
+    workload_sources,
 )
 
 
@@ -28,15 +31,12 @@ def small(program):
 def build(tmp_path_factory):
     out = tmp_path_factory.mktemp("software")
     command = ["gcc", "-std=c11", *FLAGS, "-O0", "-DSSPSIM_SOFTWARE"]
-    shared = [*ROOT.glob("ssp_isa/*.c"), *ROOT.glob("workloads/common/*.c")]
-    subprocess.run(
-        [*command, "-c", *shared, ROOT / "tests/native/mock_runtime.c"], cwd=out, check=True
-    )
 
     @functools.cache
     def program(name):
-        source = ROOT / f"workloads/{name}/main.c"
-        subprocess.run([*command, source, *out.glob("*.o"), "-lm", "-o", out / name], check=True)
+        sources = [*workload_sources(name), *ISA_SOURCES, ROOT / "tests/native/mock_runtime.c"]
+        objects = [object_file(source, out, *command) for source in sources]
+        subprocess.run([*command, *objects, "-lm", "-o", out / name], check=True)
         return out / name
 
     return program

@@ -10,7 +10,16 @@ from collections import Counter, namedtuple
 import pytest
 import test_native
 from heap_damage import Image
-from test_native import CRASHED, FLAGS, ROOT, assert_ok, assert_stops, run
+from test_native import (
+    CRASHED,
+    FLAGS,
+    ISA_SOURCES,
+    ROOT,
+    assert_ok,
+    assert_stops,
+    run,
+    workload_sources,
+)
 from test_software_access import run as run_on_pool
 from workload_sample import small
 
@@ -26,7 +35,7 @@ TINY = "--size 2 --items 50 --customers 6"
 
 @pytest.fixture
 def tpcc(native):
-    return native("workloads/tpcc/main.c")
+    return native("tpcc")
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +44,8 @@ def isolated(tmp_path_factory):
     binary = tmp_path_factory.mktemp("isolated") / "tpcc"
     sources = [
         *(ROOT / "tests/native" / name for name in ("mock_runtime.c", "mock_isolation.c")),
-        ROOT / "workloads/tpcc/main.c",
-        *ROOT.glob("workloads/common/*.c"),
-        *ROOT.glob("ssp_isa/*.c"),
+        *workload_sources("tpcc"),
+        *ISA_SOURCES,
     ]
     wraps = "-Wl,--wrap=rt_begin,--wrap=rt_commit,--wrap=rt_read"
     flags = [*FLAGS, "-O0", "-DSSPSIM_SOFTWARE", "-DSSPSIM_ISOLATED", wraps]

@@ -5,6 +5,7 @@ A library that is installed after sspsim is found too.
 
 import functools
 import re
+import runpy
 import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -188,11 +189,15 @@ def _wraps(sources: Iterable[Path]) -> list[str]:
 
 @functools.cache
 def _workload(program: str, library: str | None, design: str) -> Path:
-    folder = paths.WORKLOAD_CATALOGUE.parent
+    workloads = runpy.run_path(str(paths.WORKLOAD_CATALOGUE.with_name("sources.py")))
+    try:
+        own = workloads["programs"]()[program]
+    except FileNotFoundError as error:
+        raise BadInput(str(error)) from None
     runtime = runtime_inputs(design)
-    sources = [folder / f"{program}/main.c", *sorted(folder.glob("common/*.c"))]
-    own = guest_cache.objects([*sources, *sorted(paths.RUNTIME.glob("*.c"))], program_flags(design))
+    sources = [*own, *workloads["harness"](), *sorted(paths.RUNTIME.glob("*.c"))]
+    inputs = guest_cache.objects(sources, program_flags(design))
     if library is not None:
-        own += [*_wraps(folder.glob(f"{program}/*.h")), str(archive(library))]
-    words = [*toolchain.GUEST_LINK_FLAGS, *own, *runtime, "-lm"]
+        inputs += [*_wraps(own), str(archive(library))]
+    words = [*toolchain.GUEST_LINK_FLAGS, *inputs, *runtime, "-lm"]
     return guest_cache.program(Path(design, program), words)

@@ -19,6 +19,7 @@ class Workload:
     tx: int
     threads: int = 1
     arguments: Sequence[str] = field(default_factory=list)
+    uses: Sequence[str] = field(default_factory=list)  # see workloads/sources.py
     library: str | None = None  # the system's, as -l takes it
 
 
