@@ -57,7 +57,8 @@ def isolated(tmp_path_factory):
 def draw(native):
     def draw(mix=0, warehouses=4, thread=0, threads=4, count=40_000):
         arguments = f"{mix} {warehouses} {thread} {threads} {count}"
-        lines = run(native("tests/native/tpcc_inputs.c"), arguments).stdout.splitlines()
+        binary = native("tests/native/tpcc_inputs.c", "workloads/tpcc/inputs.c")
+        lines = run(binary, arguments).stdout.splitlines()
         rows = [list(map(int, line.split())) for line in lines]
         return [Task(*row[:5], row[5::2], row[6::2]) for row in rows]
 

@@ -5,13 +5,13 @@
 
 #include "../../workloads/tpcc/inputs.h"
 
+struct scale scale = {.items = FULL_ITEMS, .customers = FULL_CUSTOMERS};
+
 int main(int argc, char** argv) {
   if (argc != 6) return 2;
   uint32_t numbers[6];
   for (int i = 1; i < argc; i++) numbers[i] = (uint32_t)strtoul(argv[i], NULL, 10);
   scale.warehouses = numbers[2];
-  scale.items = FULL_ITEMS;
-  scale.customers = FULL_CUSTOMERS;
   struct random random = random_stream(1, 0);
   for (uint32_t i = 0; i < numbers[5]; i++) {
     struct task task = {0};

@@ -1,7 +1,11 @@
 /* A wholesaler's orders, written from the description in the TPC-C specification. It has no
  * terminals or waiting times, and what it measures is not a TPC-C result. */
 #include "check.h"
+#include "load.h"
 #include "locks.h"
+#include "tables.h"
+
+struct scale scale = {.items = FULL_ITEMS / 100, .customers = FULL_CUSTOMERS / 100};
 
 static uint64_t mix = WRITE_MIX;
 static struct task* tasks;
@@ -44,7 +48,7 @@ int main(int argc, char** argv) {
   scale.warehouses = options.size;
   SETUP_BEGIN();
   open_tables();
-  if (!heap_is_built()) load();
+  if (!heap_is_built()) load_tables();
   const struct books before = options.check ? audit() : (struct books){0};
   draw_tasks();
   make_locks();

@@ -121,9 +121,10 @@ struct header {
   uint64_t runs;
 };
 
-static struct {
+struct scale {
   uint64_t warehouses, items, customers;
-} scale = {.items = FULL_ITEMS / 100, .customers = FULL_CUSTOMERS / 100};
+};
+extern struct scale scale;
 
 /* A district's `place` is its number among those of all warehouses. */
 static inline uint32_t place_of(uint32_t warehouse, uint32_t district) {
