@@ -33,56 +33,24 @@ static struct request draw_set(struct random* random, uint32_t id) {
       .id = id, .flags = flags, .value_bytes = draw_value_bytes(random), .is_set = true};
 }
 
-static void link_held(struct shard* shard, const struct key* key, struct slab_class* class) {
-  TX_BEGIN();
-  link_item(shard, key, READ(class->held));
-  TX_END();
-}
-
-/* Memcached has a critical section for each step: allocate, link, and drop the reference. */
-static void set_in_steps(struct shard* shard, const struct key* key, const struct request* request,
-                         const void* value) {
-  struct slab_class* class = &shard->classes[class_for(key->length, request->value_bytes)];
-  TX_BEGIN();
-  WRITE(class->held, new_item(shard, key, request->flags, value, request->value_bytes));
-  TX_END();
-  link_held(shard, key, class);
-  release_held(shard, class);
-}
-
-static void serve(struct shard* shard, const struct key* key, struct request* request,
-                  void* value) {
-  TX_BEGIN();
-  if (request->is_set)
-    link_item(shard, key, new_item(shard, key, request->flags, value, request->value_bytes));
-  else
-    request->value_bytes = cache_get(shard, key, &request->flags, value);
-  TX_END();
-}
-
 static void send_request(struct request* request) {
   uint64_t value[MAX_VALUE / sizeof(uint64_t)];
   if (request->is_set) make_value(value, request->id, request->flags, request->value_bytes);
   const struct key key = key_of(request->id);
   const unsigned index = shard_index(&key);
   spin_acquire(&locks[index]);
-  if (textbook && request->is_set)
-    set_in_steps(shard_at(index), &key, request, value);
+  struct shard* shard = shard_at(index);
+  if (!request->is_set)
+    request->value_bytes = cache_get(shard, &key, &request->flags, value);
+  else if (textbook)
+    cache_set_in_steps(shard, &key, request->flags, value, request->value_bytes);
   else
-    serve(shard_at(index), &key, request, value);
+    cache_set(shard, &key, request->flags, value, request->value_bytes);
   request->time = locks[index].clock++;
   spin_release(&locks[index]);
 }
 
 static void transaction(uint64_t index) { send_request(&requests[index]); }
-
-static void end_cut_sets(void) {
-  for (unsigned index = 0; index < shards; index++) {
-    struct shard* shard = shard_at(index);
-    for (struct slab_class* class = shard->classes; class < shard->classes + MAX_CLASSES; class++)
-      if (READ(class->held)) release_held(shard, class);
-  }
-}
 
 /* Sets random keys, 2.5 times as many as fit. That fills the slabs, and the replacements and
  * evictions part the order of the LRU lists from that of the addresses. */
@@ -131,7 +99,7 @@ int main(int argc, char** argv) {
   SETUP_BEGIN();
   const uint64_t items = options.size * memory_percent / 100 / shards;
   open_cache(shards, items, items * mean_item_bytes());
-  if (textbook) end_cut_sets();
+  if (textbook) recover_interrupted_sets();
   if (!heap_is_built()) build();
   if (options.check) model = read_cache();
   draw_requests();

@@ -1,84 +1,20 @@
-/* Travel reservations after STAMP's vacation: the clients, their locks and the first contents. */
-#include "../common/replay.h"
-#include "../common/spin.h"
-#include "check.h"
+/* Travel reservations after STAMP's vacation: the first contents, and the clients' tasks. */
+#include <stdlib.h>
 
-#define MAX_SHARDS (STRIPES / TABLES)
+#include "../common/random.h"
+#include "../common/replay.h"
+#include "check.h"
+#include "locks.h"
+
 #define BATCH 16 /* Rows in each section of the building. */
 
 enum { BUILD_STREAM, TASK_STREAM };
 
 static uint64_t most_queries = 2, range_percent = 90, reservation_percent = 98;
-static struct spin_lock locks[STRIPES]; /* One for each tree. */
 static struct task* tasks;
 static struct model model;
 
-/* Locks in the order of taking: at most one customers' tree, then the others by rising index. */
-struct lock_set {
-  unsigned count;
-  uint16_t indices[KINDS * MAX_SHARDS + 1];
-};
-
-/* Keeps the entries from `first` on sorted and distinct. */
-static void want_lock(struct lock_set* set, unsigned first, unsigned index) {
-  unsigned at = first;
-  while (at < set->count && set->indices[at] < index) at++;
-  if (at < set->count && set->indices[at] == index) return;
-  for (unsigned i = set->count++; i > at; i--) set->indices[i] = set->indices[i - 1];
-  set->indices[at] = (uint16_t)index;
-}
-
-/* The customer's lock comes first because only its bookings tell what a deletion will touch. */
-static void acquire_locks(struct lock_set* set, const struct task* task) {
-  set->count = 0;
-  if (task->action != UPDATE_TABLES) {
-    want_lock(set, 0, tree_index(CUSTOMERS, task->customer));
-    spin_acquire(&locks[set->indices[0]]);
-  }
-  const unsigned held = set->count;
-  for (unsigned i = 0; i < task->query_count; i++)
-    want_lock(set, held, tree_index(task->queries[i].kind, task->queries[i].id));
-  const struct customer* leaver =
-      task->action == DELETE_CUSTOMER ? find_row(CUSTOMERS, task->customer) : NULL;
-  for (const struct booking* at = leaver ? READ(leaver->bookings) : NULL; at; at = READ(at->next))
-    want_lock(set, held, tree_index(READ(at->kind), READ(at->id)));
-  for (unsigned i = held; i < set->count; i++) spin_acquire(&locks[set->indices[i]]);
-}
-
-/* Returns the task's time, for the replay. */
-static uint32_t release_locks(const struct lock_set* set) {
-  uint32_t time = 0;
-  for (unsigned i = 0; i < set->count; i++)
-    if (locks[set->indices[i]].clock > time) time = locks[set->indices[i]].clock;
-  for (unsigned i = 0; i < set->count; i++) {
-    locks[set->indices[i]].clock = time + 1;
-    spin_release(&locks[set->indices[i]]);
-  }
-  return time;
-}
-
-static void perform(struct task* task) {
-  TX_BEGIN();
-  if (task->action == MAKE_RESERVATION)
-    make_reservation(task);
-  else if (task->action == DELETE_CUSTOMER)
-    task->bill = delete_customer(task);
-  else
-    update_tables(task);
-  note_moment();
-  TX_END();
-}
-
-static void transaction(uint64_t index) {
-  if (!TAKES_LOCKS) {
-    perform(&tasks[index]);
-    return;
-  }
-  struct lock_set set;
-  acquire_locks(&set, &tasks[index]);
-  perform(&tasks[index]);
-  tasks[index].time = release_locks(&set);
-}
+static void transaction(uint64_t index) { perform_isolated(&tasks[index]); }
 
 static uint16_t draw_price(struct random* random) {
   return (uint16_t)(50 + 10 * random_below(random, 5));
