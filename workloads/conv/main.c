@@ -1,6 +1,6 @@
 /* Two-dimensional convolution. A step filters the image into the result, with weights of its own.
  * The window starts at the cell that it makes, and wraps round the image's edges. */
-#include "../common/matrix/steps.h"
+#include "../common/matrix/kernel.h"
 
 #define FILTERS 64
 

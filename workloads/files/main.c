@@ -1,71 +1,27 @@
 /* File-server mixes after Filebench's personalities. A transaction opens a file, reads or writes
  * it, and closes it. Under gpmo and lpmo each file is an object of its own. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "../common/access.h"
-#include "../common/random.h"
 #include "../common/spin.h"
+#include "storage.h"
 
 #define LONGEST_APPEND (16u << 10)
-#define LOG_BYTES (256u << 10)
-#define PAGE 4096
 #define TEXT_STARTS 512
 
 enum kind { REWRITE, RENEW, APPEND, LOG, READ_WHOLE, KINDS };
-
-struct state {
-  uint64_t version, length;
-};
-
-/* Its bytes follow from its number and version, so that any torn write shows. */
-struct file {
-  _Alignas(LINE) struct state state;
-  _Alignas(LINE) char bytes[];
-};
 
 struct guard {
   struct shared_lock lock;
   struct state state; /* What the file should have. */
 };
 
-static uint64_t per_cycle[KINDS], cycle_length, file_kib = 16, room_kib;
+uint64_t file_kib = 16, room_kib;
+
+static uint64_t per_cycle[KINDS], cycle_length;
 static uint64_t* text;
 static struct guard* guards;
 static __thread char* buffer;
-
-static uint64_t log_number(void) { return options.size; }
-static uint64_t whole_pages(uint64_t bytes) { return (bytes + PAGE - 1) / PAGE * PAGE; }
-
-/* Each file has a length of its own, from half the mean to one and a half times it. */
-static uint64_t usual_length(uint64_t number) {
-  return (file_kib << 9) + scramble(number) % ((file_kib << 10) / LINE + 1) * LINE;
-}
-static uint64_t file_size(uint64_t number) {
-  const uint64_t room = number == log_number() ? LOG_BYTES : room_kib << 10;
-  return whole_pages(LINE + usual_length(number) + room);
-}
-static uint64_t capacity(uint64_t number) { return file_size(number) - LINE; }
-static uint64_t largest_file(void) {
-  return whole_pages(LINE + (3 * file_kib << 9) + (room_kib << 10));
-}
-static uint64_t most_bytes(void) { return largest_file() + LOG_BYTES; }
-
-#ifdef SSPSIM_DIRECT
-#include "objects.h"
-#else
-static char* files;
-
-static void open_files(void) { files = open_heap(options.size * largest_file() + most_bytes()); }
-static void create_file(uint64_t number) { (void)number; }
-static struct file* open_file(uint64_t number, bool writes) {
-  return (void)writes, (struct file*)(files + number * largest_file());
-}
-static void close_file(uint64_t number, struct file* file) { (void)number, (void)file; }
-#define BEGIN_ACCESS() TX_BEGIN()
-#define END_ACCESS(file, wrote) TX_END()
-#endif
 
 static const char* contents(uint64_t number, uint64_t version) {
   return (const char*)&text[(scramble(number) + version) % TEXT_STARTS];

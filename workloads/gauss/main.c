@@ -1,5 +1,5 @@
 /* Gaussian elimination. A step clears the column below one pivot. */
-#include "../common/matrix/steps.h"
+#include "../common/matrix/kernel.h"
 
 static uint64_t steps(void) { return side - 1; }
 static uint64_t first_row(uint64_t pivot) { return pivot + 1; }

@@ -1,6 +1,6 @@
 /* LU decomposition in place. Each pivot has two steps: one turns its column into L's multipliers,
  * and so writes one cell of each row; the next updates the rest of those rows. */
-#include "../common/matrix/steps.h"
+#include "../common/matrix/kernel.h"
 
 static uint64_t steps(void) { return 2 * (side - 1); }
 static uint64_t first_row(uint64_t step) { return step / 2 + 1; }

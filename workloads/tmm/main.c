@@ -1,5 +1,5 @@
 /* Tiled matrix multiplication, C += A * B. A step takes a tile's width of A's columns. */
-#include "../common/matrix/steps.h"
+#include "../common/matrix/kernel.h"
 
 #define TILE 16
 

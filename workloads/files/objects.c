@@ -1,6 +1,9 @@
 /* Files as persistent memory objects: an open is an attach, and a write ends with a psync. */
-#ifndef WORKLOADS_FILES_OBJECTS_H
-#define WORKLOADS_FILES_OBJECTS_H
+#include "storage.h"
+
+#ifdef SSPSIM_DIRECT
+#include <errno.h>
+#include <stdio.h>
 
 #include "../../runtimes/common/host.h"
 #include "../../runtimes/common/object_heap.h"
@@ -15,7 +18,7 @@ static void require_call(bool done, const char* call) {
   if (!done) fail("%s of a file's object failed: %s", call, strerror(errno));
 }
 
-static void open_files(void) {
+void open_files(void) {
   if (options.size > MOST_FILES) refuse("each file is an object: lower --size to %d", MOST_FILES);
   open_heap(0);
   names = volatile_array(options.size + 1, sizeof *names);
@@ -23,13 +26,13 @@ static void open_files(void) {
     snprintf(names[number], sizeof *names, "file%u", number);
 }
 
-static void create_file(uint64_t number) {
+void create_file(uint64_t number) {
   require_call(
       !pcreate(names[number], file_size(number), PMO_READ | PMO_WRITE, rt_key()) || errno == EEXIST,
       "pcreate");
 }
 
-static struct file* open_file(uint64_t number, bool writes) {
+struct file* open_file(uint64_t number, bool writes) {
   const bool is_log = number == log_number();
   if (is_log && log_file) return log_file;
   struct file* file = attach(names[number], writes || is_log ? PMO_WRITE : PMO_READ, rt_key());
@@ -38,17 +41,15 @@ static struct file* open_file(uint64_t number, bool writes) {
   return file;
 }
 
-static void close_file(uint64_t number, struct file* file) {
+void close_file(uint64_t number, struct file* file) {
   if (number != log_number()) require_call(!detach(file), "detach");
 }
 
-static void end_access(struct file* file, bool wrote) {
+void begin_access(void) { host_tx_begun(); }
+
+void end_access(struct file* file, bool wrote) {
   host_tx_committing();
   if (wrote) require_call(!psync_uncounted(file), "psync");
   host_tx_acknowledged();
 }
-
-#define BEGIN_ACCESS() host_tx_begun()
-#define END_ACCESS(file, wrote) end_access(file, wrote)
-
 #endif
