@@ -17,7 +17,7 @@ from SCons.Script import ARGUMENTS, Alias, Decider, Default, DefaultEnvironment,
 
 BUILD = Path(ARGUMENTS.get("build", "build"))
 WARNINGS = ["-Wall", "-Wextra"]
-toolchain = runpy.run_path("src/sspsim/toolchain.py")
+toolchain = runpy.run_path("src/sspsim/build/toolchain.py")
 
 
 def require(obstacle):

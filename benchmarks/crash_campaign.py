@@ -14,7 +14,9 @@ from typing import NamedTuple
 from common import MICROBENCHMARKS
 
 import sspsim
-from sspsim import runner, runtimes, software
+from sspsim.build import software
+from sspsim.config import runtimes
+from sspsim.execution import runner
 
 DESIGNS = ("ssp", "undo", "redo", "redo-async")
 DOMAINS = ("media", "adr", "eadr")

@@ -20,7 +20,7 @@ from common import table_head, table_row
 
 import sspsim
 from sspsim import config as configs
-from sspsim.gem5 import machine, memory
+from sspsim.hosts.gem5 import machine, memory
 from sspsim.native import engine
 
 LINE = 64

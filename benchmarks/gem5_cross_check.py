@@ -18,7 +18,7 @@ from common import MICROBENCHMARKS, table_head, table_row
 
 import sspsim
 from sspsim import storage
-from sspsim.api import DEFAULT_DESIGNS
+from sspsim.execution.jobs import DEFAULT_DESIGNS
 from sspsim.results import Result
 
 HOSTS = ("engine", "gem5")

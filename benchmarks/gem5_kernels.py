@@ -12,7 +12,7 @@ from typing import NamedTuple
 from common import table_head, table_row
 
 import sspsim
-from sspsim import cc
+from sspsim.build import cc
 
 SOURCE = Path(__file__).resolve().parent.parent / "tests/guests/kernels.c"
 ROUNDS, COPIES = 2000, 20  # as in the source

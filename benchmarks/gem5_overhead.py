@@ -15,9 +15,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sspsim import config, targets
-from sspsim.api import DEFAULT_DESIGNS
-from sspsim.gem5 import host, machine
+from sspsim import config
+from sspsim.build import targets
+from sspsim.execution.jobs import DEFAULT_DESIGNS
+from sspsim.hosts.gem5 import host, machine
 
 MOST_RATIO = 1.2
 STOCK = "stock"

@@ -6,8 +6,8 @@ Run as `tools/python benchmarks/scaling.py`. Prints a Markdown table.
 import argparse
 
 import sspsim
-from sspsim import targets
-from sspsim.api import DEFAULT_DESIGNS
+from sspsim.build import targets
+from sspsim.execution.jobs import DEFAULT_DESIGNS
 
 
 def scaling(workload: str, design: str, threads: int, tx: int) -> float:

@@ -11,7 +11,8 @@ import time
 from common import table_head, table_row
 
 import sspsim
-from sspsim import runtimes, software
+from sspsim.build import software
+from sspsim.config import runtimes
 
 LEAST_RATIO = 0.5
 

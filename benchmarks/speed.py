@@ -14,7 +14,8 @@ import sys
 from common import MICROBENCHMARKS, table_head, table_row, usage_of
 
 import sspsim
-from sspsim import config, targets
+from sspsim import config
+from sspsim.build import targets
 from sspsim.native import engine
 
 MOST_OVER_BARE = 6

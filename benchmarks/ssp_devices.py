@@ -14,9 +14,10 @@ from pathlib import Path
 from common import table_head, table_row
 
 import sspsim
-from sspsim import config, run_store, storage
-from sspsim.paper.lab import LARGE, MICRO, Bench, Change, Lab
-from sspsim.paper.scale import SCALES
+from sspsim import config, storage
+from sspsim.execution import run_store
+from sspsim.paper.common.lab import LARGE, MICRO, Bench, Change, Lab
+from sspsim.paper.common.scale import SCALES
 
 DESIGNS = ("ssp", "undo", "undo-packed", "redo", "redo-async")
 THREADS = (1, 4)

@@ -13,9 +13,10 @@ from pathlib import Path
 from unittest import mock
 
 import sspsim
-from sspsim import jobs, results, run_store, runner, storage
-from sspsim.host import Job
-from sspsim.inputs import Inputs
+from sspsim import results, storage
+from sspsim.execution import jobs, run_store, runner
+from sspsim.hosts.inputs import Inputs
+from sspsim.hosts.interface import Job
 
 DESIGNS = ["ssp", "undo"]
 LATENCIES = 10

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sspsim.gem5 import stats_file
+from sspsim.hosts.gem5 import stats_file
 
 TESTS = Path(__file__).resolve().parent
 GEM5 = os.environ.get("GEM5")

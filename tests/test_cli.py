@@ -16,9 +16,10 @@ import pytest
 from conftest import COMMAND, HANG_SECONDS
 
 import sspsim
-from sspsim import dotted, jobs
 from sspsim.cli import main
-from sspsim.host import EngineHost
+from sspsim.config import dotted
+from sspsim.execution import jobs
+from sspsim.hosts.interface import EngineHost
 
 SMALL = ["--size", "64", "--tx", "20"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from conftest import COMMAND
 
-from sspsim import toolchain
+from sspsim.build import toolchain
 
 ROOT = Path(__file__).resolve().parent.parent
 GUEST_FOLDERS = ("ssp_isa", "workloads", "runtimes", "examples", "benchmarks", "tests/guests")

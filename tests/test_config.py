@@ -2,7 +2,9 @@
 
 import pytest
 
-from sspsim import BadInput, config, config_file, stats, units
+from sspsim import BadInput, config
+from sspsim.config import config_file, units
+from sspsim.hosts import stats
 
 CLEAN = '# slow memory\n[nvram]\nwrite_latency = "400ns"\ndomain = "adr"\n\n[l3]\nsize = "6MiB"\n'
 

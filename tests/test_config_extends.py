@@ -2,7 +2,8 @@
 
 import pytest
 
-from sspsim import BadInput, config, config_file
+from sspsim import BadInput, config
+from sspsim.config import config_file
 
 
 def test_a_config_overrides_what_it_extends(tmp_path):

@@ -15,8 +15,7 @@ from pathlib import Path
 import pytest
 from conftest import COMMAND, HANG_SECONDS
 
-from sspsim import listings
-from sspsim.cli import _parsers
+from sspsim.cli import _parsers, listings
 
 ROOT = Path(__file__).resolve().parent.parent
 # Copied, not linked, so that no command can write into the checkout.

@@ -19,7 +19,7 @@ from gem5_support import (
 
 import sspsim
 from sspsim import config, paths
-from sspsim.gem5 import machine
+from sspsim.hosts.gem5 import machine
 
 FAILING = TESTS / "guests/gem5_failing.c"
 SCRIPT = TESTS / "guests/script.c"

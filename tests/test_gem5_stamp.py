@@ -3,7 +3,7 @@
 import runpy
 
 from sspsim import paths
-from sspsim.gem5.host import _staleness
+from sspsim.hosts.gem5.host import _staleness
 
 
 def test_only_another_stamp_is_stale(tmp_path):

@@ -7,8 +7,9 @@ import pytest
 from gem5_support import TESTS
 
 import sspsim
-from sspsim import config, stats
-from sspsim.gem5 import log, machine, stats_file
+from sspsim import config
+from sspsim.hosts import stats
+from sspsim.hosts.gem5 import log, machine, stats_file
 
 
 def translate(**settings):

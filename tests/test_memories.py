@@ -14,7 +14,7 @@ from pytest import approx
 
 import sspsim
 from sspsim import config
-from sspsim.gem5 import machine, memory
+from sspsim.hosts.gem5 import machine, memory
 from sspsim.native import engine
 
 BENCHMARKS = Path(__file__).resolve().parent.parent / "benchmarks"

@@ -13,8 +13,8 @@ from conftest import HANG_SECONDS
 from sweep_support import TINY_FLAGS, started
 
 import sspsim
-from sspsim import images
-from sspsim.folder import Folder
+from sspsim.execution import images
+from sspsim.results.folder import Folder
 
 GUESTS = Path(__file__).parent / "guests"
 QUICK = ["sps", *TINY_FLAGS]

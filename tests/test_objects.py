@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import sspsim
-from sspsim import BadInput, RunFailed, software
+from sspsim import BadInput, RunFailed
+from sspsim.build import software
 
 GUEST = Path(__file__).parent / "guests/objects.c"
 POOL = {"runtime.pool_size": "16MiB"}

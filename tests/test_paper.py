@@ -15,12 +15,13 @@ from conftest import COMMAND, HANG_SECONDS, read_csv, run_cli
 from paper_support import assert_whole
 
 import sspsim
-from sspsim import jobs, run_store, runner
-from sspsim.host import EngineHost
-from sspsim.paper import claims, hardware_cost, metrics, scale, scorecard, tuning, verdicts
-from sspsim.paper.lab import MICRO, Change, Lab
-from sspsim.paper.scale import SCALES
-from sspsim.paper.verdicts import Cause, Claim, Finding, Part
+from sspsim.execution import jobs, run_store, runner
+from sspsim.hosts.interface import EngineHost
+from sspsim.paper.common import metrics, scale, scorecard, verdicts
+from sspsim.paper.common.lab import MICRO, Change, Lab
+from sspsim.paper.common.scale import SCALES
+from sspsim.paper.common.verdicts import Cause, Claim, Finding, Part
+from sspsim.paper.ssp import claims, hardware_cost, tuning
 
 TINY = ["paper", "ssp", "--scale", "tiny", "--out", "out", "--cache", "cache", "--jobs", "2"]
 

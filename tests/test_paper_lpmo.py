@@ -7,8 +7,10 @@ import pytest
 from conftest import read_csv
 from paper_support import assert_whole
 
-from sspsim import paper, run_store, software
-from sspsim.paper.lab import Change, Lab
+from sspsim import paper
+from sspsim.build import software
+from sspsim.execution import run_store
+from sspsim.paper.common.lab import Change, Lab
 from sspsim.paper.lpmo import SCALES, ObjectLab, claims, metrics
 from sspsim.paper.lpmo import lab as runs
 

@@ -7,14 +7,16 @@ import pytest
 from conftest import read_csv
 from paper_support import assert_whole
 
-from sspsim import config, paper, run_store, software
+from sspsim import config, paper
+from sspsim.build import software
+from sspsim.execution import run_store
 from sspsim.native import BadInput
-from sspsim.paper import verdicts
-from sspsim.paper.lab import Change, Lab
-from sspsim.paper.metrics import ratio
+from sspsim.paper.common import verdicts
+from sspsim.paper.common.lab import Change, Lab
+from sspsim.paper.common.metrics import ratio
+from sspsim.paper.common.verdicts import Cause, Part
 from sspsim.paper.recow import SCALES, OptaneLab, claims, metrics
 from sspsim.paper.recow.lab import BITMAP, cxl, record_bytes
-from sspsim.paper.verdicts import Cause, Part
 
 needs_pmdk = pytest.mark.skipif(bool(software.obstacle("pmdk")), reason="libpmemobj is missing")
 

@@ -4,8 +4,9 @@ import pytest
 from conftest import read_csv
 from paper_support import assert_whole
 
-from sspsim import paper, run_store
-from sspsim.paper.lab import Change, Lab
+from sspsim import paper
+from sspsim.execution import run_store
+from sspsim.paper.common.lab import Change, Lab
 from sspsim.paper.spht import SCALES, PagingLab, claims, metrics
 from sspsim.paper.spht import lab as runs
 

@@ -18,9 +18,9 @@ from PIL import Image, ImageColor
 
 import sspsim
 from sspsim.cli import main
-from sspsim.folder import Folder
 from sspsim.report import axis, drawing, page, plots
 from sspsim.report.study import load
+from sspsim.results.folder import Folder
 
 SMALL = ["--tx", "50", "--size", "64"]
 ODD_NAME = "=<img src=x onerror=a()>$x^$&"

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import sspsim
-from sspsim import runtimes, toolchain
+from sspsim.build import toolchain
+from sspsim.config import runtimes
 from sspsim.native import engine
 
 TESTS = Path(__file__).parent

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 import sspsim
-from sspsim import BadInput, runtimes, software
+from sspsim import BadInput
+from sspsim.build import software
+from sspsim.config import runtimes
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 SMALL = {"tx": 8, "size": 32, "arguments": ["--warmup", "0"]}

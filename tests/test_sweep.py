@@ -16,8 +16,9 @@ from conftest import HANG_SECONDS
 from sweep_support import GUEST, TINY, TINY_FLAGS, kept, rows, simulated, started, until
 
 import sspsim
-from sspsim import jobs, plugins, run_store
-from sspsim.sweeps import experiment, points
+from sspsim.build import plugins
+from sspsim.execution import jobs, run_store
+from sspsim.execution.sweeps import experiment, points
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 LATENCY = "nvram.write_latency"

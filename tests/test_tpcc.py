@@ -23,7 +23,7 @@ from test_native import (
 from test_software_access import run as run_on_pool
 from workload_sample import small
 
-from sspsim import software
+from sspsim.build import software
 
 native = test_native.build
 heap = test_native.heap

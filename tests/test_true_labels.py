@@ -14,7 +14,7 @@ from gem5_support import needs_gem5
 from sweep_support import TINY, TINY_FLAGS, kept, rows
 
 import sspsim
-from sspsim import capture, inputs
+from sspsim.hosts import capture, inputs
 
 GUESTS = Path(__file__).parent / "guests"
 HOSTS = [

@@ -1,6 +1,6 @@
 """The workloads that the simulated tests loop over, and how long each runs."""
 
-from sspsim.targets import workloads
+from sspsim.build.targets import workloads
 
 # These run only code that ycsb-a, ycsb-e and varmail also run, but for choosing keys and files.
 _ALIKE = ("ycsb-b", "ycsb-c", "ycsb-d", "webproxy")

@@ -23,7 +23,7 @@ CORES = len(os.sched_getaffinity(0))
 
 _INSTALLED = VENV / "installed.txt"
 _BUILT = BUILD / "built.txt"
-_TOOLCHAIN = runpy.run_path(str(ROOT / "src/sspsim/toolchain.py"))
+_TOOLCHAIN = runpy.run_path(str(ROOT / "src/sspsim/build/toolchain.py"))
 _SOURCE_FOLDERS = ("src", "ssp_isa", "workloads", "runtimes/common")
 _SOURCE_SUFFIXES = {".c", ".cc", ".h", ".inc", ".def", ".toml"}
 
@@ -112,7 +112,7 @@ def _scons(targets: Sequence[str]) -> None:
 
 
 def _sources() -> list[Path]:
-    found = [ROOT / "SConstruct", ROOT / "src/sspsim/toolchain.py", _INSTALLED]
+    found = [ROOT / "SConstruct", ROOT / "src/sspsim/build/toolchain.py", _INSTALLED]
     found += ROOT.glob("src/engine/**/*.py")
     for folder in _SOURCE_FOLDERS:
         found += [path for path in (ROOT / folder).rglob("*") if path.suffix in _SOURCE_SUFFIXES]

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from sspsim import listings
+from sspsim.cli import listings
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/parameters.md"
 

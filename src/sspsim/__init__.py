@@ -1,13 +1,13 @@
 """A cycle-level simulator for failure-atomic persistent memory."""
 
-from sspsim import runtimes
-from sspsim.api import compare, run
-from sspsim.crashes import CrashReport, crash
+from sspsim.api.crashes import CrashReport, crash
+from sspsim.api.runs import compare, run
+from sspsim.api.sweeps import Cluster, sweep
+from sspsim.build.plugins import load as load_plugin
+from sspsim.config import runtimes
 from sspsim.native import BadInput, RunFailed
-from sspsim.plugins import load as load_plugin
 from sspsim.report import report
 from sspsim.results import Failure, Result, Runs
-from sspsim.sweeps import Cluster, sweep
 from sspsim.version import __version__
 
 runtimes.declared()

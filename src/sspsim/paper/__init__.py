@@ -5,27 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from sspsim import cautions, jobs, provenance, run_store, runner, spelling
-from sspsim.folder import Folder
-from sspsim.jobs import PathOrName
+from sspsim import spelling
+from sspsim.execution import jobs, run_store, runner
+from sspsim.execution.jobs import PathOrName
 from sspsim.native import BadInput
-from sspsim.paper import (
-    claims,
-    further,
-    heap_size,
-    in_gem5,
-    lpmo,
-    published,
-    recow,
-    rows,
-    scorecard,
-    spht,
-    tuning,
-)
-from sspsim.paper.lab import SET_UPS, Bench, Lab
-from sspsim.paper.rows import Row
-from sspsim.paper.scale import LAYOUTS, MAPPING, SCALES, SKEW
-from sspsim.paper.scorecard import headline
+from sspsim.paper import lpmo, recow, spht
+from sspsim.paper.common import rows, scorecard
+from sspsim.paper.common.lab import SET_UPS, Bench, Lab
+from sspsim.paper.common.rows import Row
+from sspsim.paper.common.scale import LAYOUTS, MAPPING, SCALES, SKEW
+from sspsim.paper.common.scorecard import headline
+from sspsim.paper.ssp import claims, further, heap_size, in_gem5, published, tuning
+from sspsim.results import cautions, provenance
+from sspsim.results.folder import Folder
 
 __all__ = ["DEFAULT_CACHE", "PAPERS", "SCALES", "SCORECARD_FILE", "headline", "reproduce"]
 
@@ -118,7 +110,9 @@ def _study_ssp(lab: Lab) -> tuple[dict[str, list[Row]], dict[str, str]]:
     tables |= lab.gather("further studies", lambda: _in_each_set_up(lab, further.tables))
     tables |= lab.gather("causes of differences", lambda: scorecard.tables(lab, claims.CLAIMS))
 
-    from sspsim.paper import figures  # slow to import, and it starts threads, which fork dislikes
+    from sspsim.paper.ssp import (
+        figures,
+    )  # slow to import, and it starts threads, which fork dislikes
 
     return tables, figures.draw(tables)
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from sspsim import outputs
-from sspsim.folder import Folder
-from sspsim.jobs import PathOrName
-from sspsim.outputs import PAGE_FILE, PLOTS_FOLDER
+from sspsim.execution.jobs import PathOrName
 from sspsim.report.study import load, source_in
+from sspsim.results import outputs
+from sspsim.results.folder import Folder
+from sspsim.results.outputs import PAGE_FILE, PLOTS_FOLDER
 
 __all__ = ["report"]
 

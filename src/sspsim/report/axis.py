@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sspsim import config, units
+from sspsim import config
+from sspsim.config import units
 from sspsim.native import BadInput
 
 _QUANTITY = re.compile(r"([0-9]{1,30}(?:\.[0-9]{1,30})?) ?([A-Za-z]*|%)")

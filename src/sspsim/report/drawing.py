@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from sspsim.paper import charts
-from sspsim.paper.charts import COLOURS, DESIGNS, MARKERS
+from sspsim.paper.common import charts
+from sspsim.paper.common.charts import COLOURS, DESIGNS, MARKERS
 from sspsim.report.axis import Axis
 from sspsim.report.measures import Spread
 from sspsim.report.plots import Panel, Plot

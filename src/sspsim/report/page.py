@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import jinja2
 
-from sspsim import cautions, stats
+from sspsim.hosts import stats
+from sspsim.hosts.stats import TOTAL_WRITES
 from sspsim.report.drawing import Picture
 from sspsim.report.measures import Measure, Measures, Spread, distinct, stat
 from sspsim.report.study import Study
-from sspsim.stats import TOTAL_WRITES
+from sspsim.results import cautions
 
 _MOST_ROWS = 1000  # of a table; a browser is slow to lay out many more
 _MOST_NAMED = 12

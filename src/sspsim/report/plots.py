@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from sspsim.hosts.stats import TOTAL_WRITES, WRITES
 from sspsim.report.axis import Axis, numeric
 from sspsim.report.measures import Case, Measure, Measures, Spread, distinct, stat
 from sspsim.report.study import Study
-from sspsim.stats import TOTAL_WRITES, WRITES
 
 _PANELS = 6  # of a plot, unless there are more targets
 _MOST_TARGETS = 24

@@ -11,10 +11,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from sspsim import config_file, dotted, stats
+from sspsim.config import config_file, dotted
+from sspsim.hosts import stats
 from sspsim.native import BadInput
-from sspsim.outputs import RECORD_FILE, RESULT_FILE, TABLE_FILE
 from sspsim.results import SCHEMA
+from sspsim.results.outputs import RECORD_FILE, RESULT_FILE, TABLE_FILE
 
 _LABELS = ["target", "design", "status"]
 _SEEDS = ("seed", "sim.seed")

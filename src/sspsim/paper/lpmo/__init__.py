@@ -1,11 +1,11 @@
 """`sspsim paper lpmo`: Greenspan et al.'s study of encrypted objects, on scaled-down data."""
 
-from sspsim.paper import scorecard
-from sspsim.paper.lab import Lab
+from sspsim.paper.common import scorecard
+from sspsim.paper.common.lab import Lab
+from sspsim.paper.common.rows import Row
 from sspsim.paper.lpmo import claims, studies
 from sspsim.paper.lpmo.lab import ObjectLab
 from sspsim.paper.lpmo.scale import SCALES
-from sspsim.paper.rows import Row
 
 __all__ = ["SCALES", "ObjectLab", "study"]
 

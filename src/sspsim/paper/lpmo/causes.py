@@ -5,11 +5,11 @@ These only explain. No headline figure is taken with any of them.
 
 from collections.abc import Sequence
 
-from sspsim.paper.lab import Bench, Change
+from sspsim.paper.common.lab import Bench, Change
+from sspsim.paper.common.metrics import mean
+from sspsim.paper.common.verdicts import Cause
 from sspsim.paper.lpmo import metrics as m
 from sspsim.paper.lpmo.lab import FILE_KIB, INTERVAL
-from sspsim.paper.metrics import mean
-from sspsim.paper.verdicts import Cause
 
 NO_PREFETCHER = Cause(
     "no prefetcher hides Optane's latency from the program's own loads",

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
-from sspsim.paper.lab import Bench
+from sspsim.paper.common.lab import Bench
+from sspsim.paper.common.metrics import highest, mean, ratio
+from sspsim.paper.common.verdicts import Cause, Claim, Part, Relation
 from sspsim.paper.lpmo import causes as c
 from sspsim.paper.lpmo import metrics as m
 from sspsim.paper.lpmo import scale, server_claims
-from sspsim.paper.metrics import highest, mean, ratio
-from sspsim.paper.verdicts import Cause, Claim, Part, Relation
 
 _PREDICTING = ("D2", "D4", "D8")
 _MEDIA = (c.FEW_DIMMS, c.NO_PREFETCHER, c.FEW_DIMMS + c.NO_PREFETCHER)

@@ -7,7 +7,7 @@ from functools import partial
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sspsim.paper.charts import (
+from sspsim.paper.common.charts import (
     bars,
     curves,
     distinct,
@@ -18,8 +18,8 @@ from sspsim.paper.charts import (
     svg,
     where,
 )
+from sspsim.paper.common.rows import Row
 from sspsim.paper.lpmo.metrics import QUALITIES
-from sspsim.paper.rows import Row
 
 
 def draw(tables: Mapping[str, list[Row]]) -> dict[str, str]:

@@ -11,10 +11,12 @@ import math
 import re
 from collections.abc import Mapping
 
-from sspsim import cautions, config, software
+from sspsim import config
+from sspsim.build import software
 from sspsim.native import BadInput
-from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, machine_file, words
+from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, machine_file, words
 from sspsim.paper.lpmo import scale as sizes
+from sspsim.results import cautions
 
 # A Change's flags.
 PSYNCS, INTERVAL, FILE_KIB = "psyncs an attach", "psync interval times", "--file-kib"

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from sspsim.paper.lab import Bench, Change
+from sspsim.paper.common.lab import Bench, Change
+from sspsim.paper.common.metrics import geometric_mean, mean
 from sspsim.paper.lpmo import scale
 from sspsim.paper.lpmo.lab import PSYNCS
-from sspsim.paper.metrics import geometric_mean, mean
 
 KERNELS, FILES, YCSB = tuple(scale.KERNELS), tuple(scale.FILE_MIXES), scale.YCSB
 MOST_THREADS = scale.THREAD_COUNTS[-1]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sspsim.paper.scale import Scale
+from sspsim.paper.common.scale import Scale
 
 THREADS = 8
 THREAD_COUNTS = (1, 2, 4, 8, 16)

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from sspsim.paper.lab import Bench
+from sspsim.paper.common.lab import Bench
+from sspsim.paper.common.metrics import highest, mean
+from sspsim.paper.common.verdicts import Cause, Claim, Part, Relation
 from sspsim.paper.lpmo import causes as c
 from sspsim.paper.lpmo import metrics as m
 from sspsim.paper.lpmo import studies
-from sspsim.paper.metrics import highest, mean
-from sspsim.paper.verdicts import Cause, Claim, Part, Relation
 
 _KERNEL = (c.FAST_CIPHER, c.CHEAP_FAULT)
 

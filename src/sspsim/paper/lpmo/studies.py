@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Sequence
 
-from sspsim.paper.lab import Bench, Lab
+from sspsim.paper.common.lab import Bench, Lab
+from sspsim.paper.common.rows import Row
 from sspsim.paper.lpmo import metrics as m
 from sspsim.paper.lpmo import scale
 from sspsim.paper.lpmo.lab import checked, store
-from sspsim.paper.rows import Row
 
 LOCAL = ("O", "D", "D2", "D4", "D8")
 SHALLOW = LOCAL[:4]

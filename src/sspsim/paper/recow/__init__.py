@@ -1,11 +1,11 @@
 """`sspsim paper recow`: Wei et al.'s evaluation of ReCoW, on a scaled-down Optane machine."""
 
-from sspsim.paper import scorecard
-from sspsim.paper.lab import Lab
+from sspsim.paper.common import scorecard
+from sspsim.paper.common.lab import Lab
+from sspsim.paper.common.rows import Row
 from sspsim.paper.recow import claims, studies
 from sspsim.paper.recow.lab import OptaneLab
 from sspsim.paper.recow.scale import SCALES
-from sspsim.paper.rows import Row
 
 __all__ = ["SCALES", "OptaneLab", "study"]
 

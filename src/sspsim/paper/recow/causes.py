@@ -6,12 +6,12 @@ These only explain. No headline figure is taken with any of them.
 from collections.abc import Sequence
 
 from sspsim import config
-from sspsim.paper.lab import Bench, Change
-from sspsim.paper.metrics import mean, per_tx, ratio
+from sspsim.paper.common.lab import Bench, Change
+from sspsim.paper.common.metrics import mean, per_tx, ratio
+from sspsim.paper.common.verdicts import Cause
 from sspsim.paper.recow import metrics as m
 from sspsim.paper.recow.lab import LINE, record_bytes
 from sspsim.paper.recow.scale import ENTRY_BYTES
-from sspsim.paper.verdicts import Cause
 
 _PICOSECONDS = 1e12
 _SATURATED = 0.8

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from sspsim import config
-from sspsim.paper.lab import Bench, Change
-from sspsim.paper.metrics import highest
+from sspsim.paper.common.lab import Bench, Change
+from sspsim.paper.common.metrics import highest
+from sspsim.paper.common.verdicts import Cause, Claim, Part
 from sspsim.paper.recow import causes, scale, studies
 from sspsim.paper.recow import metrics as m
 from sspsim.paper.recow.lab import BASELINES, BITMAP, LINE, cxl, record_bytes
-from sspsim.paper.verdicts import Cause, Claim, Part
 
 WRITE_INTENSIVE = ("ssca2", "labyrinth")
 READ_INTENSIVE = ("kmeans", "intruder", "genome")

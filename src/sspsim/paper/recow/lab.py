@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from sspsim import config, runtimes, software
+from sspsim import config
+from sspsim.build import software
+from sspsim.config import runtimes
 from sspsim.native import BadInput
-from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, Stats, machine_file, words
+from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, Stats, machine_file, words
+from sspsim.paper.common.scale import SMALLEST_SIZE
 from sspsim.paper.recow import scale as sizes
-from sspsim.paper.scale import SMALLEST_SIZE
 
 BASELINES = ("pmdk", "specpmt", "archtm")
 DESIGNS = (*BASELINES, "recow")

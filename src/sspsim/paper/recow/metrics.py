@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sspsim.paper.lab import Bench, Change
-from sspsim.paper.metrics import mean, per_tx, ratio
+from sspsim.paper.common.lab import Bench, Change
+from sspsim.paper.common.metrics import mean, per_tx, ratio
 from sspsim.paper.recow import scale
 from sspsim.paper.recow.lab import LINE, record_bytes, recovery, scaled_bytes
 

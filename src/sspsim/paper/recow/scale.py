@@ -1,6 +1,6 @@
 """How the paper's experiment is scaled down. docs/recow-results.md sets the two side by side."""
 
-from sspsim.paper.scale import Scale
+from sspsim.paper.common.scale import Scale
 
 # The paper's 32 threads share 4 DIMMs. A quarter of each keeps a thread's share of the bandwidth.
 MACHINE_SHRINK = 4

@@ -2,12 +2,12 @@
 
 import itertools
 
-from sspsim.paper.lab import Bench, Change, Lab
-from sspsim.paper.metrics import per_tx
+from sspsim.paper.common.lab import Bench, Change, Lab
+from sspsim.paper.common.metrics import per_tx
+from sspsim.paper.common.rows import Row
 from sspsim.paper.recow import metrics as m
 from sspsim.paper.recow import scale
 from sspsim.paper.recow.lab import BITMAP, DESIGNS, KERNELS, LINE, cxl, record_bytes, scaled_bytes
-from sspsim.paper.rows import Row
 
 MIXES = tuple(f"ycsb-{mix}" for mix in "abcdef")
 RECORD_SIZES = (64, 256, 512, 1024, 4096)

@@ -1,8 +1,8 @@
 """`sspsim paper spht`: Libório et al.'s two studies of paging under SPHT, on scaled-down data."""
 
-from sspsim.paper import scorecard
-from sspsim.paper.lab import Lab
-from sspsim.paper.rows import Row
+from sspsim.paper.common import scorecard
+from sspsim.paper.common.lab import Lab
+from sspsim.paper.common.rows import Row
 from sspsim.paper.spht import claims, studies
 from sspsim.paper.spht.lab import PagingLab
 from sspsim.paper.spht.scale import SCALES

@@ -6,12 +6,12 @@ These only explain. No headline figure is taken with any of them.
 from collections.abc import Sequence
 from functools import partial
 
-from sspsim.paper.lab import Bench, Change, Stats
-from sspsim.paper.metrics import per_tx
+from sspsim.paper.common.lab import Bench, Change, Stats
+from sspsim.paper.common.metrics import per_tx
+from sspsim.paper.common.verdicts import Cause
 from sspsim.paper.spht import metrics as m
 from sspsim.paper.spht import scale, studies
 from sspsim.paper.spht.lab import SCENARIOS, SCHEMES, paged, scenario, unbounded
-from sspsim.paper.verdicts import Cause
 
 SLOW_SWAP = Cause(
     "each swapped page goes to flash, with no page cache before it",

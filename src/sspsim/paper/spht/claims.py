@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from sspsim.paper.lab import Bench
-from sspsim.paper.metrics import highest, mean, ratio
+from sspsim.paper.common.lab import Bench
+from sspsim.paper.common.metrics import highest, mean, ratio
+from sspsim.paper.common.verdicts import Cause, Claim, Part, Relation
 from sspsim.paper.spht import causes, scale, stamp_claims, studies
 from sspsim.paper.spht import metrics as m
 from sspsim.paper.spht.lab import HASHES, SCHEMES, paged
-from sspsim.paper.verdicts import Cause, Claim, Part, Relation
 
 MOST = scale.MOST_THREADS
 _DEVICE = (causes.SLOW_SWAP, causes.CHEAP_KERNEL, causes.SLOW_SWAP + causes.CHEAP_KERNEL)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, ScalarFormatter
 
-from sspsim.paper.charts import (
+from sspsim.paper.common.charts import (
     COLOURS,
     bars,
     curves,
@@ -17,7 +17,7 @@ from sspsim.paper.charts import (
     svg,
     where,
 )
-from sspsim.paper.rows import Row
+from sspsim.paper.common.rows import Row
 from sspsim.paper.spht.studies import ABORT_CAUSES, EVICTION_LEVEL, EVICTION_THREADS
 
 

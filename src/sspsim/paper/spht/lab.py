@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from sspsim import config
-from sspsim.paper.lab import Bench, Change, Heap, Lab, Point, Stats, machine_file, words
+from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, Stats, machine_file, words
 from sspsim.paper.spht import scale as sizes
 
 HASHES = ("openhash", "imphash")

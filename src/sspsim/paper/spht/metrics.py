@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sspsim.paper.lab import Bench, Stats
-from sspsim.paper.metrics import highest, mean, per_tx, ratio
+from sspsim.paper.common.lab import Bench, Stats
+from sspsim.paper.common.metrics import highest, mean, per_tx, ratio
 from sspsim.paper.spht import scale
 from sspsim.paper.spht.lab import paged, scenario, unbounded
 

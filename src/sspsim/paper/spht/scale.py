@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sspsim.paper.scale import Scale
+from sspsim.paper.common.scale import Scale
 
 THREAD_COUNTS = (1, 2, 4, 8, 12, 16, 20, 24)
 KERNEL_THREAD_COUNTS = (1, 4, 12, 24)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from sspsim.paper.lab import Bench, Stats
-from sspsim.paper.metrics import highest, mean, ratio
+from sspsim.paper.common.lab import Bench, Stats
+from sspsim.paper.common.metrics import highest, mean, ratio
+from sspsim.paper.common.verdicts import Claim, Part, Relation
 from sspsim.paper.spht import causes, scale
 from sspsim.paper.spht import metrics as m
 from sspsim.paper.spht.lab import scenario
-from sspsim.paper.verdicts import Claim, Part, Relation
 
 _SHORT = [kernel for kernel in scale.KERNELS if kernel != "labyrinth"]
 

@@ -2,9 +2,9 @@
 
 import itertools
 
-from sspsim.paper.lab import Bench, Change, Lab, Stats
-from sspsim.paper.metrics import per_tx
-from sspsim.paper.rows import Row
+from sspsim.paper.common.lab import Bench, Change, Lab, Stats
+from sspsim.paper.common.metrics import per_tx
+from sspsim.paper.common.rows import Row
 from sspsim.paper.spht import metrics as m
 from sspsim.paper.spht import scale
 from sspsim.paper.spht.lab import HASHES, SCENARIOS, SCHEMES, footprint, paged, scenario

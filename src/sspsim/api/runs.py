@@ -1,0 +1,205 @@
+"""`run` and `compare`: all that the command line does, apart from printing."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sspsim import results, storage
+from sspsim.build import plugins
+from sspsim.execution import images, jobs
+from sspsim.execution.jobs import DEFAULT_DESIGNS, PathOrName
+from sspsim.execution.progress import bar
+from sspsim.hosts import forked, stats
+from sspsim.hosts.capture import Capture
+from sspsim.hosts.inputs import Inputs
+from sspsim.hosts.interface import Job, Streams
+from sspsim.native import BadInput, RunFailed
+from sspsim.results import Failure, Result, Runs, cautions, outputs, provenance, timeline
+from sspsim.results.folder import Folder
+from sspsim.results.outputs import CONFIG_FILE, RESULT_FILE, TABLE_FILE
+
+if TYPE_CHECKING:
+    from sspsim._engine import Outcome
+
+_OWN_FILES = (RESULT_FILE, CONFIG_FILE)  # of each design in a comparison
+
+
+def run(
+    target: PathOrName,
+    design: str = "ssp",
+    *,
+    arguments: Sequence[str] = (),
+    config: PathOrName | None = None,
+    settings: Mapping[str, object] | None = None,
+    threads: int | None = None,
+    tx: int | None = None,
+    size: int | None = None,
+    seed: int | None = None,
+    out: PathOrName | None = None,
+    host: str = "engine",
+    gem5: PathOrName | None = None,
+    image: PathOrName | None = None,
+    crash_at: int | None = None,
+    trace: PathOrName | None = None,
+    memory_trace: PathOrName | None = None,
+    allow_write: Sequence[PathOrName] = (),
+    capture: bool = False,
+    progress: bool = False,
+) -> Result:
+    """Simulate a workload or a static binary under one design.
+
+    `settings` override `config`, as in {"nvram.write_latency": "400ns"}. Nothing is written unless
+    `out` names a directory. The guest shares this process's streams; with `capture` it reads
+    nothing, and its output goes to `Result.output` or to a note on the exception.
+
+    `host` is "engine" or "gem5"; `gem5` is the latter's binary, by default $GEM5.
+
+    `image` is loaded, and recovered if need be, before the run, and saved unless the run fails.
+    `crash_at` cuts the power at that NVRAM write, counted from 1. `trace` names a timeline,
+    and `memory_trace` a directory for each memory's requests in DRAMsim3's format.
+    The guest may change the host's files only below the folders in `allow_write`.
+
+    Raises BadInput for input that cannot be used, and RunFailed if the guest or a check fails.
+    """
+    chosen = jobs.choose_host(host, gem5)
+    (job,) = jobs.plan(
+        target, [design], arguments, config, settings, threads, tx, size, seed, chosen
+    )
+    job = jobs.with_image(jobs.with_folders(job, allow_write), image, crash_at)
+    job = jobs.with_memory_trace(jobs.with_trace(job, trace), memory_trace)
+    outputs.require_apart(job, out)
+    with ExitStack() as stack:
+        folder, traces = outputs.open_folders(stack, out, memory_trace)
+        jobs.require_writable(job)
+        job, publish_image = stack.enter_context(images.drafted(job, "--image"))
+        trace_files = {memory: file.name for memory, file in jobs.memory_traces(job).items()}
+        if traces is not None:
+            traces.claim(trace_files.values())
+        if folder is not None:
+            folder.claim([RESULT_FILE], replacing=[CONFIG_FILE])
+
+        # A user's design may crash its process.
+        apart = bool(plugins.loaded())
+        with outputs.with_hosts_files(job, folder) as job:
+            ran = _captured(job, Inputs(), progress, apart) if capture else None
+            if isinstance(ran, Failure):
+                error = RunFailed(ran.reason)
+                error.add_note(f"The guest's output:\n{ran.output}")
+                raise error
+            result, outcome = ran or _run(job, Streams(), progress, apart)
+
+        cautions.about_image(job.design, outcome.get("found", []))
+        cautions.about_recovery(result.stats)
+        _caution([job], [result], [outcome])
+        if job.trace is not None:
+            hertz = job.config.values["cpu.frequency"]
+            storage.write(job.trace, timeline.to_json(outcome["spans"], hertz))
+        if traces is not None:
+            traces.write({name: outcome["requests"][part] for part, name in trace_files.items()})
+        if folder is not None:
+            folder.write(outputs.files_of(result), along_with=publish_image)
+        else:
+            publish_image()
+    return result
+
+
+def compare(
+    target: PathOrName,
+    designs: Sequence[str] = DEFAULT_DESIGNS,
+    *,
+    arguments: Sequence[str] = (),
+    config: PathOrName | None = None,
+    settings: Mapping[str, object] | None = None,
+    threads: int | None = None,
+    tx: int | None = None,
+    size: int | None = None,
+    seed: int | None = None,
+    out: PathOrName | None = None,
+    host: str = "engine",
+    gem5: PathOrName | None = None,
+    allow_write: Sequence[PathOrName] = (),
+    stdin: bool = False,
+    progress: bool = False,
+) -> Runs:
+    """Simulate one target under each design in turn, capturing its output.
+
+    With `stdin`, every run gets the whole of this process's, and otherwise none. The other options
+    are those of `run`. A run that fails gives a Failure, and the others still run.
+    """
+    chosen = jobs.choose_host(host, gem5)
+    planned = jobs.plan(
+        target, designs, arguments, config, settings, threads, tx, size, seed, chosen
+    )
+    planned = [jobs.with_folders(job, allow_write) for job in planned]
+    runs, outcomes = Runs(), []
+    with (
+        nullcontext() if out is None else Folder(out) as folder,
+        Inputs.of_process(stdin) as inputs,
+    ):
+        if folder is not None:
+            own = {name: [f"{job.design}/{name}" for job in planned] for name in _OWN_FILES}
+            folder.claim([TABLE_FILE, *own[RESULT_FILE]], replacing=own[CONFIG_FILE])
+            outputs.retire_table(folder)
+            if not (folder.path / RESULT_FILE).exists():
+                folder.retire([CONFIG_FILE])  # a sweep's
+        for job in planned:
+            with outputs.with_hosts_files(job, folder, f"{job.design}/") as placed:
+                ran = _captured(placed, inputs, progress, apart=True)
+            if isinstance(ran, Failure):
+                runs.append(ran)
+                continue
+            result, outcome = ran
+            runs.append(result)
+            outcomes.append(outcome)
+            if folder is not None:
+                folder.write(outputs.files_of(result, f"{job.design}/"))
+        _caution(planned, [run for run in runs if isinstance(run, Result)], outcomes)
+        if folder is not None:
+            folder.write({TABLE_FILE: results.to_csv(runs)})
+    return runs
+
+
+def _caution(planned: Sequence[Job], done: Sequence[Result], outcomes: Sequence[Outcome]) -> None:
+    whole = [result for result in done if result.power_cut_at is None]
+    cautions.about_work((result.target, result.design, result.stats) for result in whole)
+    cautions.about_unread(planned[0].config.chosen, (outcome["read"] for outcome in outcomes))
+
+
+def _run(job: Job, streams: Streams, progress: bool, apart: bool) -> tuple[Result, Outcome]:
+    def simulate() -> Outcome:
+        with bar(job, progress) as update:
+            return job.host.simulate(job, streams, update)
+
+    origin = provenance.describe(job)
+    sys.stdout.flush()  # the guest writes to the descriptor, behind Python's buffer
+    outcome = forked.call(simulate) if apart else simulate()
+    jobs.require_success(job, outcome["exit_status"], outcome.get("refused_write", b""))
+    unread = cautions.unread(job.config.chosen, outcome["read"])
+    result = Result(
+        target=job.target.name,
+        design=job.design,
+        host=job.host.name,
+        config=job.config.spelt(),
+        provenance=origin | outcome.get("provenance", {}) | {"unread": unread},
+        stats=stats.complete(outcome, job.config),
+        power_cut_at=job.crash_at if outcome.get("power_cut") else None,
+    )
+    return result, outcome
+
+
+def _captured(
+    job: Job, inputs: Inputs, progress: bool, apart: bool
+) -> tuple[Result, Outcome] | Failure:
+    with Capture() as output, inputs.streams(output.descriptor) as streams:
+        try:
+            result, outcome = _run(job, streams, progress, apart)
+        except RunFailed as error:
+            return Failure(job.target.name, job.design, str(error), output.text())
+        except BadInput as error:
+            # A workload's own words say which argument it refused.
+            raise BadInput(f"{error}\n{output.text()}".rstrip()) from None
+        return replace(result, output=output.text()), outcome

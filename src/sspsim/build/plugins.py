@@ -1,0 +1,85 @@
+"""Users' own designs: compiled once against src/persist, and loaded by either host."""
+
+import ctypes
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+from sspsim import config, paths
+from sspsim.build import toolchain
+from sspsim.native import BadInput, engine
+
+_FLAGS = ["-std=c++17", "-O2", "-shared", "-fPIC", "-Wall", "-Wextra"]
+_SOURCES = (".cc", ".cpp")
+_MOST_FILES = 200
+
+_loaded: dict[Path, Path] = {}  # each library, and what the user named
+
+
+def load(path: str | os.PathLike[str]) -> None:
+    """Add the designs of a C++ file, of a folder of them, or of a library built by this function.
+
+    They last as long as this process, so an edited design needs a new one.
+    """
+    source = Path(path)
+    if not source.exists():
+        raise BadInput(f"there is no plug-in {os.fspath(path)!r}; name a C++ file or its folder")
+    library = source.resolve() if source.suffix == ".so" else _build(source)
+    if any(library.read_bytes() == other.read_bytes() for other in _loaded):
+        return
+    ctypes.CDLL(engine.__file__, os.RTLD_GLOBAL)  # the plug-in links against its symbols
+    try:
+        engine.load_plugin(os.fsencode(library))
+    except BadInput as error:
+        raise BadInput(f"cannot load the plug-in {source}: {error}") from None
+    _loaded[library] = source
+    config.parameters.cache_clear()
+
+
+def loaded() -> list[Path]:
+    """The libraries, in the order they were loaded."""
+    return list(_loaded)
+
+
+def named() -> list[Path]:
+    """What was given to `load` for each."""
+    return list(_loaded.values())
+
+
+def _build(source: Path) -> Path:
+    """The library is named after all that goes into it, so a stale one is never found."""
+    folder = source if source.is_dir() else source.parent
+    beside = sorted(file for file in folder.iterdir() if file.is_file())
+    units = [file for file in (beside if source.is_dir() else [source]) if file.suffix in _SOURCES]
+    if not 0 < len(units) <= _MOST_FILES:
+        raise BadInput(f"a plug-in has 1 to {_MOST_FILES} .cc files, and {source} has {len(units)}")
+    if message := toolchain.missing_compiler("c++"):
+        raise BadInput(message)
+    compiler = [*toolchain.compiler("c++"), *_FLAGS]
+    command = [*compiler, f"-I{paths.ROOT / 'src'}", f"-I{paths.RUNTIME}"]
+    inputs = [os.fspath(unit.resolve()) for unit in units]
+
+    # Preprocessing takes in every header, ours and the user's, wherever it is.
+    text = _compile(source, [*command, "-E", "-P", *inputs])
+    digest = hashlib.sha256(repr(compiler).encode() + text).hexdigest()[:32]
+    cache = paths.cache() / "plugins"
+    library = cache.resolve() / f"{digest}.so"
+    if not library.exists():
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(
+                f"cannot write to {cache}: {error.strerror}; set XDG_CACHE_HOME"
+            ) from None
+        draft = library.with_suffix(f".{os.getpid()}.partial")
+        _compile(source, [*command, *inputs, "-o", os.fspath(draft)])
+        draft.replace(library)
+    return library
+
+
+def _compile(source: Path, command: list[str]) -> bytes:
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    if done.returncode != 0:
+        raise BadInput(f"the plug-in {source} does not compile; see the compiler's message")
+    return done.stdout

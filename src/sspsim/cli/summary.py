@@ -1,0 +1,141 @@
+"""Results as text for a terminal."""
+
+import shlex
+from collections.abc import Sequence
+from typing import cast
+
+from sspsim.api.crashes import CrashReport
+from sspsim.hosts.stats import FALLBACKS, TOTAL_WRITES, WRITES
+from sspsim.results import Failure, Result
+
+# The paper states its speed-ups over undo logging.
+_BASELINE = "undo"
+_FIRST_CAUSES = ("data", "log", "journal", "consolidation", "checkpoint")
+
+
+def table(rows: Sequence[Sequence[str]], *, numeric: bool = False) -> str:
+    """Aligned columns. With `numeric`, all but the first are set to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(width) if numeric and index else cell.ljust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
+
+
+def of_run(result: Result, seconds: float) -> str:
+    """`seconds` is the real time of the whole run."""
+    stats = result.stats
+    causes = ", ".join(f"{name.removeprefix(WRITES)} {stats[name]:,}" for name in _causes([result]))
+    rows = [
+        ["transactions", f"{stats['transactions']:,} ({stats['tx_per_second']:,.0f} per second)"],
+        ["cycles", f"{stats['cycles']:,}"],
+        ["instructions", f"{stats['instructions']:,}"],
+        ["NVRAM writes", f"{stats[TOTAL_WRITES]:,}" + (f" ({causes})" if causes else "")],
+        ["host time", f"{seconds:.2f} s ({stats['host_seconds']:.2f} s in the measured region)"],
+    ]
+    if lone := stats["sections.allocator"]:
+        rows.insert(1, ["allocator", f"{lone:,} more sections, of a lone pm_alloc or pm_free"])
+    if stats[FALLBACKS]:
+        rows.insert(1, ["fell back", f"{stats[FALLBACKS]:,} section(s), to an undo log"])
+    if media := stats.get("optane.media_writes"):
+        amplification = stats["nvram.write_amplification"]
+        rows.insert(-1, ["media writes", f"{media:,} (amplification {amplification:.2f})"])
+    if stats.get("recovery.writes") or stats.get("recovery.cycles"):
+        cost = ", ".join(f"{stats[f'recovery.{unit}']:,} {unit}" for unit in ("cycles", "writes"))
+        rows.insert(0, ["recovery", cost])
+    if result.power_cut_at is not None:
+        rows.insert(0, ["power cut", f"at write {result.power_cut_at:,}; the figures end there"])
+    return f"{_subject(result)} under {result.design}\n{table(rows)}"
+
+
+def of_comparison(runs: Sequence[Result | Failure]) -> str:
+    finished = [run for run in runs if isinstance(run, Result)]
+    if not finished:
+        return table([[run.design, run.status] for run in runs])
+    baseline = next((run for run in finished if run.design == _BASELINE), finished[0])
+    counts = [TOTAL_WRITES, *_causes(finished)]
+    header = ["design", "tx/s", "speed-up", "NVRAM writes"]
+    header += [name.removeprefix(WRITES) for name in counts[1:]]
+    if any_fell_back(runs):
+        header.append("fell back")
+        counts.append(FALLBACKS)
+
+    rows = [header]
+    for run in runs:
+        if isinstance(run, Result):
+            cells = [f"{run.stats['tx_per_second']:,.0f}", _speed_up(run, baseline)]
+            cells += [f"{run.stats[name]:,}" for name in counts]
+        else:
+            cells = ["failed"] + ["-"] * (len(header) - 2)
+        rows.append([run.design, *cells])
+    title = f"{_subject(baseline)}: speed-up over {baseline.design}, writes in 64 B lines"
+    return f"{title}\n{table(rows, numeric=True)}"
+
+
+def any_fell_back(runs: Sequence[Result | Failure]) -> bool:
+    return any(run.stats[FALLBACKS] for run in runs if isinstance(run, Result))
+
+
+def of_crash(report: CrashReport) -> str:
+    kinds = ", ".join(f"{kind} {count:,}" for kind, count in report.points_by_kind.items())
+    recovery = report.recovery
+    rows = [
+        ["points", f"{report.points:,} of {report.points_in_run:,} ({kinds})"],
+        ["chains", f"{report.chains:,}, with {report.chain_points:,} more points"],
+        ["states", f"{report.states:,} ({report.recovery_cuts:,} with recovery cut too)"],
+        [
+            "recovery",
+            f"{recovery['mean_cycles']:,.0f} cycles and {recovery['mean_writes']:,.1f} writes on "
+            f"average; {recovery['max_cycles']:,.0f} cycles at most",
+        ],
+        ["violations", f"{report.violations:,}"],
+    ]
+    fault = f", with the fault {report.fault}" if report.fault else ""
+    parts = [f"{_subject(report)} under {report.design}{fault}\n{table(rows)}"]
+    if report.chain_failures:
+        parts.append(
+            f"The guest failed in {len(report.chain_failures)} runs on a recovered heap, so those "
+            f"chains were cut short. The first: {report.chain_failures[0]}"
+        )
+    for violation in report.examples[:1]:
+        lines = [f"First violation, {violation.where}:", f"  {violation.what}"]
+        if violation.writes:
+            lines += ["The writes that led to it, oldest first:"]
+            lines += [f"  {write}" for write in violation.writes]
+        parts.append("\n".join([*lines, "Replay it with:", f"  {violation.replay}"]))
+    return "\n\n".join(parts)
+
+
+def _subject(result: Result | CrashReport) -> str:
+    options = result.provenance["workload"]
+    subject = result.target
+    if isinstance(options, dict):
+        words = cast(list[str], result.provenance["arguments"])
+        own = words[words.index("--seed") + 2 :]  # the user's, which may change the workload
+        parts = [*(f"{name} {value}" for name, value in options.items()), shlex.join(own)]
+        subject += f" ({', '.join(filter(None, parts))})"
+    gem5 = result.provenance.get("gem5")
+    return f"{subject} in gem5 {gem5['version']}" if isinstance(gem5, dict) else subject
+
+
+def _causes(results: Sequence[Result]) -> list[str]:
+    """The causes that any of the runs wrote for."""
+    names = dict.fromkeys([*(WRITES + cause for cause in _FIRST_CAUSES), *results[0].stats])
+    return [
+        name
+        for name in names
+        if name.startswith(WRITES) and name != TOTAL_WRITES
+        if any(result.stats[name] for result in results)
+    ]
+
+
+def _speed_up(result: Result, baseline: Result) -> str:
+    """By throughput, or by run time for a program without transactions."""
+    if baseline.stats["tx_per_second"]:
+        return f"{result.stats['tx_per_second'] / baseline.stats['tx_per_second']:.2f}x"
+    if result.stats["cycles"]:
+        return f"{baseline.stats['cycles'] / result.stats['cycles']:.2f}x"
+    return "-"

@@ -1,0 +1,118 @@
+"""Keeps finished runs and built heaps.
+
+A result is filed under a digest of all that decides it: the simulator, its plug-ins, the guest
+binary, its arguments, the design, every parameter and the starting heap. Its record adds a digest
+of each file and of any stdin that the guest read. So resuming needs no record of its own, and a
+change to any of these finds nothing.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import os
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from sspsim import paths, storage
+from sspsim.build import plugins
+from sspsim.hosts import gem5, stats
+from sspsim.hosts.inputs import Inputs, digest
+from sspsim.hosts.interface import Host, Job
+from sspsim.native import BadInput, engine
+
+# A rebuild replaces the file, while this process goes on running the one that it loaded.
+_LOADED_ENGINE = Path(f"/proc/self/fd/{os.open(engine.__file__, os.O_RDONLY)}")
+
+Record = dict[str, Any]  # a finished run, as JSON holds it
+
+
+@dataclass(frozen=True)
+class Finished:
+    stats: dict[str, float]
+    cpu_seconds: float  # of the whole run, set-up included
+    provenance: dict[str, object] = field(default_factory=dict)  # what only the run could know
+    read: frozenset[str] = frozenset()  # the parameters that it asked for
+
+
+class Store:
+    """A folder of finished runs and built heaps. Any of its files may be deleted at any time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._runs, self._heaps = folder / "runs", folder / "heaps"
+        try:
+            for part in (self._runs, self._heaps):
+                part.mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=part).close()
+        except OSError as error:
+            raise BadInput(
+                f"cannot write to {folder}: {error.strerror}; choose another --cache"
+            ) from None
+
+    def builder(self, job: Job) -> Job:
+        """The job, made to leave its heap in this store for others to start from."""
+        return replace(job, image=self._heaps / f"{key(job)}.img", save_image=True)
+
+    def find(self, job: Job, inputs: Inputs | None = None) -> Finished | None:
+        if job.image is not None and not job.image.exists():
+            return None
+        try:
+            record = json.loads(self._file(key(job)).read_text(encoding="utf-8"))
+            stale = any(True for _ in (inputs or Inputs()).differing(record["inputs"]))
+            return None if stale else finished(record, job)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return None  # a damaged record costs one run
+
+    def keep(self, name: str, record: Record) -> None:
+        # Waiting for the disk would hold up the next job, and `find` survives a damaged record.
+        storage.write(self._file(name), json.dumps(record), sync=False, shared=True)
+
+    def _file(self, name: str) -> Path:
+        return self._runs / f"{name}.json"
+
+
+def key(job: Job) -> str:
+    """A job that saves its image starts without one, so only a loaded image counts."""
+    loaded = None if job.save_image else job.image
+    identity = [
+        job.host.name,
+        _simulator_digests(job.host),
+        sorted(map(digest, plugins.loaded())),
+        digest(job.target.binary),
+        job.target.binary.name,  # argv[0], whose length moves the guest's stack
+        job.target.arguments,
+        job.design,
+        sorted(job.config.values.items()),
+        loaded and digest(loaded),
+        job.crash_at,
+    ]
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
+
+
+def finished(record: Record, job: Job) -> Finished:
+    outcome = record["outcome"]
+    origin = outcome.get("provenance", {}) | {"started": record["started"]}
+    counts = stats.complete(outcome, job.config)
+    return Finished(counts, record["cpu_seconds"], origin, _shared(frozenset(outcome["read"])))
+
+
+@functools.cache
+def _shared(keys: frozenset[str]) -> frozenset[str]:
+    """Thousands of runs read the same keys, and one copy will do."""
+    return keys
+
+
+def _simulator_digests(host: Host) -> list[str]:
+    if host.name == "gem5":
+        return [digest(file) for file in (host.executable(), *_gem5_scripts())]
+    return [digest(_LOADED_ENGINE)]
+
+
+@functools.cache
+def _gem5_scripts() -> list[Path]:
+    """They build gem5's machine and read its stats, so they are part of that simulator."""
+    folders = (paths.CONFIGS / "gem5", Path(gem5.__file__).parent)
+    return [file for folder in folders for file in sorted(folder.rglob("*.py"))]

@@ -1,0 +1,130 @@
+"""Runs many jobs in parallel, and keeps each result so that no finished job runs twice."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from multiprocessing.connection import wait
+from typing import cast
+
+from sspsim.execution import images, jobs
+from sspsim.execution.meter import meter
+from sspsim.execution.run_store import Finished, Record, Store, finished, key
+from sspsim.hosts import forked
+from sspsim.hosts.capture import Capture
+from sspsim.hosts.inputs import Inputs, Read
+from sspsim.hosts.interface import Job
+from sspsim.native import BadInput, RunFailed
+from sspsim.results import Failure
+
+MOST_WORKERS = 1024
+
+_MOST_OUTPUT = 16 * 1024
+# The record of a failure has a `reason`, and any `output`.
+Ended = Generator[tuple[str, Record], None, None]
+# Simulates the jobs, given by key, and yields each as it ends. Closing it stops the rest.
+Backend = Callable[[dict[str, Job], Inputs], Ended]
+
+
+def default_workers() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def run_all(
+    wanted: Iterable[Job],
+    store: Store,
+    workers: int | Backend,
+    *,
+    inputs: Inputs | None = None,
+    progress: str | None = None,
+) -> list[Finished | Failure]:
+    """A result for each job, in order. Only those that the store lacks are simulated.
+
+    A failure is returned and not kept, so the next call tries it again. `progress` names the
+    batch on stderr.
+    """
+    backend = functools.partial(locally, workers=workers) if isinstance(workers, int) else workers
+    inputs = inputs or Inputs()
+    named = [(key(job), job) for job in wanted]
+    distinct = dict(named)
+    results: dict[str, Finished | Failure | None] = {
+        name: store.find(job, inputs) for name, job in distinct.items()
+    }
+    missing = {name: job for name, job in distinct.items() if results[name] is None}
+    with (
+        meter(progress, len(distinct), len(distinct) - len(missing)) as advance,
+        closing(backend(missing, inputs)) as ended,
+    ):
+        for name, record in ended:
+            job = missing[name]
+            if "reason" in record:
+                output = record.get("output", "")
+                results[name] = Failure(job.target.name, job.design, record["reason"], output)
+            else:
+                store.keep(name, record)
+                results[name] = finished(record, job)
+            advance()
+    return [cast(Finished | Failure, results[name]) for name, _ in named]
+
+
+def locally(
+    missing: dict[str, Job], inputs: Inputs, workers: int, timeout: float | None = None
+) -> Ended:
+    """Each job has a process of its own."""
+    waiting = deque(missing)
+    running: dict[forked.Child[Record], tuple[str, float]] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                name = waiting.popleft()
+                deadline = time.monotonic() + (timeout or math.inf)
+                work = functools.partial(_work, name, missing[name], inputs)
+                running[forked.Child(work)] = name, deadline
+            soonest = min(deadline for _, deadline in running.values())
+            connections = [child.connection for child in running]
+            wait(connections, timeout and max(soonest - time.monotonic(), 0))
+            for child, (name, deadline) in list(running.items()):
+                record: Record
+                if child.connection.poll():
+                    try:
+                        record = child.result()
+                    except (RunFailed, OSError) as error:
+                        record = {"reason": str(error)}
+                elif time.monotonic() >= deadline:
+                    forked.stop([child])
+                    record = {"reason": f"timed out after {timeout:g} s"}
+                else:
+                    continue
+                del running[child]
+                yield name, record
+    finally:
+        forked.stop(running)
+
+
+def _work(name: str, job: Job, inputs: Inputs) -> Record:
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    read: Read = {}
+    with Capture() as output:
+        try:
+            with images.drafted(job) as (drafting, publish):
+                if job.save_image:
+                    drafting = replace(drafting, image=None)  # or the run would go on from it
+                with inputs.streams(output.descriptor, read) as streams:
+                    outcome = job.host.simulate(drafting, streams, None)
+                # Paths are bytes, which a record cannot hold.
+                outcome.pop("found", None)
+                jobs.require_success(job, outcome["exit_status"], outcome.pop("refused_write", b""))
+                if key(job) != name:
+                    raise RunFailed("the simulator, the binary or the heap changed during the run")
+                publish()
+        except (BadInput, RunFailed, OSError) as error:
+            return {"reason": str(error), "output": output.text(_MOST_OUTPUT), "inputs": read}
+    seconds = time.process_time() + sum(os.times()[2:4])  # gem5 is a child
+    return {"outcome": outcome, "inputs": read, "cpu_seconds": seconds, "started": started}

@@ -1,0 +1,176 @@
+"""Expands an experiment into its points, and checks every one before any runs."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+from sspsim import config
+from sspsim.build import plugins
+from sspsim.config.config_file import Setting
+from sspsim.config.units import Value
+from sspsim.execution import jobs
+from sspsim.execution.jobs import PathOrName
+from sspsim.execution.sweeps import axes
+from sspsim.execution.sweeps.axes import Axis
+from sspsim.execution.sweeps.experiment import Experiment
+from sspsim.hosts import forked
+from sspsim.hosts.capture import Capture
+from sspsim.hosts.interface import EngineHost, Host, Job, Streams
+from sspsim.native import BadInput, RunFailed
+
+# Enough for a workload to read its arguments. A user's binary is only loaded.
+_TRIAL_INSTRUCTIONS = 100_000
+
+
+class Point(NamedTuple):
+    job: Job
+    varied: dict[str, Value]  # as resolved, and spelt with units
+
+
+def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
+    """In the order of the rows: by target, then by each key as given, then by design."""
+    designs = jobs.DEFAULT_DESIGNS if experiment.designs is None else experiment.designs
+    varied = [axes.read(setting) for setting in experiment.varied.values()]
+    _check_extent(experiment, designs, varied)
+    machine = _machine(experiment)
+    config.from_settings(machine)  # here, a message can still name the line
+    _check_values(varied, machine)
+    fixed = {config.known_key(setting): setting.value for setting in machine}
+    options = _fixed_options(experiment)
+    hosts = _hosts(varied, options, gem5)
+
+    points = []
+    seen: dict[tuple[Value, ...], str] = {}
+    grid = itertools.product(*(axis.values for axis in varied))
+    for target, values in itertools.product(experiment.targets, grid):
+        typed = {axis.key: value for axis, value in zip(varied, values, strict=True)}
+        chosen = options | typed
+        threads, tx, size, seed = (cast(int | None, chosen.get(name)) for name in axes.COUNTS)
+        where = " ".join([str(target), *(f"{key}={value}" for key, value in typed.items())])
+        try:
+            planned = jobs.plan(
+                target,
+                designs,
+                _filled(experiment.arguments, typed),
+                None,
+                fixed | {key: value for key, value in typed.items() if key in config.parameters()},
+                threads,
+                tx,
+                size,
+                seed,
+                hosts[chosen["host"]],
+            )
+        except BadInput as error:
+            raise BadInput(f"at {where}: {error}" if typed else str(error)) from None
+        spelt = planned[0].config.spelt(typed)
+        labels = {key: spelt.get(key, value) for key, value in typed.items()}
+        identity = (planned[0].target.name, *labels.values())
+        if identity in seen:
+            raise BadInput(f"{seen[identity]} and {where} are the same point; remove one")
+        seen[identity] = where
+        points += [Point(job, labels) for job in planned]
+    _try_guests(points)
+    return points
+
+
+def chosen_keys(experiment: Experiment) -> frozenset[str]:
+    """The parameters that the user set or varied."""
+    varied = {setting.key for setting in experiment.varied.values()} & config.parameters().keys()
+    return config.from_settings(_machine(experiment)).chosen | varied
+
+
+def _machine(experiment: Experiment) -> list[Setting]:
+    fixed = [entry for entry in experiment.fixed.values() if entry.key not in axes.OPTIONS]
+    return config.read(experiment.config) + fixed
+
+
+def _check_extent(experiment: Experiment, designs: Sequence[str], varied: Sequence[Axis]) -> None:
+    if not experiment.targets:
+        raise BadInput("name at least one target, or an --experiment that lists its targets")
+    sizes = {"targets": len(experiment.targets), "designs": len(designs)}
+    sizes |= {f"of {axis.key}": len(axis.values) for axis in varied}
+    if not designs:
+        raise BadInput("name at least one design, as in --designs ssp,undo")
+    if (total := math.prod(sizes.values())) > axes.MOST_POINTS:
+        factors = " x ".join(f"{size:,} {what}" for what, size in sizes.items() if size > 1)
+        raise BadInput(
+            f"{total:,} points ({factors}) are over the limit of {axes.MOST_POINTS:,} in a sweep; "
+            "split it, or take wider steps"
+        )
+    for axis in varied:
+        hole = _hole(axis.key)
+        if hole and not any(hole in str(word) for word in experiment.arguments):
+            raise BadInput(f"{axis.place}{axis.key} is varied, but no guest argument holds {hole}")
+
+
+def _check_values(varied: Sequence[Axis], machine: list[Setting]) -> None:
+    """Each value alone, so that a message names its line, and comes before the long expansion."""
+    keyed = [axis for axis in varied if axis.key in config.parameters()]
+    firsts = [Setting(axis.key, axis.values[0], axis.place) for axis in keyed]
+    # Only these decide how another key's value is read.
+    context = [s for s in machine + firsts if s.key.startswith((config.FREQUENCY, "dram."))]
+    for axis in keyed:
+        for value in axis.values:
+            config.from_settings([*context, Setting(axis.key, value, axis.place)])
+
+
+def _fixed_options(experiment: Experiment) -> dict[str, Value]:
+    options: dict[str, Value] = {"host": "engine"}
+    for setting in experiment.fixed.values():
+        if setting.key in axes.OPTIONS:
+            value, *others = axes.read(setting).values
+            if others:
+                raise BadInput(f"{setting.place}{setting.key} takes one value; vary it for more")
+            options[setting.key] = value
+    return options
+
+
+def _hosts(
+    varied: Sequence[Axis], options: Mapping[str, Value], gem5: PathOrName | None
+) -> dict[Value, Host]:
+    names = next((axis.values for axis in varied if axis.key == "host"), [options["host"]])
+    return {
+        name: jobs.choose_host(str(name), None if name != "gem5" and "gem5" in names else gem5)
+        for name in names
+    }
+
+
+def _hole(key: str) -> str | None:
+    return f"{{{key.removeprefix(axes.ARGUMENT)}}}" if key.startswith(axes.ARGUMENT) else None
+
+
+def _filled(arguments: Sequence[str], typed: Mapping[str, Value]) -> list[str]:
+    words = [str(word) for word in arguments]
+    for key, value in typed.items():
+        if hole := _hole(key):
+            words = [word.replace(hole, str(value)) for word in words]
+    return words
+
+
+def _try_guests(points: Sequence[Point]) -> None:
+    """Only the loader can judge a binary, and only a workload its own arguments."""
+    trials: dict[object, Job] = {}
+    for job, varied in points:
+        options = job.target.options
+        filled = [value for key, value in varied.items() if _hole(key)]
+        kind = (options["threads"], options["size"], *filled) if options else None
+        tried = trials.setdefault((job.target.name, kind), job)
+        if options and options["tx"] > (tried.target.options or options)["tx"]:
+            trials[job.target.name, kind] = job
+    for job in trials.values():
+        limit = {"sim.max_instructions": _TRIAL_INSTRUCTIONS if job.target.options else 1}
+        trial = replace(job, config=replace(job.config, values=job.config.values | limit))
+        with Capture() as output, contextlib.suppress(RunFailed):
+            try:
+                streams = Streams(-1, output.descriptor, output.descriptor)
+                simulate = functools.partial(EngineHost().simulate, trial, streams, None)
+                outcome = forked.call(simulate) if plugins.loaded() else simulate()
+                jobs.require_success(job, outcome["exit_status"])
+            except BadInput as error:
+                raise BadInput(f"{error}\n{output.text()}".rstrip()) from None

@@ -1,0 +1,187 @@
+"""Starts gem5 on configs/gem5/run.py, and passes the guest's output and the progress through."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import mmap
+import os
+import runpy
+import select
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sspsim import paths
+from sspsim.hosts.gem5 import log, machine, stats_file
+from sspsim.hosts.gem5.pipes import Pipes
+from sspsim.hosts.interface import EngineHost, Job, Progress, Streams
+from sspsim.native import BadInput, RunFailed
+
+if TYPE_CHECKING:
+    from sspsim._engine import Outcome
+
+SCRIPT = paths.CONFIGS / "gem5/run.py"
+FOLDER = "m5out"
+
+_PROBE_SECONDS = 120
+_PROBE_MARK = "sspsim-probe "
+_ELF_MAGIC, _ELF_X86_64 = b"\x7fELF\x02", b"\x3e\x00"
+
+
+class Gem5Host:
+    name = "gem5"
+
+    def __init__(self, binary: str | os.PathLike[str]) -> None:
+        found = shutil.which(binary)
+        if found is None:
+            raise BadInput(f"--gem5 {os.fspath(binary)!r} is not a program; name a gem5 binary")
+        self._binary = Path(found).absolute()
+
+    def executable(self) -> Path:
+        return self._binary
+
+    def validate(self, job: Job) -> None:
+        EngineHost().validate(job)
+        machine.translate(job.config)
+        with job.target.binary.open("rb") as file:
+            header = file.read(20)
+        if not header.startswith(_ELF_MAGIC) or header[18:] != _ELF_X86_64:
+            raise BadInput(f"{job.target.name} is not an x86-64 binary; build it with 'sspsim cc'")
+        _probe(self._binary)
+
+    def simulate(self, job: Job, streams: Streams, progress: Progress | None) -> Outcome:
+        with contextlib.ExitStack() as stack:
+            if job.folder is None:
+                folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            else:
+                folder = job.folder / FOLDER
+                folder.mkdir(parents=True, exist_ok=True)
+            end = self._run(job, folder, streams, progress)
+            text = (folder / "stats.txt").read_text(encoding="utf-8", errors="replace")
+        outcome, note = stats_file.outcome(text, end["exit_status"])
+        if note is not None:
+            print(f"sspsim: warning: {note}", file=sys.stderr)
+            end["gem5"]["notes"].append(note)
+        outcome["read"] = end["read"]
+        outcome["power_cut"] = end["power_cut"]
+        end["gem5"]["notes"] += _staleness(self._binary)
+        outcome["provenance"] = {"gem5": end["gem5"]}
+        return outcome
+
+    def _run(
+        self, job: Job, folder: Path, streams: Streams, progress: Progress | None
+    ) -> dict[str, Any]:
+        plan = folder / "machine.json"
+        plan.write_text(json.dumps(machine.translate(job.config), indent=2), encoding="utf-8")
+        events: dict[str, Any] = {}
+        said: list[str] = []
+
+        def hear(line: str) -> None:
+            events.update(event := json.loads(line))
+            if progress is not None and "progress" in event:
+                progress(bool(event["progress"][0]), *event["progress"][1:])
+
+        with Pipes() as pipes:
+            # gem5 opens the guest's streams by name, which would truncate a file: hence the pipes.
+            out = pipes.add(functools.partial(_write_all, streams.stdout))
+            same = streams.stderr == streams.stdout
+            err = out if same else pipes.add(functools.partial(_write_all, streams.stderr))
+            report, talk = pipes.add_lines(hear), pipes.add_lines(said.append)
+            asks = None if streams.locate is None else pipes.add_questions(streams.locate)
+            flags = {
+                "machine": plan,
+                "design": job.design,
+                "output": f"/dev/fd/{out}",
+                "errout": f"/dev/fd/{err}",
+                "report": f"/dev/fd/{report}",
+                "inputs": asks,
+                "image": job.image,
+                "save-as": job.save_as,
+                "crash-at": job.crash_at,
+            }
+            command = [
+                *_start(self._binary, folder),
+                *(f"--{flag}={value}" for flag, value in flags.items() if value is not None),
+                *([] if job.save_as else ["--keep-image"]),
+                str(job.target.binary.absolute()),
+                *job.target.arguments,
+            ]
+            for word in command:
+                if os.fsencode(word).decode(errors="replace") != word:
+                    raise BadInput(f"gem5 takes only names and arguments in UTF-8, not {word!r}")
+            stdin = subprocess.DEVNULL if streams.stdin < 0 else streams.stdin
+            passed = {end for end in (out, err, report, asks) if end is not None}
+            with subprocess.Popen(
+                command, stdin=stdin, stdout=talk, stderr=talk, pass_fds=passed
+            ) as gem5:
+                try:
+                    pipes.pump()
+                except BaseException:
+                    gem5.kill()
+                    raise
+                finally:
+                    (folder / "gem5.log").write_text("\n".join([*said, ""]), encoding="utf-8")
+        if "exit_status" not in events or gem5.returncode != events["exit_status"]:
+            raise log.failure("\n".join(said), gem5.returncode)
+        return events
+
+
+def _start(binary: Path, folder: Path) -> list[str]:
+    options = ["--quiet", "--listener-mode=off", f"--outdir={folder}", "--dot-config="]
+    return [str(binary), *options, str(SCRIPT)]
+
+
+@functools.cache
+def _probe(binary: Path) -> None:
+    """Raise BadInput unless this is a gem5 with the extension. Its warnings are given once."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            done = subprocess.run(
+                [*_start(binary, Path(folder)), "--probe"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+                timeout=_PROBE_SECONDS,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise BadInput(f"cannot run {binary}: {error}") from None
+    _, mark, answer = done.stdout.partition(_PROBE_MARK)
+    if not mark:
+        last = "".join(f" (it said: {line})" for line in done.stdout.strip().splitlines()[-1:])
+        raise BadInput(f"{binary} does not behave like gem5{last}; give --gem5 a gem5 binary")
+    build = json.loads(answer.splitlines()[0])
+    if build["problem"]:
+        raise BadInput(f"{binary}: {build['problem']}")
+    for warning in [*build["warnings"], *_staleness(binary)]:
+        print(f"sspsim: warning: {warning}", file=sys.stderr)
+
+
+@functools.cache
+def _staleness(binary: Path) -> list[str]:
+    """A note if it holds other sources than these. A script in front of gem5 cannot be judged."""
+    sources = runpy.run_path(str(paths.ROOT / "src/gem5/sources.py"))
+    wanted = sources["stamp"](paths.ROOT / "src").encode()
+    with binary.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as image:
+        at = image.find(sources["MARK"].encode())
+        if at < 0 or image[at : at + len(wanted)] == wanted:
+            return []
+    return ["this gem5 was built from another version of sspsim's hardware; build it again"]
+
+
+def _write_all(descriptor: int, data: bytes) -> None:
+    try:
+        while data:
+            select.select([], [descriptor], [])
+            data = data[os.write(descriptor, data[: select.PIPE_BUF]) :]
+    except BrokenPipeError:
+        pass  # a reader that has gone must not change what is simulated
+    except OSError as error:
+        raise RunFailed(f"cannot write the guest's output: {error.strerror}") from None

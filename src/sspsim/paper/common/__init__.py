@@ -1,0 +1,1 @@
+"""What the studies of all papers share. Nothing here names a paper."""

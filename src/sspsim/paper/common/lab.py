@@ -1,0 +1,296 @@
+"""Lets an analysis read runs as if all existed, and simulates those that it turns out to need."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from sspsim import config
+from sspsim.execution import jobs, run_store, runner
+from sspsim.hosts.interface import EngineHost, Host, Job
+from sspsim.native import RunFailed
+from sspsim.paper.common import scale as sizes
+from sspsim.paper.common.scale import Scale
+from sspsim.results import Failure
+
+T = TypeVar("T")
+Stats = Mapping[str, float]
+
+RANDOM = ("btree-rand", "rbtree-rand", "hash-rand")
+ZIPF = ("btree-zipf", "rbtree-zipf", "hash-zipf")
+MICRO = (*RANDOM, "sps", *ZIPF)
+APPLICATIONS = ("kvcache", "vacation")
+WORKLOADS = (*MICRO, *APPLICATIONS)
+REDO_LOGS = ("redo", "redo-async")
+CLIENTS = 4  # of the applications
+_TX_FOR_A_WRITE = 4  # enough that a run which is to crash does not end first
+_TURNOVER = 8  # times the usual warm-up
+
+# Leaving out what a design or a workload ignores lets many studies share its runs.
+_READERS = {"ssp": ("ssp", "shadow"), "redo": REDO_LOGS}
+
+
+@dataclass(frozen=True)
+class Change:
+    """A departure from the paper's machine and workloads."""
+
+    settings: Mapping[str, object] = field(default_factory=dict)
+    flags: Mapping[str, object] = field(default_factory=dict)  # a workload's; for SSP, of its skew
+    size: float = 1  # multiplies the data set
+    long: bool = False
+    threads: int | None = None
+    turnover: bool = False  # a smaller L3 and a longer warm-up, which replaces all its lines
+    large: bool = False  # large heaps, with the default layouts, skew and mapping
+    designs: Mapping[str, str] = field(default_factory=dict)  # each with the one to run instead
+
+    def __add__(self, other: Change) -> Change:
+        return Change(
+            {**self.settings, **other.settings},
+            {**self.flags, **other.flags},
+            self.size * other.size,
+            self.long or other.long,
+            other.threads or self.threads,
+            self.turnover or other.turnover,
+            self.large or other.large,
+            {**self.designs, **other.designs},
+        )
+
+    def __str__(self) -> str:
+        said = [f"{key}={value}" for key, value in self.settings.items()]
+        said += [f"{flag} {value}" for flag, value in self.flags.items()]
+        said += [f"{instead} for {design}" for design, instead in self.designs.items()]
+        if self.size != 1:
+            whole = self.size < 1 and (1 / self.size).is_integer()
+            said.append(f"size /{1 / self.size:g}" if whole else f"size x{self.size:g}")
+        if self.long:
+            said.append("a long run")
+        if self.threads:
+            said.append(f"--threads {self.threads}")
+        return ", ".join(said)
+
+
+LARGE = Change(large=True)
+SET_UPS = {"paper": Change(), "large": LARGE}
+
+
+class Heap(NamedTuple):
+    workload: str
+    size: int
+    arguments: tuple[str, ...]
+    design: str = "none"  # a software design opens only its own pool
+    settings: tuple[tuple[str, object], ...] = ()
+    crash_at: int | None = None  # transactions follow the building, until this write
+
+
+class Point(NamedTuple):
+    heap: Heap
+    workload: str
+    design: str
+    settings: tuple[tuple[str, object], ...]
+    arguments: tuple[str, ...]
+    threads: int
+    tx: int
+    seed: int
+
+
+class Lab:
+    """A run that has not been simulated reads as NaN and is noted. `gather` then simulates what
+    was noted and asks again, so no list of runs has to be kept in step with the analysis."""
+
+    def __init__(
+        self,
+        scale: Scale,
+        store: run_store.Store,
+        workers: int,
+        progress: bool,
+        machine: Mapping[str, object] | None = None,
+        first_seed: int = 1,
+    ) -> None:
+        self.scale, self.first_seed = scale, first_seed
+        self.asked = dict(machine or {})  # where the user's machine is not Table 2's
+        self.machine = {**self.papers_machine(), "l3.size": scale.l3, **self.asked}
+        # The best, by whether heaps are large, workload and design.
+        self.redo_settings: dict[tuple[bool, str, str], Mapping[str, object]] = {}
+        self.costs: dict[str, float] = {}  # CPU seconds of each distinct simulation
+        self.keys_read: list[frozenset[str]] = []  # by each
+        self._host: Host = EngineHost()
+        self._runs: dict[Point, run_store.Finished] = {}
+        self._images: dict[Heap, Path | None] = {}
+        self._noted: dict[Point, None] = {}
+        self._store, self._workers, self._progress = store, workers, progress
+
+    def on(self, host: Host) -> Lab:
+        """This lab, with its runs on another host. The engine still builds the heaps."""
+        twin = copy.copy(self)
+        twin._host, twin._runs, twin._noted = host, {}, {}
+        return twin
+
+    def origin(self) -> Mapping[str, object]:
+        """What the host said of itself in the first run."""
+        return next(iter(self._runs.values())).provenance
+
+    def papers_machine(self) -> Mapping[str, object]:
+        """Where the paper's machine is not the default one."""
+        return {}
+
+    def make_bench(self, change: Change, seed: int) -> Bench:
+        return Bench(self, change, seed)
+
+    def gather(self, stage: str, analysis: Callable[[], T]) -> T:
+        while True:
+            result = analysis()
+            if not self._noted:
+                return result
+            points, self._noted = list(self._noted), {}
+            self._build(stage, [point.heap for point in points])
+            finished = self._run(stage, [self._job(point) for point in points])
+            self._runs.update(zip(points, finished, strict=True))
+
+    def benches(self, change: Change | None = None) -> list[Bench]:
+        """One for each seed."""
+        seeds = range(self.first_seed, self.first_seed + self.scale.seeds)
+        return [self.make_bench(change or Change(), seed) for seed in seeds]
+
+    def bench(self, change: Change | None = None) -> Bench:
+        return self.benches(change)[0]
+
+    def spare_bench(self, change: Change) -> Bench:
+        """To choose inputs with. Its seed scores nothing, so a lucky run there earns nothing."""
+        return self.make_bench(change, 0 if self.first_seed else self.scale.seeds)
+
+    def read(self, point: Point) -> Stats:
+        if point not in self._runs:
+            self._noted[point] = None
+            return defaultdict(lambda: math.nan)
+        return self._runs[point].stats
+
+    def heap_bytes(self, point: Point) -> float:
+        """The size of the image, which holds the lines that are not zero."""
+        self.read(point)
+        image = self._images.get(point.heap)
+        return image.stat().st_size if image else math.nan
+
+    def _build(self, stage: str, heaps: Sequence[Heap]) -> None:
+        # The largest go first, so that no worker is left alone with one at the end.
+        new = sorted(set(heaps) - set(self._images), key=lambda heap: (-heap.size, str(heap)))
+        builders = []
+        for workload, size, arguments, design, settings, crash_at in new:
+            unchecked, tx = (*arguments, "--check", "0"), _TX_FOR_A_WRITE * (crash_at or 0)
+            (job,) = jobs.plan(workload, [design], unchecked, None, dict(settings), 1, tx, size, 1)
+            builders.append(self._store.builder(replace(job, crash_at=crash_at)))
+        self._run(f"{stage}, heaps", builders)
+        self._images.update(zip(new, (job.image for job in builders), strict=True))
+
+    def _job(self, point: Point) -> Job:
+        (job,) = jobs.plan(
+            point.workload,
+            [point.design],
+            point.arguments,
+            None,
+            dict(point.settings),
+            point.threads,
+            point.tx,
+            point.heap.size,
+            point.seed,
+            self._host,
+        )
+        return replace(job, image=self._images[point.heap], save_image=False)
+
+    def _run(self, label: str, batch: Sequence[Job]) -> list[run_store.Finished]:
+        results = runner.run_all(
+            batch, self._store, self._workers, progress=label if self._progress else None
+        )
+        finished = [result for result in results if isinstance(result, run_store.Finished)]
+        for job, result in zip(batch, results, strict=True):
+            if isinstance(result, Failure):
+                spelt = job.config.spelt()
+                changed = " ".join(f"{key}={spelt[key]}" for key in sorted(job.config.explicit))
+                raise RunFailed(
+                    f"{len(batch) - len(finished)} of {len(batch)} runs failed, and the others are "
+                    f"kept. The first is {job.target.name} {' '.join(job.target.arguments)} under "
+                    f"{job.design} with {changed}: {result.reason}\n{result.output}".rstrip()
+                )
+            self.costs[run_store.key(job)] = result.cpu_seconds
+            self.keys_read.append(result.read)
+        return finished
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Every workload under every design, with one change and one seed."""
+
+    lab: Lab
+    change: Change
+    seed: int
+
+    def but(self, change: Change) -> Bench:
+        return replace(self, change=self.change + change)
+
+    def run(self, workload: str, design: str) -> Stats:
+        return self.lab.read(self.point(workload, design))
+
+    def checked_run(self, workload: str, design: str) -> Stats:
+        """A run whose guest also checks its whole data structure, before and after."""
+        return self.lab.read(self.point(workload, design, check=True))
+
+    def heap_bytes(self, workload: str) -> float:
+        return self.lab.heap_bytes(self.point(workload, "ssp"))
+
+    def size(self, workload: str) -> int:
+        program, scale = workload.partition("-")[0], self.lab.scale
+        if self.change.large or program not in sizes.BYTES_FOR_A_KEY:
+            keys = sizes.LARGE_SIZES[program] / scale.shrink
+        else:
+            keys = 1024 * scale.heap_kib / sizes.BYTES_FOR_A_KEY[program]
+        return max(int(keys * self.change.size), sizes.SMALLEST_SIZE)
+
+    def threads(self, workload: str) -> int:
+        return self.change.threads or (CLIENTS if workload in APPLICATIONS else 1)
+
+    def point(self, workload: str, design: str, check: bool = False) -> Point:
+        scale, change = self.lab.scale, self.change
+        design = change.designs.get(design, design)
+        settings = {
+            **({} if change.large else sizes.MAPPING),
+            **self.lab.machine,
+            **self.lab.redo_settings.get((change.large, workload, design), {}),
+        }
+        if change.turnover:
+            settings["l3.size"] = scale.turnover_l3
+        settings.update(change.settings)
+        read = [key for key in settings if design in _READERS.get(key.split(".")[0], [design])]
+        shaping = {} if change.large else sizes.LAYOUTS.get(workload.partition("-")[0], {})
+        skew = {**({} if change.large else sizes.SKEW), **change.flags} if workload in ZIPF else {}
+        length = scale.long_run if change.long else 1
+        return Point(
+            Heap(workload.replace("-zipf", "-rand"), self.size(workload), words(shaping)),
+            workload,
+            design,
+            tuple((key, settings[key]) for key in sorted(read)),
+            words(
+                {
+                    **shaping,
+                    **skew,
+                    "--warmup": scale.warmup * length * (_TURNOVER if change.turnover else 1),
+                    "--check": int(check),
+                }
+            ),
+            self.threads(workload),
+            scale.tx * length,
+            self.seed,
+        )
+
+
+def machine_file(name: str) -> Mapping[str, object]:
+    """The settings in one of configs/."""
+    machine = config.resolve(name)
+    return machine.spelt(sorted(machine.explicit))
+
+
+def words(flags: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(word for flag in sorted(flags) for word in (flag, str(flags[flag])))

@@ -1,0 +1,89 @@
+"""The names in an output folder, and how the files of a run get there."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from sspsim import results
+from sspsim.config import config_file
+from sspsim.execution import jobs
+from sspsim.execution.jobs import PathOrName
+from sspsim.hosts.gem5.host import FOLDER as GEM5_FOLDER
+from sspsim.hosts.interface import Job
+from sspsim.native import BadInput
+from sspsim.results import Result
+from sspsim.results.folder import MANIFEST, Folder
+
+RESULT_FILE = "result.json"
+TABLE_FILE = "results.csv"
+CONFIG_FILE = "resolved.toml"
+RECORD_FILE = "sweep.json"
+PAGE_FILE = "report.html"
+PLOTS_FOLDER = "plots"
+
+
+def files_of(result: Result, within: str = "") -> dict[str, str]:
+    return {
+        within + CONFIG_FILE: config_file.render(result.config),
+        within + RESULT_FILE: results.to_json(result),
+    }
+
+
+def require_apart(job: Job, out: PathOrName | None) -> None:
+    """No file of a run may take the place of another, or of its binary."""
+    written = list(jobs.memory_traces(job).values())
+    if out is not None:
+        written += [Path(out, name) for name in (RESULT_FILE, CONFIG_FILE, MANIFEST, GEM5_FOLDER)]
+    written += [file.with_name(f"{file.name}.previous") for file in written]
+    taken = {file.resolve() for file in written}
+    folders = {Path(folder).resolve() for folder in (out, job.memory_trace) if folder is not None}
+    named = {"the binary": job.target.binary, "--image": job.image, "--trace": job.trace}
+    for flag, file in named.items():
+        if file is not None and (place := file.resolve()):
+            if place in folders or place in taken or place.parent in taken:
+                raise BadInput(f"{flag} {file} would meet another file of this run; rename it")
+            taken.add(place)
+
+
+def open_folders(
+    stack: ExitStack, out: PathOrName | None, traces: PathOrName | None
+) -> tuple[Folder | None, Folder | None]:
+    """They may be one. Commands lock in one order, so that none waits for another for ever."""
+    flags = {"--memory-trace": traces, "--out": out}
+    wanted = {Path(p).resolve(): Folder(p, flag) for flag, p in flags.items() if p is not None}
+    for place in sorted(wanted):
+        stack.enter_context(wanted[place])
+    first, second = (
+        None if path is None else wanted[Path(path).resolve()] for path in (out, traces)
+    )
+    return first, second
+
+
+def retire_table(folder: Folder) -> None:
+    """Moves what an earlier compare or sweep left beside its table out of the next one's way."""
+    of_designs = folder.own(f"*/{RESULT_FILE}") + folder.own(f"*/{CONFIG_FILE}")
+    folder.retire([RECORD_FILE, *of_designs])
+    folder.remove(folder.own(f"*/{GEM5_FOLDER}/*"))
+    remove_report(folder)
+
+
+def remove_report(folder: Folder) -> None:
+    folder.remove([PAGE_FILE, *folder.own(f"{PLOTS_FOLDER}/*")])
+
+
+@contextmanager
+def with_hosts_files(job: Job, folder: Folder | None, within: str = "") -> Iterator[Job]:
+    """The job, made to leave gem5's own files in the folder, even if it fails."""
+    if folder is None or job.host.name == "engine":
+        yield job
+        return
+    folder.remove(folder.own(f"{within}{GEM5_FOLDER}/*"))
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            yield replace(job, folder=Path(scratch))
+        finally:
+            left = [file for file in sorted(Path(scratch).rglob("*")) if file.is_file()]
+            files = {within + str(file.relative_to(scratch)): file.read_bytes() for file in left}
+            folder.write(files, sync=False)
