@@ -19,7 +19,7 @@ import sspsim
 from sspsim.cli import main
 from sspsim.config import dotted
 from sspsim.execution import jobs
-from sspsim.hosts.interface import EngineHost
+from sspsim.hosts.engine import EngineHost
 
 SMALL = ["--size", "64", "--tx", "20"]
 

@@ -13,7 +13,7 @@ from conftest import HANG_SECONDS
 from sweep_support import TINY_FLAGS, started
 
 import sspsim
-from sspsim.execution import images
+from sspsim import storage
 from sspsim.results.folder import Folder
 
 GUESTS = Path(__file__).parent / "guests"
@@ -120,7 +120,7 @@ def test_ctrl_c_cannot_part_the_result_from_the_image(ledger, tmp_path, monkeypa
     with pytest.raises(KeyboardInterrupt):
         sspsim.run(ledger, arguments=["1"], image=tmp_path / "h.img", out=tmp_path, capture=True)
     signal.signal(signal.SIGINT, before)
-    assert images.is_image(tmp_path / "h.img")
+    assert storage.is_heap_image(tmp_path / "h.img")
     assert json.loads((tmp_path / "result.json").read_text())["stats"]["transactions"] == 1
 
 

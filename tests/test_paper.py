@@ -16,7 +16,7 @@ from paper_support import assert_whole
 
 import sspsim
 from sspsim.execution import jobs, run_store, runner
-from sspsim.hosts.interface import EngineHost
+from sspsim.hosts.engine import EngineHost
 from sspsim.paper.common import metrics, scale, scorecard, verdicts
 from sspsim.paper.common.lab import MICRO, Change, Lab
 from sspsim.paper.common.scale import SCALES

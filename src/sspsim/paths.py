@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+PathOrName = str | os.PathLike[str]  # a path, or the name of something bundled
+
 _PACKAGE = Path(__file__).resolve().parent
 
 INSTALLED = (_PACKAGE / "data").is_dir()

@@ -11,8 +11,20 @@ from pathlib import Path
 
 from sspsim.native import BadInput, RunFailed
 
+_IMAGE_MAGIC = b"\0SSPHEAP"
 _POLL_SECONDS = 0.05
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def starts_with(file: Path, start: bytes) -> bool:
+    if not file.is_file() or not os.access(file, os.R_OK):
+        return False
+    with file.open("rb") as stream:
+        return stream.read(len(start)) == start
+
+
+def is_heap_image(file: Path) -> bool:
+    return starts_with(file, _IMAGE_MAGIC)
 
 
 def encoded(content: str | bytes) -> bytes:

@@ -1,1 +1,1 @@
-"""The public functions: `run`, `compare`, `sweep` and `crash`. The `sspsim` package exports them."""
+"""The functions that `sspsim` exports: `run`, `compare`, `sweep` and `crash`."""

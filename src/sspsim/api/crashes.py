@@ -17,13 +17,13 @@ from sspsim.build import plugins, software
 from sspsim.config import dotted
 from sspsim.config.units import Value
 from sspsim.execution import jobs
-from sspsim.execution.jobs import PathOrName
 from sspsim.execution.progress import search_bar
 from sspsim.hosts import forked
 from sspsim.hosts.capture import Capture
 from sspsim.hosts.inputs import STDIN, Inputs, Read
 from sspsim.hosts.interface import Job
 from sspsim.native import BadInput, RunFailed, engine
+from sspsim.paths import PathOrName
 from sspsim.results import cautions, frames, provenance
 from sspsim.results.folder import Folder
 

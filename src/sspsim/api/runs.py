@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 from sspsim import results, storage
 from sspsim.build import plugins
 from sspsim.execution import images, jobs
-from sspsim.execution.jobs import DEFAULT_DESIGNS, PathOrName
+from sspsim.execution.jobs import DEFAULT_DESIGNS
 from sspsim.execution.progress import bar
 from sspsim.hosts import forked, stats
 from sspsim.hosts.capture import Capture
 from sspsim.hosts.inputs import Inputs
 from sspsim.hosts.interface import Job, Streams
 from sspsim.native import BadInput, RunFailed
+from sspsim.paths import PathOrName
 from sspsim.results import Failure, Result, Runs, cautions, outputs, provenance, timeline
 from sspsim.results.folder import Folder
 from sspsim.results.outputs import CONFIG_FILE, RESULT_FILE, TABLE_FILE
@@ -76,7 +77,7 @@ def run(
         folder, traces = outputs.open_folders(stack, out, memory_trace)
         jobs.require_writable(job)
         job, publish_image = stack.enter_context(images.drafted(job, "--image"))
-        trace_files = {memory: file.name for memory, file in jobs.memory_traces(job).items()}
+        trace_files = {memory: file.name for memory, file in job.memory_traces().items()}
         if traces is not None:
             traces.claim(trace_files.values())
         if folder is not None:

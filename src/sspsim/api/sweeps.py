@@ -15,13 +15,14 @@ from sspsim import results
 from sspsim.config import config_file, runtimes
 from sspsim.config.units import Value
 from sspsim.execution import run_store, runner
-from sspsim.execution.jobs import PathOrName, require_count
+from sspsim.execution.jobs import require_count
 from sspsim.execution.sweeps import clusters, points
 from sspsim.execution.sweeps import experiment as experiments
 from sspsim.execution.sweeps.clusters import Cluster
 from sspsim.execution.sweeps.points import Point
 from sspsim.hosts.inputs import Inputs, digest
 from sspsim.native import BadInput
+from sspsim.paths import PathOrName
 from sspsim.results import Failure, Result, Runs, cautions, outputs, provenance
 from sspsim.results.folder import Folder
 from sspsim.results.outputs import CONFIG_FILE, RECORD_FILE, TABLE_FILE

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sspsim import paths, spelling
+from sspsim import paths, spelling, storage
 from sspsim.build import software, toolchain
 from sspsim.build.toolchain import Language
 from sspsim.config import runtimes
-from sspsim.execution import images
 from sspsim.native import BadInput
 
 USAGE = "sspsim cc FILE... [-o BINARY] [--design SOFTWARE] [compiler flags]"
@@ -55,7 +54,7 @@ def build(words: Sequence[str]) -> None:
     output = Path(command.output or "a.out")
     if output.resolve() in {Path(source).resolve() for source in command.sources if source != "-"}:
         raise BadInput(f"-o {output} would overwrite a source file; choose another name")
-    if images.is_image(output):
+    if storage.is_heap_image(output):
         raise BadInput(f"-o {output} would overwrite a heap image; choose another name")
     if not links:
         _compile(driver, words)

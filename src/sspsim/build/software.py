@@ -16,8 +16,8 @@ from sspsim.build import guest_cache, targets, toolchain
 from sspsim.build.targets import Target
 from sspsim.config import runtimes
 from sspsim.config.runtimes import Library, Runtime
+from sspsim.messages import warn
 from sspsim.native import BadInput
-from sspsim.results import cautions
 
 _COMMON = paths.RUNTIMES / "common"
 _PROGRAM_FLAGS = ["-DSSPSIM_SOFTWARE", f"-I{paths.RUNTIMES}"]
@@ -26,6 +26,8 @@ _RUNTIME_FLAGS = ["-DSSPSIM_RUNTIME", f"-I{paths.RUNTIMES}", f"-I{_COMMON}"]
 # A symbol of the linker's making says which runtime a binary holds.
 _MARK = "sspsim_linked_with_"
 _USES_OBJECTS = b"sspsim_uses_objects"  # from pmo.h
+
+_warn_once = functools.cache(warn)
 
 
 def for_design(target: Target, design: str) -> Target:
@@ -132,7 +134,10 @@ def _check_own_binary(target: Target, design: str, runtime: Runtime | None) -> N
         )
     caller_of = called_library(target.binary)
     if runtime is None and caller_of is not None:
-        cautions.about_library(target.name, caller_of)
+        _warn_once(
+            f"{target.name} makes its transactions in software, and a hardware design takes no "
+            f"part in them; use --design {caller_of}"
+        )
     if runtime is not None and design not in (linked, caller_of):
         library = runtime.library
         raise BadInput(

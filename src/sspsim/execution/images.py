@@ -8,21 +8,8 @@ from pathlib import Path
 
 from sspsim import storage
 from sspsim.hosts.interface import Job
+from sspsim.messages import warn
 from sspsim.native import engine
-from sspsim.results import cautions
-
-_MAGIC = b"\0SSPHEAP"
-
-
-def is_image(file: Path) -> bool:
-    return starts_with(file, _MAGIC)
-
-
-def starts_with(file: Path, start: bytes) -> bool:
-    if not file.is_file() or not os.access(file, os.R_OK):
-        return False
-    with file.open("rb") as stream:
-        return stream.read(len(start)) == start
 
 
 @contextmanager
@@ -38,7 +25,7 @@ def drafted(job: Job, flag: str | None = None) -> Iterator[tuple[Job, Callable[[
 
     def publish() -> None:
         if note := draft.publish():
-            cautions.warn(note)
+            warn(note)
 
     try:
         storage.wait_for(draft.lock, job.image, flag)

@@ -8,16 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from sspsim import config as configs
-from sspsim import spelling
+from sspsim import spelling, storage
 from sspsim.build import software, targets
 from sspsim.config import runtimes
-from sspsim.execution import images
+from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.gem5.host import Gem5Host
-from sspsim.hosts.interface import EngineHost, Host, Job
+from sspsim.hosts.interface import Host, Job
 from sspsim.native import BadInput, RunFailed, engine
+from sspsim.paths import PathOrName
 from sspsim.results import timeline
-
-PathOrName = str | os.PathLike[str]
 
 DEFAULT_DESIGNS = ("ssp", "undo", "redo", "redo-async", "none")
 HOSTS = ("engine", "gem5")
@@ -120,7 +119,7 @@ def with_trace(job: Job, trace: PathOrName | None) -> Job:
         raise BadInput("only the built-in engine writes a timeline; drop --trace or --host")
     file = _named("--trace", trace)
     is_empty = file.is_file() and file.stat().st_size == 0
-    if os.path.lexists(file) and not is_empty and not images.starts_with(file, timeline.START):
+    if os.path.lexists(file) and not is_empty and not storage.starts_with(file, timeline.START):
         raise BadInput(f"--trace {file} exists, and is no timeline; name another file")
     return replace(job, trace=file)
 
@@ -133,11 +132,6 @@ def with_memory_trace(job: Job, folder: PathOrName | None) -> Job:
     if not os.fspath(folder):
         raise BadInput("--memory-trace is empty; name a directory")
     return replace(job, memory_trace=Path(folder))
-
-
-def memory_traces(job: Job) -> dict[str, Path]:
-    folder = job.memory_trace
-    return {name: folder / f"{name}.trace" for name in ("dram", "nvram")} if folder else {}
 
 
 def _named(flag: str, file: PathOrName) -> Path:

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from sspsim.build import plugins
 from sspsim.build.targets import Target
 from sspsim.config import Config
-from sspsim.hosts import forked
-from sspsim.native import RunFailed, engine
 
 if TYPE_CHECKING:
     from sspsim._engine import Outcome
@@ -62,38 +57,7 @@ class Job:
     folder: Path | None = None  # where the host may leave files of its own
     allow_write: tuple[Path, ...] = ()  # where the guest may
 
-
-class EngineHost:
-    name = "engine"
-
-    def executable(self) -> Path:
-        return Path(engine.__file__)
-
-    def validate(self, job: Job) -> None:
-        def build() -> None:
-            engine.validate(job.design, job.config.values)
-
-        if not plugins.loaded():
-            build()
-            return
-        with suppress(RunFailed):  # a design that crashes here will fail its own run
-            forked.call(build)
-
-    def simulate(self, job: Job, streams: Streams, progress: Progress | None) -> Outcome:
-        return engine.run(
-            os.fsencode(job.target.binary),
-            list(map(os.fsencode, job.target.arguments)),
-            job.design,
-            job.config.values,
-            stdin=streams.stdin,
-            stdout=streams.stdout,
-            stderr=streams.stderr,
-            locate=streams.locate,
-            progress=progress,
-            image=os.fsencode(job.image or ""),
-            save_as=os.fsencode(job.save_as or ""),
-            crash_at=job.crash_at or 0,
-            trace=job.trace is not None,
-            memory_trace=job.memory_trace is not None,
-            allow_write=list(map(os.fsencode, job.allow_write)),
-        )
+    def memory_traces(self) -> dict[str, Path]:
+        """Each memory's trace file, if traces were asked for."""
+        folder = self.memory_trace
+        return {name: folder / f"{name}.trace" for name in ("dram", "nvram")} if folder else {}

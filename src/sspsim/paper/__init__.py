@@ -7,7 +7,6 @@ from pathlib import Path
 
 from sspsim import spelling
 from sspsim.execution import jobs, run_store, runner
-from sspsim.execution.jobs import PathOrName
 from sspsim.native import BadInput
 from sspsim.paper import lpmo, recow, spht
 from sspsim.paper.common import rows, scorecard
@@ -16,6 +15,7 @@ from sspsim.paper.common.rows import Row
 from sspsim.paper.common.scale import LAYOUTS, MAPPING, SCALES, SKEW
 from sspsim.paper.common.scorecard import headline
 from sspsim.paper.ssp import claims, further, heap_size, in_gem5, published, tuning
+from sspsim.paths import PathOrName
 from sspsim.results import cautions, provenance
 from sspsim.results.folder import Folder
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sspsim.execution.jobs import PathOrName
+from sspsim.paths import PathOrName
 from sspsim.report.study import load, source_in
 from sspsim.results import outputs
 from sspsim.results.folder import Folder

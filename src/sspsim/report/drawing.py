@@ -1,4 +1,4 @@
-"""Draws a plot as SVG and as PDF, in the style of `sspsim paper`, at the size of its print."""
+"""Draws a plot as SVG and as PDF, at the size at which a two-column paper prints it."""
 
 import io
 import math
@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from sspsim.paper.common import charts
-from sspsim.paper.common.charts import COLOURS, DESIGNS, MARKERS
+from sspsim.report import style
 from sspsim.report.axis import Axis
 from sspsim.report.measures import Spread
 from sspsim.report.plots import Panel, Plot
+from sspsim.report.style import COLOURS, DESIGNS, MARKERS
 
 # Inches, of one column and of both in a two-column paper.
 _COLUMN_WIDTH, _PAGE_WIDTH = 3.4, 7.0
@@ -48,7 +48,7 @@ class Picture(NamedTuple):
 
 
 def draw(plot: Plot) -> Picture:
-    with _style():
+    with _own_settings():
         figure = _figure(plot)
         # Laid out once for both formats, as that is most of the work.
         ConstrainedLayoutEngine().execute(figure)
@@ -60,7 +60,7 @@ def draw(plot: Plot) -> Picture:
 
 
 @contextmanager
-def _style() -> Iterator[None]:
+def _own_settings() -> Iterator[None]:
     """Neither the user's matplotlibrc nor a notebook's settings count, and both survive."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser finds another font
@@ -70,7 +70,7 @@ def _style() -> Iterator[None]:
 
 
 def _figure(plot: Plot) -> Figure:
-    figure, panels = charts.panels("", len(plot.panels))
+    figure, panels = style.panels("", len(plot.panels))
     down = math.ceil(len(panels) / _MOST_ACROSS)
     across = math.ceil(len(panels) / down)
     width = _COLUMN_WIDTH if across == 1 else _PAGE_WIDTH
@@ -89,7 +89,7 @@ def _figure(plot: Plot) -> Figure:
         axes.set_ylabel("" if index % across else _label(plot.unit))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         if plot.relative:
-            charts.parity(axes)
+            style.parity(axes)
         top = axes.get_ylim()[1] if panel.series else 1
         axes.set_ylim(0, top)
         if top >= 10_000:

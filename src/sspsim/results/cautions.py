@@ -1,12 +1,11 @@
 """Warnings about input that is valid, but seldom what was meant."""
 
-import functools
-import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sspsim.build import targets
 from sspsim.config import runtimes
 from sspsim.hosts import stats
+from sspsim.messages import warn
 
 # A section of keys, and how to switch it on.
 _SWITCHES = {
@@ -79,17 +78,3 @@ def about_image(design: str, found: Sequence[bytes]) -> None:
             f"the image holds data of {' and of '.join(present)}, which {design} does not read; "
             "that data is kept, and this run began without it"
         )
-
-
-def about_library(program: str, design: str) -> None:
-    _warn_once(
-        f"{program} makes its transactions in software, and a hardware design takes no part in "
-        f"them; use --design {design}"
-    )
-
-
-def warn(message: str) -> None:
-    print(f"sspsim: warning: {message}", file=sys.stderr)
-
-
-_warn_once = functools.cache(warn)

@@ -15,8 +15,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
 from sspsim import storage
+from sspsim.messages import warn
 from sspsim.native import BadInput
-from sspsim.results import cautions
 
 MANIFEST = ".sspsim.sha256"
 
@@ -132,7 +132,7 @@ class Folder:
         kept = next(place for place in places if not os.path.lexists(place))
         with storage.blaming(kept):
             file.rename(kept)
-        cautions.warn(f"sspsim has no record of writing {file} as it is, so it is now {kept.name}")
+        warn(f"sspsim has no record of writing {file} as it is, so it is now {kept.name}")
 
     def _own_digest(self, name: str) -> str | None:
         digest = self._digest(name)

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from sspsim import results
 from sspsim.config import config_file
-from sspsim.execution import jobs
-from sspsim.execution.jobs import PathOrName
 from sspsim.hosts.gem5.host import FOLDER as GEM5_FOLDER
 from sspsim.hosts.interface import Job
 from sspsim.native import BadInput
+from sspsim.paths import PathOrName
 from sspsim.results import Result
 from sspsim.results.folder import MANIFEST, Folder
 
@@ -33,7 +32,7 @@ def files_of(result: Result, within: str = "") -> dict[str, str]:
 
 def require_apart(job: Job, out: PathOrName | None) -> None:
     """No file of a run may take the place of another, or of its binary."""
-    written = list(jobs.memory_traces(job).values())
+    written = list(job.memory_traces().values())
     if out is not None:
         written += [Path(out, name) for name in (RESULT_FILE, CONFIG_FILE, MANIFEST, GEM5_FOLDER)]
     written += [file.with_name(f"{file.name}.previous") for file in written]

@@ -21,6 +21,7 @@ from sspsim.execution import runner
 from sspsim.execution.sweeps.dispatcher import Dispatcher
 from sspsim.hosts.inputs import Inputs
 from sspsim.hosts.interface import Job
+from sspsim.messages import warn
 from sspsim.native import BadInput
 
 # Each batch system's prefix in dask-jobqueue's class names.
@@ -165,7 +166,7 @@ def _batch_jobs(cluster: Cluster, count: int) -> Iterator[Any]:
         while not finished.wait(_REFILL_SECONDS):
             started.scale(jobs=count)
             while refusals:
-                print(f"sspsim: warning: a job was refused: {refusals.pop()}", file=sys.stderr)
+                warn(f"a job was refused: {refusals.pop()}")
 
     finished = threading.Event()
     with contextlib.ExitStack() as stack:

@@ -11,9 +11,9 @@ from sspsim import config, paths, spelling
 from sspsim.build import targets
 from sspsim.config import config_file, dotted
 from sspsim.config.config_file import Setting
-from sspsim.execution.jobs import PathOrName
 from sspsim.execution.sweeps import axes
 from sspsim.native import BadInput
+from sspsim.paths import PathOrName
 
 BUNDLED = paths.CONFIGS / "experiments"
 

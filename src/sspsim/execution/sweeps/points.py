@@ -15,14 +15,15 @@ from sspsim.build import plugins
 from sspsim.config.config_file import Setting
 from sspsim.config.units import Value
 from sspsim.execution import jobs
-from sspsim.execution.jobs import PathOrName
 from sspsim.execution.sweeps import axes
 from sspsim.execution.sweeps.axes import Axis
 from sspsim.execution.sweeps.experiment import Experiment
 from sspsim.hosts import forked
 from sspsim.hosts.capture import Capture
-from sspsim.hosts.interface import EngineHost, Host, Job, Streams
+from sspsim.hosts.engine import EngineHost
+from sspsim.hosts.interface import Host, Job, Streams
 from sspsim.native import BadInput, RunFailed
+from sspsim.paths import PathOrName
 
 # Enough for a workload to read its arguments. A user's binary is only loaded.
 _TRIAL_INSTRUCTIONS = 100_000

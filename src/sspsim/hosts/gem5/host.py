@@ -11,15 +11,16 @@ import runpy
 import select
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sspsim import paths
+from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.gem5 import log, machine, stats_file
 from sspsim.hosts.gem5.pipes import Pipes
-from sspsim.hosts.interface import EngineHost, Job, Progress, Streams
+from sspsim.hosts.interface import Job, Progress, Streams
+from sspsim.messages import warn
 from sspsim.native import BadInput, RunFailed
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Gem5Host:
             text = (folder / "stats.txt").read_text(encoding="utf-8", errors="replace")
         outcome, note = stats_file.outcome(text, end["exit_status"])
         if note is not None:
-            print(f"sspsim: warning: {note}", file=sys.stderr)
+            warn(note)
             end["gem5"]["notes"].append(note)
         outcome["read"] = end["read"]
         outcome["power_cut"] = end["power_cut"]
@@ -161,7 +162,7 @@ def _probe(binary: Path) -> None:
     if build["problem"]:
         raise BadInput(f"{binary}: {build['problem']}")
     for warning in [*build["warnings"], *_staleness(binary)]:
-        print(f"sspsim: warning: {warning}", file=sys.stderr)
+        warn(warning)
 
 
 @functools.cache

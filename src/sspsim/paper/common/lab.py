@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeVar
 
 from sspsim import config
 from sspsim.execution import jobs, run_store, runner
-from sspsim.hosts.interface import EngineHost, Host, Job
+from sspsim.hosts.engine import EngineHost
+from sspsim.hosts.interface import Host, Job
 from sspsim.native import RunFailed
 from sspsim.paper.common import scale as sizes
 from sspsim.paper.common.scale import Scale

@@ -7,19 +7,10 @@ from functools import partial
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sspsim.paper.common.charts import (
-    bars,
-    curves,
-    distinct,
-    panel_each,
-    panels,
-    parity,
-    stacks,
-    svg,
-    where,
-)
+from sspsim.paper.common.charts import bars, curves, distinct, panel_each, stacks, svg, where
 from sspsim.paper.common.rows import Row
 from sspsim.paper.lpmo.metrics import QUALITIES
+from sspsim.report.style import panels, parity
 
 
 def draw(tables: Mapping[str, list[Row]]) -> dict[str, str]:

@@ -13,10 +13,10 @@ from collections.abc import Mapping
 
 from sspsim import config
 from sspsim.build import software
+from sspsim.messages import warn
 from sspsim.native import BadInput
 from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, machine_file, words
 from sspsim.paper.lpmo import scale as sizes
-from sspsim.results import cautions
 
 # A Change's flags.
 PSYNCS, INTERVAL, FILE_KIB = "psyncs an attach", "psync interval times", "--file-kib"
@@ -46,7 +46,7 @@ def checked(label: str, integrity: bool) -> str:
 def store() -> str:
     """The workloads that serve YCSB: LMDB's, or else those on our own hash table."""
     if message := software.workload_obstacle("lmdb-a"):
-        cautions.warn(f"{message}. Meanwhile YCSB runs on a hash table")
+        warn(f"{message}. Meanwhile YCSB runs on a hash table")
         return "ycsb"
     return "lmdb"
 

@@ -6,8 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullLocator
 
-from sspsim.paper.common.charts import bars, curves, distinct, panels, parity, svg, where
+from sspsim.paper.common.charts import bars, curves, distinct, svg, where
 from sspsim.paper.common.rows import Row
+from sspsim.report.style import panels, parity
 
 
 def draw(tables: Mapping[str, list[Row]]) -> dict[str, str]:

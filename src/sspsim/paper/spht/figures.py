@@ -6,19 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, ScalarFormatter
 
-from sspsim.paper.common.charts import (
-    COLOURS,
-    bars,
-    curves,
-    distinct,
-    panel_each,
-    panels,
-    parity,
-    svg,
-    where,
-)
+from sspsim.paper.common.charts import bars, curves, distinct, panel_each, svg, where
 from sspsim.paper.common.rows import Row
 from sspsim.paper.spht.studies import ABORT_CAUSES, EVICTION_LEVEL, EVICTION_THREADS
+from sspsim.report.style import COLOURS, panels, parity
 
 
 def draw(tables: Mapping[str, list[Row]]) -> dict[str, str]:

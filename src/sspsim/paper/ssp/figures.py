@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FormatStrFormatter
 
-from sspsim.paper.common.charts import bars, curves, distinct, panels, parity, stacks, svg, where
+from sspsim.paper.common.charts import bars, curves, distinct, stacks, svg, where
 from sspsim.paper.common.rows import Row
 from sspsim.paper.ssp.further import WEAR_CLASSES
+from sspsim.report.style import panels, parity
 
 _SET_UPS = {"paper": "The paper's set-up", "large": "Large heaps"}
 _LOGS = {"vs_redo": "redo", "vs_redo_async": "redo-async"}
