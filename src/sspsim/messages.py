@@ -4,7 +4,7 @@ import sys
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(message, file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:

@@ -17,7 +17,7 @@ from sspsim.build import plugins, software
 from sspsim.config import dotted
 from sspsim.config.units import Value
 from sspsim.execution import jobs
-from sspsim.execution.progress import search_bar
+from sspsim.execution.progress import search_progress
 from sspsim.hosts import forked
 from sspsim.hosts.capture import Capture
 from sspsim.hosts.inputs import STDIN, Inputs, Read
@@ -160,7 +160,10 @@ class _Wanted(NamedTuple):
 def _search(job: Job, wanted: _Wanted, inputs: Inputs, progress: bool) -> tuple[Search, Read]:
     def search() -> tuple[Search, Read]:
         read: Read = {}
-        with inputs.streams(output.descriptor, read) as streams, search_bar(progress) as update:
+        with (
+            inputs.streams(output.descriptor, read) as streams,
+            search_progress(progress) as update,
+        ):
             found = engine.crash(
                 os.fsencode(job.target.binary),
                 list(map(os.fsencode, job.target.arguments)),

@@ -12,7 +12,7 @@ from sspsim import results, storage
 from sspsim.build import plugins
 from sspsim.execution import images, jobs
 from sspsim.execution.jobs import DEFAULT_DESIGNS
-from sspsim.execution.progress import bar
+from sspsim.execution.progress import run_progress
 from sspsim.hosts import forked, stats
 from sspsim.hosts.capture import Capture
 from sspsim.hosts.inputs import Inputs
@@ -172,7 +172,7 @@ def _caution(planned: Sequence[Job], done: Sequence[Result], outcomes: Sequence[
 
 def _run(job: Job, streams: Streams, progress: bool, apart: bool) -> tuple[Result, Outcome]:
     def simulate() -> Outcome:
-        with bar(job, progress) as update:
+        with run_progress(job, progress) as update:
             return job.host.simulate(job, streams, update)
 
     origin = provenance.describe(job)

@@ -1,58 +1,107 @@
-"""The progress bar of a long run or crash search."""
+"""Shows on stderr the progress of a run, of a crash search, or of a batch of runs."""
 
+from __future__ import annotations
+
+import math
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import NamedTuple
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from sspsim.hosts.interface import Job, Progress
+from sspsim.messages import say
 
-_QUIET_SECONDS = 1.5
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_DELAY_SECONDS = 1.5  # a shorter run draws nothing
+_LOG_SECONDS = 60
 
 
-class _Shown(NamedTuple):
+class _Status(NamedTuple):
     phase: str
     done: int
     total: int | None
     unit: str
 
 
+def run_progress(job: Job, wanted: bool) -> AbstractContextManager[Progress | None]:
+    total = job.target.options["tx"] if job.target.options else None
+
+    def status(measuring: bool, instructions: int, transactions: int) -> _Status:
+        # Only a workload's measured region has a known length.
+        if measuring and total:
+            return _Status(job.design, transactions, total, "tx")
+        phase = ", setting up" if total else ""
+        return _Status(job.design + phase, instructions, None, "instructions")
+
+    return _host_callback(wanted, status)
+
+
+def search_progress(wanted: bool) -> AbstractContextManager[Progress | None]:
+    def status(searching: bool, done: int, total: int) -> _Status:
+        if searching:
+            return _Status("cutting", done, total, "points")
+        return _Status("recording", done, None, "instructions")
+
+    return _host_callback(wanted, status)
+
+
 @contextmanager
-def _meter(wanted: bool, show: Callable[[bool, int, int], _Shown]) -> Iterator[Progress | None]:
-    """A callback that draws on stderr, or None unless that is a terminal."""
+def batch_progress(label: str | None, total: int, done: int) -> Iterator[Callable[[], object]]:
+    """Gives the function to call after each run. Without a label, nothing is shown."""
+    if label is None or total == 0:
+        yield lambda: None
+        return
+    say(f"{label}: {total - done} to run, {done} already done")
+    if not sys.stderr.isatty():
+        yield _log_lines(label, total, done)
+        return
+    with _bar(desc=label, total=total, initial=done, unit=" runs") as bar:
+        yield bar.update
+
+
+@contextmanager
+def _host_callback(
+    wanted: bool, status: Callable[[bool, int, int], _Status]
+) -> Iterator[Progress | None]:
+    """The callback for a host to report to, or None unless stderr is a terminal."""
     if not (wanted and sys.stderr.isatty()):
         yield None
         return
-    from tqdm import tqdm  # slow to import, and most commands draw nothing
-
-    with tqdm(delay=_QUIET_SECONDS, leave=False, unit_scale=True, miniters=0) as meter:
+    with _bar(delay=_DELAY_SECONDS, unit_scale=True, miniters=0) as bar:
 
         def update(phase: bool, first: int, second: int) -> None:
-            shown = show(phase, first, second)
-            meter.total, meter.unit = shown.total, f" {shown.unit}"
-            meter.set_description_str(shown.phase, refresh=False)
-            meter.update(shown.done - meter.n)
+            now = status(phase, first, second)
+            bar.total, bar.unit = now.total, f" {now.unit}"
+            bar.set_description_str(now.phase, refresh=False)
+            bar.update(now.done - bar.n)
 
         yield update
 
 
-def bar(job: Job, wanted: bool) -> AbstractContextManager[Progress | None]:
-    total = job.target.options["tx"] if job.target.options else None
+def _bar(**options: Any) -> tqdm[NoReturn]:
+    from tqdm import tqdm  # slow to import, and most commands draw nothing
 
-    def show(measuring: bool, instructions: int, transactions: int) -> _Shown:
-        # Only a workload's measured region has a known length.
-        if measuring and total:
-            return _Shown(job.design, transactions, total, "tx")
-        phase = ", setting up" if total else ""
-        return _Shown(job.design + phase, instructions, None, "instructions")
-
-    return _meter(wanted, show)
+    tqdm.monitor_interval = 0  # a process that forks must have no other thread
+    return tqdm(leave=False, **options)
 
 
-def search_bar(wanted: bool) -> AbstractContextManager[Progress | None]:
-    def show(searching: bool, done: int, total: int) -> _Shown:
-        if searching:
-            return _Shown("cutting", done, total, "points")
-        return _Shown("recording", done, None, "instructions")
+def _log_lines(label: str, total: int, done: int) -> Callable[[], None]:
+    """A log file cannot redraw a bar. It gets a line for each tenth, or each minute if slower."""
+    cached = done
+    started = logged = time.monotonic()
 
-    return _meter(wanted, show)
+    def advance() -> None:
+        nonlocal done, logged
+        done += 1
+        now = time.monotonic()
+        if done * 10 // total > (done - 1) * 10 // total or now - logged > _LOG_SECONDS:
+            logged = now
+            left = timedelta(seconds=math.ceil((now - started) / (done - cached) * (total - done)))
+            estimate = f", about {left} left" if done < total else ""
+            say(f"{label}: {done} of {total}{estimate}")
+
+    return advance

@@ -15,7 +15,7 @@ from multiprocessing.connection import wait
 from typing import cast
 
 from sspsim.execution import images, jobs
-from sspsim.execution.meter import meter
+from sspsim.execution.progress import batch_progress
 from sspsim.execution.run_store import Finished, Record, Store, finished, key
 from sspsim.hosts import forked
 from sspsim.hosts.capture import Capture
@@ -59,7 +59,7 @@ def run_all(
     }
     missing = {name: job for name, job in distinct.items() if results[name] is None}
     with (
-        meter(progress, len(distinct), len(distinct) - len(missing)) as advance,
+        batch_progress(progress, len(distinct), len(distinct) - len(missing)) as advance,
         closing(backend(missing, inputs)) as ended,
     ):
         for name, record in ended:
