@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import platformdirs
+
 PathOrName = str | os.PathLike[str]  # a path, or the name of something bundled
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -18,4 +20,4 @@ WORKLOAD_BINARIES = ROOT / "build/workloads"
 
 def cache() -> Path:
     """The user's own folder for what sspsim can make again."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "sspsim"
+    return platformdirs.user_cache_path("sspsim")

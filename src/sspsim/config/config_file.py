@@ -1,13 +1,16 @@
 """Reads config files as editors save them, and writes the resolved one."""
 
-import codecs
 import json
+import math
 import os
 import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
+
+import charset_normalizer
+import tomli_w
 
 from sspsim import paths, spelling
 from sspsim.config import dotted
@@ -20,6 +23,7 @@ MAX_BYTES = 64 * 1024
 MAX_LINE_LENGTH = 1000
 MAX_CHAIN = 8  # files, each extending the next
 
+_ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # UTF-16 needs its byte-order mark
 _NO_CONFIG = "leave out --config for the default machine"
 
 
@@ -99,15 +103,7 @@ def entries(path: Path, if_empty: str = _NO_CONFIG) -> dict[str, Setting]:
 
 
 def render(config: Mapping[str, Value]) -> str:
-    lines = [f"version = {FORMAT_VERSION}"]
-    sections: dict[str, list[str]] = {}
-    for key, value in config.items():
-        section, _, name = key.partition(".")
-        # JSON spells these numbers, flags and ASCII strings as TOML does.
-        sections.setdefault(section, []).append(f"{name} = {json.dumps(value)}")
-    for section, entries in sections.items():
-        lines += ["", f"[{section}]", *entries]
-    return "\n".join(lines) + "\n"
+    return tomli_w.dumps({"version": FORMAT_VERSION} | dotted.nest(config))
 
 
 def _read_text(path: Path) -> str:
@@ -118,12 +114,18 @@ def _read_text(path: Path) -> str:
         raise BadInput(f"cannot read config {path}: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise BadInput(f"{path} is over the {MAX_BYTES // 1024} KiB limit; is it a config file?")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        # Safe to guess: outside comments, the only valid character beyond ASCII is the micro sign.
-        text = data.decode("latin-1")
+    # The first of these encodings that fits must win. By default the library also judges how much
+    # a sample looks like prose, and so rejects or misreads short files; the options turn that off.
+    text = str(
+        charset_normalizer.from_bytes(
+            data,
+            cp_isolation=_ENCODINGS,
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            preemptive_behaviour=False,
+        ).best()
+    )
     if "\0" in text:
         raise BadInput(f"{path} is not a text file; save the config as UTF-8")
     return re.sub("\r+\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
