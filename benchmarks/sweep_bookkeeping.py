@@ -38,7 +38,7 @@ def main() -> int:
     parser.add_argument("points", nargs="*", type=int, default=[1000, 3000, 10_000])
     sizes = sorted(parser.parse_args().points)
 
-    (job,) = jobs.plan("sps", ["ssp"], [], None, None, None, 50, 64, None)
+    (job,) = jobs.plan("sps", ["ssp"], {"tx": 50, "size": 64})
     ((_, record),) = runner.locally({run_store.key(job): job}, Inputs(), 1)
 
     def answer(missing: dict[str, Job], _inputs: Inputs, **_: object) -> runner.Ended:

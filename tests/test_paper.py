@@ -284,7 +284,8 @@ def test_the_heap_size_is_the_one_nearest_to_the_papers_write_count():
 
 
 def job(design="ssp", settings=None, arguments=(), tx=20):
-    return jobs.plan("sps", [design], arguments, None, settings, 1, tx, 600, 1)[0]
+    options = {"arguments": arguments, "settings": settings, "tx": tx, "size": 600, "seed": 1}
+    return jobs.plan("sps", [design], options)[0]
 
 
 def simulated(stats):

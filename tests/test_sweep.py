@@ -229,7 +229,7 @@ def test_no_change_is_served_from_an_old_result(build, tmp_path):
 
 
 def test_the_simulator_and_its_plugins_are_part_of_the_key(tmp_path, monkeypatch):
-    (job,) = jobs.plan("sps", ["ssp"], [], None, None, None, None, None, None)
+    (job,) = jobs.plan("sps", ["ssp"], {})
     (program := tmp_path / "program").write_text("one build")
     program.chmod(0o755)
     on_gem5 = replace(job, host=jobs.choose_host("gem5", program))

@@ -2,9 +2,10 @@
 
 from sspsim.api.crashes import CrashReport, crash
 from sspsim.api.runs import compare, run
-from sspsim.api.sweeps import Cluster, sweep
+from sspsim.api.sweeps import sweep
 from sspsim.build.plugins import load as load_plugin
 from sspsim.config import runtimes
+from sspsim.execution.sweeps.clusters import Cluster
 from sspsim.native import BadInput, RunFailed
 from sspsim.report import report
 from sspsim.results import Failure, Result, Runs

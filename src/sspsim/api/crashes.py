@@ -7,12 +7,13 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from sspsim import spelling
+from sspsim.api.options import RunOptions, takes_run_options
 from sspsim.build import plugins, software
 from sspsim.config import dotted
 from sspsim.config.units import Value
@@ -80,6 +81,7 @@ class CrashReport:
         return frames.frame([dict(dotted.flatten(fields))])
 
 
+@takes_run_options
 def crash(
     target: PathOrName,
     design: str = "ssp",
@@ -89,23 +91,16 @@ def crash(
     chains: int = CHAINS,
     fault: str | None = None,
     replay: str | None = None,
-    arguments: Sequence[str] = (),
-    config: PathOrName | None = None,
-    settings: Mapping[str, object] | None = None,
-    threads: int | None = None,
-    tx: int | None = None,
-    size: int | None = None,
-    seed: int | None = None,
-    out: PathOrName | None = None,
     stdin: bool = False,
-    progress: bool = False,
+    **options: Unpack[RunOptions],
 ) -> CrashReport:
     """Record one run in checking mode, and cut its power at `points` seeded points, or at all.
 
     With `stdin`, the run and each restart get the whole of this process's. The other options are
     those of `run`. Violations are counted in the report, not raised.
     """
-    (job,) = jobs.plan(target, [design], arguments, config, settings, threads, tx, size, seed)
+    out, progress = options.get("out"), options.get("progress", False)
+    (job,) = jobs.plan(target, [design], options)
     job = replace(job, config=replace(job.config, values=job.config.values | {"sim.check": 1}))
     binary = job.target.binary
     if software.called_library(binary) is not None and software.linked_runtime(binary) is None:
@@ -134,7 +129,8 @@ def crash(
         cautions.about_unread(job.config.chosen, [found["read"]])
 
         files: dict[str, str | bytes] = {}
-        command = shlex.join(_command(job, fault, config, settings or {}))
+        command = shlex.join(_command(job, fault, options))
+        arguments = options.get("arguments", ())
         ending = (
             " " + shlex.join(["--", *job.target.arguments[-len(arguments) :]]) if arguments else ""
         )
@@ -242,17 +238,15 @@ def _parse_state(state: str) -> list[tuple[int, int]]:
     return [(int(cut[1]), int(cut[2])) for cut in cuts if cut]
 
 
-def _command(
-    job: Job, fault: str | None, config: PathOrName | None, settings: Mapping[str, object]
-) -> list[str]:
+def _command(job: Job, fault: str | None, options: RunOptions) -> list[str]:
     words = [os.environ.get("SSPSIM_COMMAND", "sspsim"), "crash", job.target.name]
     words += ["--design", job.design, *(["--fault", fault] if fault else [])]
     for plugin in plugins.named():
         words += ["--plugin", os.fspath(plugin)]
-    if config is not None:
+    if (config := options.get("config")) is not None:
         words += ["--config", os.fspath(config)]
     spelt = job.config.spelt()
-    for name in (key.strip().lower() for key in settings):
+    for name in (key.strip().lower() for key in options.get("settings") or {}):
         words += ["--set", f"{name}={spelt[name]}"]
     for option, value in (job.target.options or {"seed": job.config.values["sim.seed"]}).items():
         words += [f"--{option}", str(value)]

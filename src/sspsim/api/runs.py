@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from sspsim import results, storage
+from sspsim.api.options import RunOptions, takes_run_options
 from sspsim.build import plugins
 from sspsim.execution import images, jobs
 from sspsim.execution.jobs import DEFAULT_DESIGNS
@@ -29,18 +30,11 @@ if TYPE_CHECKING:
 _OWN_FILES = (RESULT_FILE, CONFIG_FILE)  # of each design in a comparison
 
 
+@takes_run_options
 def run(
     target: PathOrName,
     design: str = "ssp",
     *,
-    arguments: Sequence[str] = (),
-    config: PathOrName | None = None,
-    settings: Mapping[str, object] | None = None,
-    threads: int | None = None,
-    tx: int | None = None,
-    size: int | None = None,
-    seed: int | None = None,
-    out: PathOrName | None = None,
     host: str = "engine",
     gem5: PathOrName | None = None,
     image: PathOrName | None = None,
@@ -49,7 +43,7 @@ def run(
     memory_trace: PathOrName | None = None,
     allow_write: Sequence[PathOrName] = (),
     capture: bool = False,
-    progress: bool = False,
+    **options: Unpack[RunOptions],
 ) -> Result:
     """Simulate a workload or a static binary under one design.
 
@@ -66,10 +60,8 @@ def run(
 
     Raises BadInput for input that cannot be used, and RunFailed if the guest or a check fails.
     """
-    chosen = jobs.choose_host(host, gem5)
-    (job,) = jobs.plan(
-        target, [design], arguments, config, settings, threads, tx, size, seed, chosen
-    )
+    out, progress = options.get("out"), options.get("progress", False)
+    (job,) = jobs.plan(target, [design], options, jobs.choose_host(host, gem5))
     job = jobs.with_image(jobs.with_folders(job, allow_write), image, crash_at)
     job = jobs.with_memory_trace(jobs.with_trace(job, trace), memory_trace)
     outputs.require_apart(job, out)
@@ -108,33 +100,24 @@ def run(
     return result
 
 
+@takes_run_options
 def compare(
     target: PathOrName,
     designs: Sequence[str] = DEFAULT_DESIGNS,
     *,
-    arguments: Sequence[str] = (),
-    config: PathOrName | None = None,
-    settings: Mapping[str, object] | None = None,
-    threads: int | None = None,
-    tx: int | None = None,
-    size: int | None = None,
-    seed: int | None = None,
-    out: PathOrName | None = None,
     host: str = "engine",
     gem5: PathOrName | None = None,
     allow_write: Sequence[PathOrName] = (),
     stdin: bool = False,
-    progress: bool = False,
+    **options: Unpack[RunOptions],
 ) -> Runs:
     """Simulate one target under each design in turn, capturing its output.
 
     With `stdin`, every run gets the whole of this process's, and otherwise none. The other options
     are those of `run`. A run that fails gives a Failure, and the others still run.
     """
-    chosen = jobs.choose_host(host, gem5)
-    planned = jobs.plan(
-        target, designs, arguments, config, settings, threads, tx, size, seed, chosen
-    )
+    out, progress = options.get("out"), options.get("progress", False)
+    planned = jobs.plan(target, designs, options, jobs.choose_host(host, gem5))
     planned = [jobs.with_folders(job, allow_write) for job in planned]
     runs, outcomes = Runs(), []
     with (

@@ -10,12 +10,14 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from sspsim import results
+from sspsim.api.options import RunOptions, takes_run_options
 from sspsim.config import config_file, runtimes
 from sspsim.config.units import Value
 from sspsim.execution import run_store, runner
-from sspsim.execution.jobs import require_count
+from sspsim.execution.jobs import COUNTS, require_count
 from sspsim.execution.sweeps import clusters, points
 from sspsim.execution.sweeps import experiment as experiments
 from sspsim.execution.sweeps.clusters import Cluster
@@ -27,35 +29,26 @@ from sspsim.results import Failure, Result, Runs, cautions, outputs, provenance
 from sspsim.results.folder import Folder
 from sspsim.results.outputs import CONFIG_FILE, RECORD_FILE, TABLE_FILE
 
-__all__ = ["CACHE_FOLDER", "Cluster", "sweep"]
-
 CACHE_FOLDER = "cache"
 
 _LONGEST_TIMEOUT = 20 * 24 * 3600  # poll() counts its milliseconds in 32 bits
 
 
+@takes_run_options
 def sweep(
     targets: PathOrName | Sequence[PathOrName] = (),
     vary: Mapping[str, object] | None = None,
     designs: Sequence[str] | None = None,
     *,
     experiment: PathOrName | None = None,
-    arguments: Sequence[str] = (),
-    config: PathOrName | None = None,
-    settings: Mapping[str, object] | None = None,
-    threads: int | None = None,
-    tx: int | None = None,
-    size: int | None = None,
-    seed: int | None = None,
     host: str | None = None,
     gem5: PathOrName | None = None,
-    out: PathOrName | None = None,
     cache: PathOrName | None = None,
     jobs: int | None = None,
     timeout: float | None = None,
     cluster: Cluster | str | None = None,
     stdin: bool = False,
-    progress: bool = False,
+    **options: Unpack[RunOptions],
 ) -> Runs:
     """Simulate each target under each design, at every combination of the values in `vary`.
 
@@ -71,6 +64,7 @@ def sweep(
 
     Raises BadInput, before any point runs, if any point cannot be used.
     """
+    out, progress = options.get("out"), options.get("progress", False)
     if jobs is not None:
         require_count("--jobs", jobs, 1, runner.MOST_WORKERS)
     if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
@@ -82,15 +76,18 @@ def sweep(
     else:
         backend = clusters.backend(cluster, jobs, timeout, progress)
 
-    options = {"threads": threads, "tx": tx, "size": size, "seed": seed, "host": host}
+    fixed = {name: options.get(name) for name in COUNTS} | {"host": host}
     wanted = experiments.from_keywords(
         experiments.Experiment(
             [targets] if isinstance(targets, str | os.PathLike) else list(targets),
             [designs] if isinstance(designs, str) else designs,
-            arguments,
-            config,
+            options.get("arguments", ()),
+            options.get("config"),
         ),
-        {**(settings or {}), **{key: value for key, value in options.items() if value is not None}},
+        {
+            **(options.get("settings") or {}),
+            **{key: value for key, value in fixed.items() if value is not None},
+        },
         vary or {},
     )
     if experiment is not None:

@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Final, TypedDict
 
-from sspsim import config as configs
-from sspsim import spelling, storage
+from sspsim import config, spelling, storage
 from sspsim.build import software, targets
 from sspsim.config import runtimes
 from sspsim.hosts.engine import EngineHost
@@ -19,10 +19,23 @@ from sspsim.paths import PathOrName
 from sspsim.results import timeline
 
 DEFAULT_DESIGNS = ("ssp", "undo", "redo", "redo-async", "none")
+COUNTS: Final = ("threads", "tx", "size", "seed")  # the options that are whole numbers
 HOSTS = ("engine", "gem5")
 
 _BAD_ARGUMENTS = 2  # a workload's exit status
 _MOST_COUNT = 2**62
+
+
+class JobOptions(TypedDict, total=False):
+    """The keywords that choose a job's machine and its guest's arguments. Any may be left out."""
+
+    arguments: Sequence[str]
+    config: PathOrName | None
+    settings: Mapping[str, object] | None
+    threads: int | None
+    tx: int | None
+    size: int | None
+    seed: int | None
 
 
 def choose_host(name: str, gem5: PathOrName | None) -> Host:
@@ -37,22 +50,11 @@ def choose_host(name: str, gem5: PathOrName | None) -> Host:
 
 
 def plan(
-    target: PathOrName,
-    designs: Sequence[str],
-    arguments: Sequence[str],
-    config: PathOrName | None,
-    settings: Mapping[str, object] | None,
-    threads: int | None,
-    tx: int | None,
-    size: int | None,
-    seed: int | None,
-    host: Host | None = None,
+    target: PathOrName, designs: Sequence[str], options: JobOptions, host: Host | None = None
 ) -> list[Job]:
     """A checked job for each design, so that bad input stops a command before any run starts."""
-    threads, tx, size, seed = (
-        _whole(name, value)
-        for name, value in {"threads": threads, "tx": tx, "size": size, "seed": seed}.items()
-    )
+    threads, tx, size, seed = (_whole(name, options.get(name)) for name in COUNTS)
+    arguments = options.get("arguments", ())
     if isinstance(arguments, str):
         raise BadInput(f"arguments must be a list of words, as in {arguments.split()}")
     arguments = [os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in arguments]
@@ -62,7 +64,11 @@ def plan(
     if not names or len(set(names)) < len(names):
         raise BadInput("name at least one design, and each only once, as in --designs ssp,undo")
 
-    machine = configs.resolve(config, settings or {}, {} if seed is None else {"sim.seed": seed})
+    machine = config.resolve(
+        options.get("config"),
+        options.get("settings") or {},
+        {} if seed is None else {"sim.seed": seed},
+    )
     program = targets.resolve(
         target, arguments, threads=threads, tx=tx, size=size, seed=machine.values["sim.seed"]
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sspsim import spelling
 from sspsim.execution import jobs, run_store, runner
+from sspsim.execution.jobs import JobOptions
 from sspsim.native import BadInput
 from sspsim.paper import lpmo, recow, spht
 from sspsim.paper.common import rows, scorecard
@@ -59,7 +60,9 @@ def reproduce(
         raise BadInput(f"{paper} needs software designs, which gem5 cannot run; drop --host gem5")
     if simulator.name == "gem5" and Path(out, SCORECARD_FILE).exists():
         raise BadInput(f"{out} holds the engine's study; give gem5's another --out")
-    (job,) = jobs.plan("sps", ["ssp"], (), config, settings, 1, 0, 1, seed, simulator)
+    # This job never runs. Planning it checks the user's machine and resolves its settings.
+    options = JobOptions(config=config, settings=settings, threads=1, tx=0, size=1, seed=seed)
+    (job,) = jobs.plan("sps", ["ssp"], options, simulator)
     machine = job.config.spelt(sorted(job.config.explicit - {"sim.seed"}))
     scales, laboratory, study = {
         "ssp": (SCALES, Lab, _study_ssp),

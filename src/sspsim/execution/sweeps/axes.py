@@ -21,8 +21,7 @@ if TYPE_CHECKING:
     from sspsim._engine import ParameterInfo
 
 MOST_POINTS = 50_000
-COUNTS = ("threads", "tx", "size", "seed")
-OPTIONS = (*COUNTS, "host")
+OPTIONS = (*jobs.COUNTS, "host")
 ARGUMENT = "arg."  # arg.NAME fills {NAME} in the guest's arguments
 
 _COUNT: ParameterInfo = {
@@ -70,7 +69,7 @@ def read(setting: Setting) -> Axis:
             raise BadInput(_TOO_MANY)
         if not values:
             raise BadInput("there are no values; list at least one")
-        if key in COUNTS:
+        if key in jobs.COUNTS:
             values = [count(value) for value in values]
         elif key == "host":
             values = [spelling.choose("host", str(value), jobs.HOSTS) for value in values]

@@ -15,6 +15,7 @@ from sspsim.build import plugins
 from sspsim.config.config_file import Setting
 from sspsim.config.units import Value
 from sspsim.execution import jobs
+from sspsim.execution.jobs import JobOptions
 from sspsim.execution.sweeps import axes
 from sspsim.execution.sweeps.axes import Axis
 from sspsim.execution.sweeps.experiment import Experiment
@@ -52,21 +53,13 @@ def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
     for target, values in itertools.product(experiment.targets, grid):
         typed = {axis.key: value for axis, value in zip(varied, values, strict=True)}
         chosen = options | typed
-        threads, tx, size, seed = (cast(int | None, chosen.get(name)) for name in axes.COUNTS)
+        settings = {key: value for key, value in typed.items() if key in config.parameters()}
+        job_options = cast(JobOptions, {name: chosen.get(name) for name in jobs.COUNTS})
+        job_options["arguments"] = _filled(experiment.arguments, typed)
+        job_options["settings"] = fixed | settings
         where = " ".join([str(target), *(f"{key}={value}" for key, value in typed.items())])
         try:
-            planned = jobs.plan(
-                target,
-                designs,
-                _filled(experiment.arguments, typed),
-                None,
-                fixed | {key: value for key, value in typed.items() if key in config.parameters()},
-                threads,
-                tx,
-                size,
-                seed,
-                hosts[chosen["host"]],
-            )
+            planned = jobs.plan(target, designs, job_options, hosts[chosen["host"]])
         except BadInput as error:
             raise BadInput(f"at {where}: {error}" if typed else str(error)) from None
         spelt = planned[0].config.spelt(typed)

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from sspsim import config
 from sspsim.execution import jobs, run_store, runner
+from sspsim.execution.jobs import JobOptions
 from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.interface import Host, Job
 from sspsim.native import RunFailed
@@ -182,24 +183,24 @@ class Lab:
         builders = []
         for workload, size, arguments, design, settings, crash_at in new:
             unchecked, tx = (*arguments, "--check", "0"), _TX_FOR_A_WRITE * (crash_at or 0)
-            (job,) = jobs.plan(workload, [design], unchecked, None, dict(settings), 1, tx, size, 1)
+            options = JobOptions(
+                arguments=unchecked, settings=dict(settings), threads=1, tx=tx, size=size, seed=1
+            )
+            (job,) = jobs.plan(workload, [design], options)
             builders.append(self._store.builder(replace(job, crash_at=crash_at)))
         self._run(f"{stage}, heaps", builders)
         self._images.update(zip(new, (job.image for job in builders), strict=True))
 
     def _job(self, point: Point) -> Job:
-        (job,) = jobs.plan(
-            point.workload,
-            [point.design],
-            point.arguments,
-            None,
-            dict(point.settings),
-            point.threads,
-            point.tx,
-            point.heap.size,
-            point.seed,
-            self._host,
+        options = JobOptions(
+            arguments=point.arguments,
+            settings=dict(point.settings),
+            threads=point.threads,
+            tx=point.tx,
+            size=point.heap.size,
+            seed=point.seed,
         )
+        (job,) = jobs.plan(point.workload, [point.design], options, self._host)
         return replace(job, image=self._images[point.heap], save_image=False)
 
     def _run(self, label: str, batch: Sequence[Job]) -> list[run_store.Finished]:
