@@ -16,8 +16,9 @@ from common import table_head, table_row
 import sspsim
 from sspsim import config, storage
 from sspsim.execution import run_store
-from sspsim.paper.common.lab import LARGE, MICRO, Bench, Change, Lab
-from sspsim.paper.common.scale import SCALES
+from sspsim.paper.common.lab import Bench, Change
+from sspsim.paper.ssp.lab import LARGE, MICRO, SspLab
+from sspsim.paper.ssp.scale import SCALES
 
 DESIGNS = ("ssp", "undo", "undo-packed", "redo", "redo-async")
 THREADS = (1, 4)
@@ -101,7 +102,7 @@ def main() -> int:
     options = parser.parse_args()
     try:
         options.out.mkdir(parents=True, exist_ok=True)
-        lab = Lab(
+        lab = SspLab(
             SCALES[options.scale], run_store.Store(options.cache), options.jobs, progress=True
         )
         rows = lab.gather("devices", lambda: measure(lab.bench(LARGE)))

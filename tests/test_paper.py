@@ -17,11 +17,12 @@ from paper_support import assert_whole
 import sspsim
 from sspsim.execution import jobs, run_store, runner
 from sspsim.hosts.engine import EngineHost
-from sspsim.paper.common import metrics, scale, scorecard, verdicts
-from sspsim.paper.common.lab import MICRO, Change, Lab
-from sspsim.paper.common.scale import SCALES
+from sspsim.paper.common import scorecard, verdicts
+from sspsim.paper.common.lab import Change
 from sspsim.paper.common.verdicts import Cause, Claim, Finding, Part
-from sspsim.paper.ssp import claims, hardware_cost, tuning
+from sspsim.paper.ssp import claims, hardware_cost, metrics, scale, tuning
+from sspsim.paper.ssp.lab import MICRO, SspLab
+from sspsim.paper.ssp.scale import SCALES
 
 TINY = ["paper", "ssp", "--scale", "tiny", "--out", "out", "--cache", "cache", "--jobs", "2"]
 
@@ -215,7 +216,7 @@ def test_the_hardware_cost_follows_the_config():
 
 
 def test_the_papers_accounting_leaves_out_commit_records(tmp_path):
-    lab = Lab(SCALES["tiny"], run_store.Store(tmp_path), 2, progress=False)
+    lab = SspLab(SCALES["tiny"], run_store.Store(tmp_path), 2, progress=False)
     bench = lab.bench()
 
     def counts():
@@ -237,7 +238,7 @@ def test_the_papers_accounting_leaves_out_commit_records(tmp_path):
 
 def test_redo_runs_with_the_fastest_settings_of_its_sweep(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "WORKLOADS", ["btree-rand"])
-    lab = Lab(replace(SCALES["tiny"], tx=200, sketch=False), run_store.Store(tmp_path), 2, False)
+    lab = SspLab(replace(SCALES["tiny"], tx=200, sketch=False), run_store.Store(tmp_path), 2, False)
     sweep = tuning.tune(lab, ["large"])
     for design in ("redo", "redo-async"):
         for key, value in lab.redo_settings[True, "btree-rand", design].items():
@@ -254,14 +255,14 @@ def test_redo_runs_with_the_fastest_settings_of_its_sweep(tmp_path, monkeypatch)
 
 def test_tuning_leaves_a_users_setting_and_the_scored_seeds_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "WORKLOADS", ["sps"])
-    lab = Lab(SCALES["tiny"], run_store.Store(tmp_path), 2, False, {"redo.truncate_every": 3}, 0)
+    lab = SspLab(SCALES["tiny"], run_store.Store(tmp_path), 2, False, {"redo.truncate_every": 3}, 0)
     assert {row["parameter"] for row in tuning.tune(lab)} == {"redo.buffer_entries"}
     assert dict(lab.bench().point("sps", "redo").settings)["redo.truncate_every"] == 3
     assert lab.spare_bench(Change()).seed not in [bench.seed for bench in lab.benches()]
 
 
 def test_the_papers_set_up_has_its_heap_size_and_comes_near_table_3(tmp_path):
-    lab = Lab(replace(SCALES["quick"], tx=500), run_store.Store(tmp_path), 2, progress=False)
+    lab = SspLab(replace(SCALES["quick"], tx=500), run_store.Store(tmp_path), 2, progress=False)
     bench = lab.bench()
     # With the two trees' rows swapped.
     rows = {"btree-rand": "rbtree-rand", "rbtree-rand": "btree-rand", "kvcache": "kvcache"}
@@ -269,7 +270,7 @@ def test_the_papers_set_up_has_its_heap_size_and_comes_near_table_3(tmp_path):
     def measure():
         return {
             w: [metrics.write_set(bench, w, what) for what in ("lines", "pages")] for w in rows
-        }, [bench.heap_bytes(w) / 1024 for w in ("rbtree-rand", "hash-rand", "sps")]
+        }, [bench.heap_bytes(w, "ssp") / 1024 for w in ("rbtree-rand", "hash-rand", "sps")]
 
     write_sets, heaps = lab.gather("test", measure)
     for workload, row in rows.items():

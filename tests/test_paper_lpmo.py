@@ -11,8 +11,10 @@ from sspsim import paper
 from sspsim.build import software
 from sspsim.execution import run_store
 from sspsim.paper.common.lab import Change, Lab
-from sspsim.paper.lpmo import SCALES, ObjectLab, claims, metrics
+from sspsim.paper.lpmo import claims, metrics
 from sspsim.paper.lpmo import lab as runs
+from sspsim.paper.lpmo.lab import ObjectLab
+from sspsim.paper.lpmo.scale import SCALES
 
 
 @pytest.fixture

@@ -15,8 +15,9 @@ from sspsim.paper.common import verdicts
 from sspsim.paper.common.lab import Change, Lab
 from sspsim.paper.common.metrics import ratio
 from sspsim.paper.common.verdicts import Cause, Part
-from sspsim.paper.recow import SCALES, OptaneLab, claims, metrics
-from sspsim.paper.recow.lab import BITMAP, cxl, record_bytes
+from sspsim.paper.recow import claims, metrics
+from sspsim.paper.recow.lab import BITMAP, OptaneLab, cxl, record_bytes
+from sspsim.paper.recow.scale import SCALES
 
 needs_pmdk = pytest.mark.skipif(bool(software.obstacle("pmdk")), reason="libpmemobj is missing")
 

@@ -7,8 +7,10 @@ from paper_support import assert_whole
 from sspsim import paper
 from sspsim.execution import run_store
 from sspsim.paper.common.lab import Change, Lab
-from sspsim.paper.spht import SCALES, PagingLab, claims, metrics
+from sspsim.paper.spht import claims, metrics
 from sspsim.paper.spht import lab as runs
+from sspsim.paper.spht.lab import PagingLab
+from sspsim.paper.spht.scale import SCALES
 
 
 def test_the_pipeline_on_a_few_runs_of_each_scheme(tmp_path, monkeypatch):

@@ -1,29 +1,41 @@
-"""The flags of `sspsim sweep`, and what it prints."""
+"""`sspsim sweep`."""
 
 import argparse
-import sys
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from sspsim.api import sweeps
-from sspsim.cli import summary
+from sspsim.cli import flags, summary
+from sspsim.cli.parser import AddCommand, Parser
+from sspsim.cli.report import report_after
+from sspsim.cli.status import FAILED, OK
 from sspsim.execution import jobs
 from sspsim.execution.sweeps import clusters
 from sspsim.execution.sweeps.clusters import Cluster
 from sspsim.hosts import stats
+from sspsim.messages import say
 from sspsim.native import BadInput
 from sspsim.results import Failure, Result, Runs, outputs
-
-PURPOSE = "simulate every combination of targets, designs and values"
-USAGE = "sspsim sweep TARGET... --vary KEY=V,V [options] [-- ARGUMENT...]"
 
 _MOST_ROWS = 40
 _MOST_FAILURES = 3
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_commands(add: AddCommand) -> None:
+    sweep = add(
+        "sweep",
+        "simulate every combination of targets, designs and values",
+        "sspsim sweep TARGET... --vary KEY=V,V [options] [-- ARGUMENT...]",
+    )
+    _add_sweep_flags(sweep)
+    flags.add_shared_flags(sweep)
+    flags.add_host_flags(sweep)
+    flags.add_no_report_flag(sweep)
+    sweep.set_defaults(action=_sweep, host=None)  # an experiment may name the host
+
+
+def _add_sweep_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("targets", nargs="*", metavar="TARGET", help="workloads' names, or static x86-64 binaries")
     add(
@@ -51,14 +63,14 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--job-script", action="store_true", help="print the --cluster's job script, and stop")
 
 
-def run(options: argparse.Namespace, shared: Mapping[str, Any]) -> bool:
-    """Whether every point finished. `shared` holds the keywords that other commands have too."""
+def _sweep(options: argparse.Namespace) -> int:
+    shared = flags.simulation_options(options)
     cluster = _cluster(options)
     if options.job_script:
         if not isinstance(cluster, Cluster):
             raise BadInput("--job-script needs a batch system, as in --cluster slurm")
         print(cluster.job_script(), end="")
-        return True
+        return OK
     for target in options.targets:
         if target.lower().endswith(".toml"):
             raise BadInput(f"{target!r} is no target; give it to --experiment or --config")
@@ -80,13 +92,14 @@ def run(options: argparse.Namespace, shared: Mapping[str, Any]) -> bool:
     failures = [run for run in runs if isinstance(run, Failure)]
     for failure in failures[:_MOST_FAILURES]:
         point = " ".join([failure.target, *(f"{k}={v}" for k, v in failure.varied.items())])
-        _say(f"sspsim: failed at {point} under {failure.design}: {failure.reason}")
+        say(f"sspsim: failed at {point} under {failure.design}: {failure.reason}")
         if failure.output:
-            _say(f"The guest's output:\n{failure.output.rstrip()}")
+            say(f"The guest's output:\n{failure.output.rstrip()}")
     if failures:
-        _say(f"{len(failures):,} of {len(runs):,} points failed; the same command tries them again")
-    _say(f"wrote {Path(options.out, outputs.TABLE_FILE)}")
-    return not failures
+        say(f"{len(failures):,} of {len(runs):,} points failed; the same command tries them again")
+    say(f"wrote {Path(options.out, outputs.TABLE_FILE)}")
+    report_after(options)
+    return FAILED if failures else OK
 
 
 def _cluster(options: argparse.Namespace) -> Cluster | str | None:
@@ -137,7 +150,3 @@ def _table(runs: Runs) -> str:
         rows.append([run.target, *map(str, run.varied.values()), run.design, *figures])
     more = f"\nand {len(runs) - _MOST_ROWS:,} more rows" if len(runs) > _MOST_ROWS else ""
     return summary.table(rows, numeric=True) + more
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Final, TypedDict
+from typing import Any, Final, TypedDict
 
 from sspsim import config, spelling, storage
 from sspsim.build import software, targets
@@ -91,8 +91,8 @@ def plan(
     return jobs
 
 
-def _whole(name: str, value: int | None) -> int | None:
-    """A plain int, also of NumPy's."""
+def _whole(name: str, value: Any) -> int | None:
+    """Converts any integer type, such as NumPy's, to a plain int."""
     try:
         return None if value is None else operator.index(value)
     except TypeError:

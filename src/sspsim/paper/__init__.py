@@ -1,34 +1,46 @@
-"""`sspsim paper`: a paper's figures and tables made again, with a scorecard of its claims."""
+"""`sspsim paper`: a paper's figures and tables made again, with a scorecard of its claims.
 
+Every package or module in this folder, apart from `common`, is a paper. Its name is the paper's
+name on the command line, and it defines PAPER, a `common.study.Paper`.
+"""
+
+import importlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+import pkgutil
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from sspsim import spelling
 from sspsim.execution import jobs, run_store, runner
 from sspsim.execution.jobs import JobOptions
 from sspsim.native import BadInput
-from sspsim.paper import lpmo, recow, spht
-from sspsim.paper.common import rows, scorecard
-from sspsim.paper.common.lab import SET_UPS, Bench, Lab
+from sspsim.paper.common import rows
 from sspsim.paper.common.rows import Row
-from sspsim.paper.common.scale import LAYOUTS, MAPPING, SCALES, SKEW
-from sspsim.paper.common.scorecard import headline
-from sspsim.paper.ssp import claims, further, heap_size, in_gem5, published, tuning
+from sspsim.paper.common.study import SCORECARD, SPEED_UPS, Paper
 from sspsim.paths import PathOrName
 from sspsim.results import cautions, provenance
 from sspsim.results.folder import Folder
 
-__all__ = ["DEFAULT_CACHE", "PAPERS", "SCALES", "SCORECARD_FILE", "headline", "reproduce"]
-
-PAPERS = ("ssp", "recow", "spht", "lpmo")
-SCORECARD_FILE = "scorecard.csv"
+DEFAULT_PAPER = "ssp"
 DEFAULT_CACHE = "sspsim-out/cache"
+SCORECARD_FILE = f"{SCORECARD}.csv"
+
+
+def names() -> list[str]:
+    """The papers, without importing any."""
+    return sorted(found.name for found in pkgutil.iter_modules(__path__) if found.name != "common")
+
+
+def load(name: str) -> Paper[Any]:
+    module = importlib.import_module(f"{__name__}.{spelling.choose('paper', name, names())}")
+    paper: Paper[Any] = module.PAPER
+    return paper
 
 
 def reproduce(
-    paper: str = "ssp",
+    name: str = DEFAULT_PAPER,
     *,
     out: PathOrName,
     scale: str = "quick",
@@ -47,84 +59,53 @@ def reproduce(
     Heaps and finished runs stay in `cache`, so a second call simulates only what is missing.
     `config` and `settings` change the paper's machine, `tx` the scale's, and `seed` the first seed.
 
-    With `host="gem5"` it makes SSP's Figures 5 to 8 on both hosts, and returns Figure 5's
-    speed-ups on each. `gem5` is the binary, by default $GEM5.
+    With `host="gem5"` it runs the paper's Gem5Study instead, and returns that study's speed-ups.
+    `gem5` is the binary, by default $GEM5.
     """
-    spelling.choose("paper", paper, PAPERS)
-    scale = spelling.choose("scale", scale, SCALES)
+    paper = load(name)
+    scale = spelling.choose("scale", scale, paper.scales)
     workers = runner.default_workers() if workers is None else workers
     jobs.require_count("--jobs", workers, 1, runner.MOST_WORKERS)
     simulator = jobs.choose_host(host, gem5)
-    last = "scorecard" if simulator.name == "engine" else in_gem5.SPEED_UPS
-    if simulator.name == "gem5" and paper != "ssp":
-        raise BadInput(f"{paper} needs software designs, which gem5 cannot run; drop --host gem5")
-    if simulator.name == "gem5" and Path(out, SCORECARD_FILE).exists():
+    in_gem5 = paper.in_gem5 if simulator.name == "gem5" else None
+    if simulator.name == "gem5" and in_gem5 is None:
+        raise BadInput(f"{name} needs software designs, which gem5 cannot run; drop --host gem5")
+    if in_gem5 is not None and Path(out, SCORECARD_FILE).exists():
         raise BadInput(f"{out} holds the engine's study; give gem5's another --out")
     # This job never runs. Planning it checks the user's machine and resolves its settings.
     options = JobOptions(config=config, settings=settings, threads=1, tx=0, size=1, seed=seed)
     (job,) = jobs.plan("sps", ["ssp"], options, simulator)
     machine = job.config.spelt(sorted(job.config.explicit - {"sim.seed"}))
-    scales, laboratory, study = {
-        "ssp": (SCALES, Lab, _study_ssp),
-        "recow": (recow.SCALES, recow.OptaneLab, recow.study),
-        "spht": (spht.SCALES, spht.PagingLab, spht.study),
-        "lpmo": (lpmo.SCALES, lpmo.ObjectLab, lpmo.study),
-    }[paper]
-    sizes = scales[scale]
+    sizes = paper.scales[scale]
     if tx is not None:
         jobs.require_count("--tx", tx, 1)
         sizes = replace(sizes, tx=tx)
     first_seed = job.config.values["sim.seed"]
-    lab = laboratory(sizes, run_store.Store(Path(cache)), workers, progress, machine, first_seed)
+    lab = paper.lab(sizes, run_store.Store(Path(cache)), workers, progress, machine, first_seed)
     origin = provenance.describe(job)
 
     with Folder(out) as folder:
         record: dict[str, object] = {}
-        if simulator.name == "engine":
-            tables, pictures = study(lab)
+        if in_gem5 is None:
+            tables, pictures = paper.study(lab)
         else:
-            tables, pictures, record["gem5"] = in_gem5.study(lab, simulator)
+            tables, pictures, record["gem5"] = in_gem5.run(lab, simulator)
         record |= {
             "scale": {"name": scale} | asdict(lab.scale),
             "machine": lab.machine,
             "first_seed": first_seed,
             "simulations": len(lab.costs),
             "cpu_seconds": round(sum(lab.costs.values())),
-        } | {name: origin[name] for name in ("version", "commit", "simulator_sha256", "platform")}
-        if paper == "ssp":
-            record["papers_set_up"] = {"settings": MAPPING, "layouts": LAYOUTS, "skew": SKEW}
+        } | {key: origin[key] for key in ("version", "commit", "simulator_sha256", "platform")}
+        record |= paper.provenance
         cautions.about_unread(job.config.chosen, lab.keys_read)
-        # One table goes first and comes back last, so a folder that has it is whole.
-        folder.remove(f"{name}.csv" for name in (last, in_gem5.SPEED_UPS))
+        # The main table is removed first and written last, so a folder that has it is complete.
+        last = SCORECARD if in_gem5 is None else SPEED_UPS
+        folder.remove(f"{stem}.csv" for stem in (last, SPEED_UPS))
         ordered = sorted(tables.items(), key=lambda item: item[0] == last)
         folder.write(
-            {f"{name}.svg": picture for name, picture in pictures.items()}
+            {f"{stem}.svg": picture for stem, picture in pictures.items()}
             | {"provenance.json": json.dumps(record, indent=2) + "\n"}
-            | {f"{name}.csv": rows.to_csv(table) for name, table in ordered}
+            | {f"{stem}.csv": rows.to_csv(table) for stem, table in ordered}
         )
     return tables[last]
-
-
-def _study_ssp(lab: Lab) -> tuple[dict[str, list[Row]], dict[str, str]]:
-    tables = {"redo_tuning": tuning.tune(lab)}
-    tables["heap_size"] = lab.gather("the heap's size", lambda: heap_size.table(lab))
-    tables["hardware_cost"] = published.hardware(lab)
-    tables |= lab.gather("the paper's figures", lambda: _in_each_set_up(lab, published.tables))
-    tables |= lab.gather("further studies", lambda: _in_each_set_up(lab, further.tables))
-    tables |= lab.gather("causes of differences", lambda: scorecard.tables(lab, claims.CLAIMS))
-
-    from sspsim.paper.ssp import (
-        figures,
-    )  # slow to import, and it starts threads, which fork dislikes
-
-    return tables, figures.draw(tables)
-
-
-def _in_each_set_up(
-    lab: Lab, study: Callable[[Sequence[Bench]], dict[str, list[Row]]]
-) -> dict[str, list[Row]]:
-    tables: dict[str, list[Row]] = {}
-    for setup, change in SET_UPS.items():
-        for name, table in study(lab.benches(change)).items():
-            tables.setdefault(name, []).extend({"setup": setup, **row} for row in table)
-    return tables

@@ -1,14 +1,15 @@
-"""Lets an analysis read runs as if all existed, and simulates those that it turns out to need."""
+"""The runs of a study. A paper subclasses Lab for its machine, and Bench for its workloads."""
 
 from __future__ import annotations
 
 import copy
 import math
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from sspsim import config
 from sspsim.execution import jobs, run_store, runner
@@ -16,25 +17,13 @@ from sspsim.execution.jobs import JobOptions
 from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.interface import Host, Job
 from sspsim.native import RunFailed
-from sspsim.paper.common import scale as sizes
 from sspsim.paper.common.scale import Scale
 from sspsim.results import Failure
 
 T = TypeVar("T")
 Stats = Mapping[str, float]
 
-RANDOM = ("btree-rand", "rbtree-rand", "hash-rand")
-ZIPF = ("btree-zipf", "rbtree-zipf", "hash-zipf")
-MICRO = (*RANDOM, "sps", *ZIPF)
-APPLICATIONS = ("kvcache", "vacation")
-WORKLOADS = (*MICRO, *APPLICATIONS)
-REDO_LOGS = ("redo", "redo-async")
-CLIENTS = 4  # of the applications
 _TX_FOR_A_WRITE = 4  # enough that a run which is to crash does not end first
-_TURNOVER = 8  # times the usual warm-up
-
-# Leaving out what a design or a workload ignores lets many studies share its runs.
-_READERS = {"ssp": ("ssp", "shadow"), "redo": REDO_LOGS}
 
 
 @dataclass(frozen=True)
@@ -42,13 +31,12 @@ class Change:
     """A departure from the paper's machine and workloads."""
 
     settings: Mapping[str, object] = field(default_factory=dict)
-    flags: Mapping[str, object] = field(default_factory=dict)  # a workload's; for SSP, of its skew
+    flags: Mapping[str, object] = field(default_factory=dict)  # of the workload
     size: float = 1  # multiplies the data set
-    long: bool = False
+    long: bool = False  # makes the run `Scale.long_run` times longer
     threads: int | None = None
-    turnover: bool = False  # a smaller L3 and a longer warm-up, which replaces all its lines
-    large: bool = False  # large heaps, with the default layouts, skew and mapping
-    designs: Mapping[str, str] = field(default_factory=dict)  # each with the one to run instead
+    modes: frozenset[str] = frozenset()  # switches whose meaning the paper's Bench defines
+    designs: Mapping[str, str] = field(default_factory=dict)  # design: the one to run instead
 
     def __add__(self, other: Change) -> Change:
         return Change(
@@ -57,8 +45,7 @@ class Change:
             self.size * other.size,
             self.long or other.long,
             other.threads or self.threads,
-            self.turnover or other.turnover,
-            self.large or other.large,
+            self.modes | other.modes,
             {**self.designs, **other.designs},
         )
 
@@ -76,20 +63,20 @@ class Change:
         return ", ".join(said)
 
 
-LARGE = Change(large=True)
-SET_UPS = {"paper": Change(), "large": LARGE}
-
-
 class Heap(NamedTuple):
+    """A heap image that is built once, and that many runs start from."""
+
     workload: str
     size: int
     arguments: tuple[str, ...]
     design: str = "none"  # a software design opens only its own pool
     settings: tuple[tuple[str, object], ...] = ()
-    crash_at: int | None = None  # transactions follow the building, until this write
+    crash_at: int | None = None  # if set, transactions run on until a power cut at this write
 
 
 class Point(NamedTuple):
+    """All that decides one run."""
+
     heap: Heap
     workload: str
     design: str
@@ -100,9 +87,12 @@ class Point(NamedTuple):
     seed: int
 
 
-class Lab:
-    """A run that has not been simulated reads as NaN and is noted. `gather` then simulates what
-    was noted and asks again, so no list of runs has to be kept in step with the analysis."""
+class Lab(ABC):
+    """Holds a study's runs, and simulates each when an analysis first asks for it.
+
+    The stats of a run that has not been simulated read as NaN, and the run is queued. `gather`
+    simulates the queue and calls the analysis again, so a study needs no separate list of its runs.
+    """
 
     def __init__(
         self,
@@ -114,36 +104,36 @@ class Lab:
         first_seed: int = 1,
     ) -> None:
         self.scale, self.first_seed = scale, first_seed
-        self.asked = dict(machine or {})  # where the user's machine is not Table 2's
+        self.asked = dict(machine or {})  # from --config and --set
         self.machine = {**self.papers_machine(), "l3.size": scale.l3, **self.asked}
-        # The best, by whether heaps are large, workload and design.
-        self.redo_settings: dict[tuple[bool, str, str], Mapping[str, object]] = {}
         self.costs: dict[str, float] = {}  # CPU seconds of each distinct simulation
-        self.keys_read: list[frozenset[str]] = []  # by each
+        self.keys_read: list[frozenset[str]] = []  # the parameters that each one read
         self._host: Host = EngineHost()
         self._runs: dict[Point, run_store.Finished] = {}
         self._images: dict[Heap, Path | None] = {}
         self._noted: dict[Point, None] = {}
         self._store, self._workers, self._progress = store, workers, progress
 
-    def on(self, host: Host) -> Lab:
+    def on(self, host: Host) -> Self:
         """This lab, with its runs on another host. The engine still builds the heaps."""
         twin = copy.copy(self)
         twin._host, twin._runs, twin._noted = host, {}, {}
         return twin
 
     def origin(self) -> Mapping[str, object]:
-        """What the host said of itself in the first run."""
+        """The provenance of the first run, which names the host's version."""
         return next(iter(self._runs.values())).provenance
 
     def papers_machine(self) -> Mapping[str, object]:
         """Where the paper's machine is not the default one."""
         return {}
 
+    @abstractmethod
     def make_bench(self, change: Change, seed: int) -> Bench:
-        return Bench(self, change, seed)
+        """The paper's own kind of Bench."""
 
     def gather(self, stage: str, analysis: Callable[[], T]) -> T:
+        """Repeats the analysis until all runs that it reads exist. `stage` labels progress."""
         while True:
             result = analysis()
             if not self._noted:
@@ -162,7 +152,7 @@ class Lab:
         return self.benches(change)[0]
 
     def spare_bench(self, change: Change) -> Bench:
-        """To choose inputs with. Its seed scores nothing, so a lucky run there earns nothing."""
+        """For choosing inputs. No score uses its seed, so the choice cannot overfit a scored run."""
         return self.make_bench(change, 0 if self.first_seed else self.scale.seeds)
 
     def read(self, point: Point) -> Stats:
@@ -223,7 +213,7 @@ class Lab:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Bench(ABC):
     """Every workload under every design, with one change and one seed."""
 
     lab: Lab
@@ -231,61 +221,31 @@ class Bench:
     seed: int
 
     def but(self, change: Change) -> Bench:
+        """This bench, with a further change."""
         return replace(self, change=self.change + change)
 
     def run(self, workload: str, design: str) -> Stats:
-        return self.lab.read(self.point(workload, design))
+        return self.lab.read(self.point(workload, self.change.designs.get(design, design)))
 
     def checked_run(self, workload: str, design: str) -> Stats:
         """A run whose guest also checks its whole data structure, before and after."""
+        design = self.change.designs.get(design, design)
         return self.lab.read(self.point(workload, design, check=True))
 
-    def heap_bytes(self, workload: str) -> float:
-        return self.lab.heap_bytes(self.point(workload, "ssp"))
+    def heap_bytes(self, workload: str, design: str) -> float:
+        return self.lab.heap_bytes(self.point(workload, design))
 
     def size(self, workload: str) -> int:
-        program, scale = workload.partition("-")[0], self.lab.scale
-        if self.change.large or program not in sizes.BYTES_FOR_A_KEY:
-            keys = sizes.LARGE_SIZES[program] / scale.shrink
-        else:
-            keys = 1024 * scale.heap_kib / sizes.BYTES_FOR_A_KEY[program]
-        return max(int(keys * self.change.size), sizes.SMALLEST_SIZE)
+        """The workload's --size. A paper defines it only if its analysis asks for it."""
+        raise NotImplementedError
 
     def threads(self, workload: str) -> int:
-        return self.change.threads or (CLIENTS if workload in APPLICATIONS else 1)
+        """The workload's --threads. A paper defines it only if its analysis asks for it."""
+        raise NotImplementedError
 
+    @abstractmethod
     def point(self, workload: str, design: str, check: bool = False) -> Point:
-        scale, change = self.lab.scale, self.change
-        design = change.designs.get(design, design)
-        settings = {
-            **({} if change.large else sizes.MAPPING),
-            **self.lab.machine,
-            **self.lab.redo_settings.get((change.large, workload, design), {}),
-        }
-        if change.turnover:
-            settings["l3.size"] = scale.turnover_l3
-        settings.update(change.settings)
-        read = [key for key in settings if design in _READERS.get(key.split(".")[0], [design])]
-        shaping = {} if change.large else sizes.LAYOUTS.get(workload.partition("-")[0], {})
-        skew = {**({} if change.large else sizes.SKEW), **change.flags} if workload in ZIPF else {}
-        length = scale.long_run if change.long else 1
-        return Point(
-            Heap(workload.replace("-zipf", "-rand"), self.size(workload), words(shaping)),
-            workload,
-            design,
-            tuple((key, settings[key]) for key in sorted(read)),
-            words(
-                {
-                    **shaping,
-                    **skew,
-                    "--warmup": scale.warmup * length * (_TURNOVER if change.turnover else 1),
-                    "--check": int(check),
-                }
-            ),
-            self.threads(workload),
-            scale.tx * length,
-            self.seed,
-        )
+        """The run that a workload and a design stand for, under this change and seed."""
 
 
 def machine_file(name: str) -> Mapping[str, object]:
@@ -295,4 +255,5 @@ def machine_file(name: str) -> Mapping[str, object]:
 
 
 def words(flags: Mapping[str, object]) -> tuple[str, ...]:
+    """The flags as command-line arguments, in a fixed order."""
     return tuple(word for flag in sorted(flags) for word in (flag, str(flags[flag])))

@@ -1,4 +1,4 @@
-"""How much is simulated. Every size and count of `sspsim paper ssp` is in this file."""
+"""How much a study simulates. Each paper has a Scale for each of the NAMES."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,70 +6,20 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Large heaps. Persistent memory is bought for data that the caches cannot hold, so each is the
-# smallest power of two whose heap is at least twice Table 2's L3 of 12 MiB.
-LARGE_SIZES = {
-    "btree": 2**21,
-    "rbtree": 2**20,
-    "hash": 2**20,
-    "sps": 2**22,
-    "kvcache": 2**18,
-    "vacation": 2**18,
-}
-
-# The paper's set-up. It states no size but vacation's, so the others share one heap size: that of
-# HEAP_LADDER_KIB at which the microbenchmarks save nearest to its 45% of undo's writes.
-HEAP_KIB = 240
-HEAP_LADDER_KIB = (128, 192, 208, 224, 240, 256, 288, 384, 512)
-BYTES_FOR_A_KEY = {"btree": 16, "rbtree": 26, "hash": 44, "sps": 8, "kvcache": 42}
-# The layouts whose write sets come nearest to its Table 3.
-LAYOUTS: dict[str, dict[str, object]] = {
-    "btree": {"--layout": "textbook", "--node-bytes": 1024},
-    "rbtree": {"--layout": "textbook"},
-    "kvcache": {"--layout": "textbook", "--max-value": 32},
-}
-# It calls its skew Zipfian, and says that 80% of updates go to 15% of the keys. At these sizes
-# YCSB's law is both. Its ranks are scattered as YCSB's are, which brings write sets nearer Table 3.
-SKEW = {"--skew": 99, "--hot-layout": "scattered"}
-# Its memories are DRAMSim2's, whose example system puts consecutive lines in consecutive banks.
-MAPPING = {"nvram.mapping": "line", "dram.mapping": "line"}
-
-SMALLEST_SIZE = 256
+NAMES = ("full", "quick", "tiny")
+SMALLEST_SIZE = 256  # of a data set, however much it is shrunk
 
 
 @dataclass(frozen=True)
 class Scale:
     tx: int  # measured transactions of a run, over all threads
     warmup: int  # unmeasured ones before them
-    seeds: int  # of the scorecard, and of SSP's own figures; other studies use the first
-    shrink: int  # divides the large sizes
+    seeds: int  # of the scorecard; most other tables use only the first
+    shrink: int  # divides the sizes of the data sets
     l3: str  # shrinks with the data, so that the data stays out of the caches
     long_run: int  # how many times longer the runs are that check for a steady state
-    turnover_l3: str  # small enough for a longer warm-up to replace all its lines
     sketch: bool = False  # only the ends of each sweep, and one cause for each difference
-    heap_kib: int = HEAP_KIB
 
-    def along(self, points: Sequence[T]) -> Sequence[T]:
+    def sample(self, points: Sequence[T]) -> Sequence[T]:
+        """The points of a sweep that are simulated at this scale."""
         return (points[0], points[-1]) if self.sketch else points
-
-
-SCALES = {
-    "full": Scale(
-        tx=6000, warmup=3000, seeds=3, shrink=1, l3="12MiB", long_run=20, turnover_l3="1MiB"
-    ),
-    "quick": Scale(
-        tx=1500, warmup=750, seeds=2, shrink=8, l3="1536KiB", long_run=10, turnover_l3="256KiB"
-    ),
-    # Shows that the pipeline works. Its numbers mean nothing.
-    "tiny": Scale(
-        tx=24,
-        warmup=0,
-        seeds=1,
-        shrink=4096,
-        l3="1MiB",
-        long_run=2,
-        turnover_l3="1MiB",
-        sketch=True,
-        heap_kib=8,
-    ),
-}

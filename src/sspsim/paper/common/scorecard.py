@@ -8,6 +8,7 @@ from sspsim.paper.common import verdicts
 from sspsim.paper.common.lab import Lab
 from sspsim.paper.common.metrics import mean
 from sspsim.paper.common.rows import Row, spread
+from sspsim.paper.common.study import SCORECARD
 
 
 def tables(lab: Lab, claims: Mapping[int, verdicts.Claim]) -> dict[str, list[Row]]:
@@ -48,7 +49,7 @@ def tables(lab: Lab, claims: Mapping[int, verdicts.Claim]) -> dict[str, list[Row
                 }
                 for trial in found.trials
             ]
-    return {"scorecard": card, "scorecard_parts": parts, "scorecard_trials": trials}
+    return {SCORECARD: card, "scorecard_parts": parts, "scorecard_trials": trials}
 
 
 def headline(card: Sequence[Row]) -> str:

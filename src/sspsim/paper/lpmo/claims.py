@@ -132,7 +132,7 @@ def _threads() -> list[Claim]:
         return conv / highest(others)
 
     def across(bench: Bench, design: str) -> float:
-        counts = bench.lab.scale.along(scale.THREAD_COUNTS)
+        counts = bench.lab.scale.sample(scale.THREAD_COUNTS)
         return mean(m.gain(m.on_threads(bench, count), m.KERNELS, design) for count in counts)
 
     def of_overhead(bench: Bench) -> float:

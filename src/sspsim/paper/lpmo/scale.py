@@ -57,7 +57,7 @@ FULL_TX = 1200
 
 
 def _scale(tx: int, seeds: int, shrink: int, sketch: bool = False) -> Scale:
-    return Scale(tx, 0, seeds, shrink, "512KiB", long_run=4, turnover_l3="512KiB", sketch=sketch)
+    return Scale(tx, 0, seeds, shrink, "512KiB", long_run=4, sketch=sketch)
 
 
 SCALES = {

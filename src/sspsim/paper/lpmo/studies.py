@@ -38,7 +38,7 @@ def _qualities(bench: Bench, workload: str, design: str) -> Row:
 
 
 def _predictor(bench: Bench) -> list[Row]:
-    depths = bench.lab.scale.along(scale.DEPTHS)
+    depths = bench.lab.scale.sample(scale.DEPTHS)
     return [
         {"workload": kernel, "integrity": "on" if integrity else "off", "depth": depth}
         | _qualities(bench, kernel, design := checked(f"D{depth}", integrity))
@@ -58,7 +58,7 @@ def _breakdown(bench: Bench, designs: Sequence[str]) -> list[Row]:
 
 
 def _threads(bench: Bench) -> list[Row]:
-    counts = bench.lab.scale.along(scale.THREAD_COUNTS)
+    counts = bench.lab.scale.sample(scale.THREAD_COUNTS)
     return [
         {
             "workload": kernel,
@@ -73,7 +73,7 @@ def _threads(bench: Bench) -> list[Row]:
 
 def _psyncs(bench: Bench) -> list[Row]:
     """With integrity, and over D's time at the most psyncs."""
-    counts = bench.lab.scale.along(scale.PSYNC_COUNTS)
+    counts = bench.lab.scale.sample(scale.PSYNC_COUNTS)
     return [
         {
             "workload": kernel,

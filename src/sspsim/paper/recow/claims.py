@@ -229,7 +229,7 @@ def _hybrid(bench: Bench, lines: int) -> float:
 
 def _four_over_others(bench: Bench) -> float:
     others = [
-        lines for lines in bench.lab.scale.along(studies.TRACKED_LINES) if lines not in (0, 4)
+        lines for lines in bench.lab.scale.sample(studies.TRACKED_LINES) if lines not in (0, 4)
     ]
     workloads = studies.TRACKED_WORKLOADS
     return 1 / highest(m.relative(bench, workloads, m.tracking(n), Change()) for n in others)

@@ -59,7 +59,7 @@ def _ycsb(bench: Bench) -> list[Row]:
         for size in (LINE, m.PAGE)
         for workload in MIXES[:3]
         for design in DESIGNS
-        for threads in bench.lab.scale.along(scale.THREAD_COUNTS)
+        for threads in bench.lab.scale.sample(scale.THREAD_COUNTS)
     ]
 
 
@@ -69,7 +69,7 @@ def _stamp(bench: Bench) -> list[Row]:
 
 def _threshold(bench: Bench) -> list[Row]:
     usual = scaled_bytes(bench.lab, scale.PAPER_THRESHOLD)
-    sizes = {entries * scale.ENTRY_BYTES for entries in bench.lab.scale.along(THRESHOLD_ENTRIES)}
+    sizes = {entries * scale.ENTRY_BYTES for entries in bench.lab.scale.sample(THRESHOLD_ENTRIES)}
     rows: list[Row] = []
     for threads, size in itertools.product((1, scale.THREADS), sorted(sizes | {usual})):
         changed = bench.but(m.threshold(size) + Change(threads=threads))
@@ -89,7 +89,7 @@ def _threshold(bench: Bench) -> list[Row]:
 def _collectors(bench: Bench) -> list[Row]:
     rows: list[Row] = []
     for collector in ("migration", "hybrid"):
-        for lines in bench.lab.scale.along(UPDATED_LINES):
+        for lines in bench.lab.scale.sample(UPDATED_LINES):
             changed = bench.but(m.dense_updates(lines, collector))
             run = changed.run("ycsb-a", "recow")
             rows.append(
@@ -107,7 +107,7 @@ def _record_sizes(bench: Bench) -> list[Row]:
     return [
         {"record_bytes": size} | _against_pmdk(bench.but(record_bytes(size)), "ycsb-a", design)
         for design in DESIGNS
-        for size in bench.lab.scale.along(RECORD_SIZES)
+        for size in bench.lab.scale.sample(RECORD_SIZES)
     ]
 
 
@@ -143,7 +143,7 @@ def _granularity(bench: Bench) -> list[Row]:
         | _costs(bench.but(m.tracking(lines)), workload, "recow")
         | {"vs_four": m.relative(bench, [workload], m.tracking(lines), Change())}
         for workload in TRACKED_WORKLOADS
-        for lines in bench.lab.scale.along(TRACKED_LINES)
+        for lines in bench.lab.scale.sample(TRACKED_LINES)
     ]
 
 

@@ -2,19 +2,20 @@
 
 from sspsim.paper.common import scorecard
 from sspsim.paper.common.lab import Lab
-from sspsim.paper.common.rows import Row
+from sspsim.paper.common.study import Paper, Pictures, Tables
 from sspsim.paper.spht import claims, studies
 from sspsim.paper.spht.lab import PagingLab
 from sspsim.paper.spht.scale import SCALES
 
-__all__ = ["SCALES", "PagingLab", "study"]
 
-
-def study(lab: Lab) -> tuple[dict[str, list[Row]], dict[str, str]]:
-    """The tables, and the pictures of those that have one."""
+def study(lab: Lab) -> tuple[Tables, Pictures]:
     tables = lab.gather("the papers' figures", lambda: studies.tables(lab))
     tables |= lab.gather("causes of differences", lambda: scorecard.tables(lab, claims.CLAIMS))
 
-    from sspsim.paper.spht import figures  # it starts threads, which fork dislikes
+    # Imported late: matplotlib starts threads, and the runs above need a process that can fork.
+    from sspsim.paper.spht import figures
 
     return tables, figures.draw(tables)
+
+
+PAPER = Paper(PagingLab, SCALES, study)

@@ -138,7 +138,7 @@ def _waits() -> list[Claim]:
             wait(bench, mix, scheme, level, threads)
             for mix in scale.MIXES
             for scheme in schemes
-            for level in bench.lab.scale.along(levels)
+            for level in bench.lab.scale.sample(levels)
             for threads in m.thread_counts(bench)
         )
 

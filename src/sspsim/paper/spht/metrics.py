@@ -12,7 +12,7 @@ WHOLE, HALF = scale.LEVELS[0], scale.LEVELS[-1]
 
 
 def thread_counts(bench: Bench) -> Sequence[int]:
-    return bench.lab.scale.along(scale.THREAD_COUNTS)
+    return bench.lab.scale.sample(scale.THREAD_COUNTS)
 
 
 def speed(bench: Bench, mix: str, scheme: str, level: int, threads: int) -> float:
@@ -88,7 +88,7 @@ def kernel_speed(bench: Bench, kernel: str, name: str, threads: int = scale.MOST
 def lock_growth(bench: Bench, kernel: str) -> float:
     """The worst case of commits under the lock, over NP's, which are taken to be at least one."""
     growths = []
-    for threads in bench.lab.scale.along(scale.KERNEL_THREAD_COUNTS):
+    for threads in bench.lab.scale.sample(scale.KERNEL_THREAD_COUNTS):
         base, *others = (
             scenario(bench, kernel, name, threads)["spht.lock_commits"]
             for name in ("NP", "NPHASH", "PEN")

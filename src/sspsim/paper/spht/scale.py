@@ -51,7 +51,7 @@ REHEARSED_PERCENT = 90
 
 
 def _scale(tx: int, seeds: int, shrink: int, sketch: bool = False) -> Scale:
-    return Scale(tx, 2 * tx, seeds, shrink, "18MiB", long_run=4, turnover_l3="18MiB", sketch=sketch)
+    return Scale(tx, 2 * tx, seeds, shrink, "18MiB", long_run=4, sketch=sketch)
 
 
 SCALES = {

@@ -33,7 +33,7 @@ def _each(
 
 
 def _runs(bench: Bench, kernel: str, name: str) -> list[Stats]:
-    counts = bench.lab.scale.along(scale.KERNEL_THREAD_COUNTS)
+    counts = bench.lab.scale.sample(scale.KERNEL_THREAD_COUNTS)
     return [scenario(bench, kernel, name, threads) for threads in counts]
 
 

@@ -45,7 +45,7 @@ def tables(lab: Lab) -> dict[str, list[Row]]:
 
 
 def _grid(bench: Bench, schemes: tuple[str, ...]) -> list[tuple[str, str, int, int]]:
-    levels = bench.lab.scale.along(scale.LEVELS)
+    levels = bench.lab.scale.sample(scale.LEVELS)
     return list(itertools.product(scale.MIXES, schemes, levels, m.thread_counts(bench)))
 
 
@@ -134,7 +134,7 @@ def _eviction(bench: Bench) -> list[Row]:
 
 
 def _stamp(bench: Bench) -> list[tuple[Row, Stats]]:
-    counts = bench.lab.scale.along(scale.KERNEL_THREAD_COUNTS)
+    counts = bench.lab.scale.sample(scale.KERNEL_THREAD_COUNTS)
     return [
         (
             {"kernel": kernel, "scenario": name, "threads": threads},

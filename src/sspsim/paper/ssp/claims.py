@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sspsim.paper.common import metrics as m
-from sspsim.paper.common.lab import APPLICATIONS, MICRO, RANDOM, WORKLOADS, ZIPF, Bench, Change
+from sspsim.paper.common.lab import Bench, Change
+from sspsim.paper.common.metrics import highest, mean, per_tx
 from sspsim.paper.common.verdicts import Cause, Claim, Part
 from sspsim.paper.ssp import causes, hardware_cost, heap_size
+from sspsim.paper.ssp import metrics as m
+from sspsim.paper.ssp.lab import APPLICATIONS, MICRO, RANDOM, WORKLOADS, ZIPF
 
 BASELINES = ("undo", "redo")
 _RIVAL = ("redo-async", Change(designs={"redo": "redo-async"}))
@@ -83,7 +85,7 @@ def _four_threads(bench: Bench, baseline: str) -> float:
 
 
 def _best_gain(bench: Bench, workloads: Sequence[str]) -> float:
-    return m.highest(m.gain(bench, workload, "redo") for workload in workloads)
+    return highest(m.gain(bench, workload, "redo") for workload in workloads)
 
 
 def _at_latency(bench: Bench, workload: str, multiple: int) -> float:
@@ -93,7 +95,7 @@ def _at_latency(bench: Bench, workload: str, multiple: int) -> float:
 def _cache_loss(bench: Bench, workloads: Sequence[str]) -> float:
     """The percentage of throughput that the slowest SSP cache costs."""
     slow = bench.but(slower_ssp_cache(CACHE_LATENCIES[-1]))
-    return m.mean(
+    return mean(
         100 - 100 * slow.run(w, "ssp")["tx_per_second"] / bench.run(w, "ssp")["tx_per_second"]
         for w in workloads
     )
@@ -107,9 +109,9 @@ def _loss_over(label: str, more: Sequence[str], less: Sequence[str]) -> Part:
 
 
 def _shadow_factor(bench: Bench) -> float:
-    return m.highest(
-        m.per_tx(bench.run(w, "shadow"), "nvram_writes.data")
-        / m.per_tx(bench.run(w, "ssp"), "sections.lines")
+    return highest(
+        per_tx(bench.run(w, "shadow"), "nvram_writes.data")
+        / per_tx(bench.run(w, "ssp"), "sections.lines")
         for w in WORKLOADS
     )
 
@@ -217,16 +219,16 @@ def _writes() -> dict[int, Claim]:
         return _pair(f"{label} ", papers, "%", m.total_saved, suspects, workloads=workloads)
 
     def best_logging(bench: Bench) -> float:
-        return m.highest(m.logging_cut(bench, [w], "redo") for w in WORKLOADS)
+        return highest(m.logging_cut(bench, [w], "redo") for w in WORKLOADS)
 
     def best_total(bench: Bench) -> float:
-        return m.highest(m.total_cut(bench, w, "redo") for w in WORKLOADS)
+        return highest(m.total_cut(bench, w, "redo") for w in WORKLOADS)
 
     def most_copies(bench: Bench) -> float:
-        return m.highest(m.copies_per_data_write(bench, w) for w in (*RANDOM, *ZIPF))
+        return highest(m.copies_per_data_write(bench, w) for w in (*RANDOM, *ZIPF))
 
     def zipf_share(bench: Bench) -> float:
-        return m.mean(m.consolidation_share(bench, w) for w in ZIPF)
+        return mean(m.consolidation_share(bench, w) for w in ZIPF)
 
     return {
         5: Claim(

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from sspsim import config
-from sspsim.paper.common import metrics as m
-from sspsim.paper.common.lab import MICRO, REDO_LOGS, WORKLOADS, Bench, Change
+from sspsim.paper.common.lab import Bench, Change
+from sspsim.paper.common.metrics import geometric_mean, per_tx
 from sspsim.paper.common.rows import Row
+from sspsim.paper.ssp import metrics as m
 from sspsim.paper.ssp.hardware_cost import COPY_BYTES, PAGE_BYTES
+from sspsim.paper.ssp.lab import MICRO, REDO_LOGS, TURNOVER, WORKLOADS, has_large_heaps
 from sspsim.paper.ssp.published import DESIGNS
 
 ALL_DESIGNS = ("undo", "undo-packed", *REDO_LOGS, "shadow", "ssp")
@@ -35,7 +37,7 @@ _DEVICES = {
 }
 _DOMAINS = {domain: Change({"nvram.domain": domain}) for domain in ("media", "adr", "eadr")}
 # Under eADR the logs' data stays in a large L3 for all of a short run, and so goes uncounted.
-_DOMAINS["eadr, L3 turned over"] = _DOMAINS["eadr"] + Change(turnover=True)
+_DOMAINS["eadr, L3 turned over"] = _DOMAINS["eadr"] + TURNOVER
 # With 32 banks, a miss and the dirty line that it evicts share a bank. A prime count parts them.
 _DOMAINS["eadr, L3 turned over, 31 banks"] = _DOMAINS["eadr, L3 turned over"] + Change(
     {"nvram.banks": 31}
@@ -72,10 +74,10 @@ def _data_sets(bench: Bench) -> list[Row]:
         {
             "workload": w,
             "size": bench.size(w),
-            "heap_mib": bench.heap_bytes(w) / 2**20,
+            "heap_mib": bench.heap_bytes(w, "ssp") / 2**20,
             "threads": bench.threads(w),
             "checked_transactions": bench.checked_run(w, "ssp")["transactions"],
-            "instructions_per_tx": m.per_tx(bench.run(w, "ssp"), "instructions"),
+            "instructions_per_tx": per_tx(bench.run(w, "ssp"), "instructions"),
         }
         for w in WORKLOADS
         if not w.endswith("-zipf")
@@ -84,12 +86,14 @@ def _data_sets(bench: Bench) -> list[Row]:
 
 def _sizes(base: Bench) -> list[Row]:
     machine = config.resolve(None, base.lab.machine).values
-    factors = base.lab.scale.along(_LARGE_FACTORS if base.change.large else _SMALL_FACTORS)
+    factors = base.lab.scale.sample(
+        _LARGE_FACTORS if has_large_heaps(base.change) else _SMALL_FACTORS
+    )
     return [
         {
             "workload": w,
             "size": bench.size(w),
-            "heap_mib": bench.heap_bytes(w) / 2**20,
+            "heap_mib": bench.heap_bytes(w, "ssp") / 2**20,
             **_speedups(bench, [w]),
             "writes_vs_redo": 1 / m.total_cut(bench, w, "redo", full=True),
             "copies_per_data_write": m.copies_per_data_write(bench, w),
@@ -103,13 +107,13 @@ def _sizes(base: Bench) -> list[Row]:
 
 def _domains(base: Bench) -> list[Row]:
     rows: list[Row] = []
-    for domain, change in base.lab.scale.along(list(_DOMAINS.items())):
+    for domain, change in base.lab.scale.sample(list(_DOMAINS.items())):
         bench = base.but(change)
         rows += [
             {"domain": domain, "workload": label, "baseline": baseline}
             | {"ssp_speedup": m.speedup(bench, workloads, baseline)}
             | {
-                "ssp_writes": m.geometric_mean(
+                "ssp_writes": geometric_mean(
                     1 / m.total_cut(bench, w, baseline, full=True) for w in workloads
                 )
             }
@@ -127,7 +131,7 @@ def _devices(base: Bench) -> list[Row]:
             "workload": label,
             **_speedups(base.but(change + Change(threads=4)), workloads),
         }
-        for device, change in base.lab.scale.along(list(_DEVICES.items()))
+        for device, change in base.lab.scale.sample(list(_DEVICES.items()))
         for label, workloads in _MEANS.items()
     ]
 
@@ -140,7 +144,7 @@ def _options(base: Bench) -> list[Row]:
         for label, workloads in _MEANS.items():
             row: Row = {"option": option, "workload": label}
             for name, stat in (("throughput", "tx_per_second"), ("writes", "nvram_writes.total")):
-                row[name] = m.geometric_mean(
+                row[name] = geometric_mean(
                     on.run(w, "ssp")[stat] / off.run(w, "ssp")[stat] for w in workloads
                 )
             row |= _speedups(on, workloads, REDO_LOGS)
@@ -155,7 +159,7 @@ def _baselines(bench: Bench) -> list[Row]:
             "workload": label,
             "design": design,
             "vs_undo": m.speedup(bench, workloads, "undo", design),
-            "lines_per_tx": m.geometric_mean(
+            "lines_per_tx": geometric_mean(
                 m.total_writes(bench, w, design, full=True) for w in workloads
             ),
         }
@@ -197,8 +201,8 @@ def _stalls(bench: Bench) -> list[Row]:
     for w in WORKLOADS:
         for design in DESIGNS:
             run = bench.run(w, design)
-            stalls = {name: m.per_tx(run, f"stall.{name}") for name in STALLS}
-            rest = bench.threads(w) * m.per_tx(run, "cycles") - sum(stalls.values())
+            stalls = {name: per_tx(run, f"stall.{name}") for name in STALLS}
+            rest = bench.threads(w) * per_tx(run, "cycles") - sum(stalls.values())
             rows += [
                 {"workload": w, "design": design, "where": where, "cycles_per_tx": cycles}
                 for where, cycles in ({"execution": rest} | stalls).items()

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sspsim.hosts.interface import Host
-from sspsim.paper.common import metrics
-from sspsim.paper.common.lab import MICRO, REDO_LOGS, Bench, Change, Lab
+from sspsim.paper.common.lab import Bench, Change
 from sspsim.paper.common.rows import Row
-from sspsim.paper.ssp import published, tuning
+from sspsim.paper.common.study import SPEED_UPS, Pictures, Tables
+from sspsim.paper.ssp import metrics, published, tuning
+from sspsim.paper.ssp.lab import MICRO, REDO_LOGS, SspLab
 
-SPEED_UPS = "speed_ups"
 
-
-def study(lab: Lab, host: Host) -> tuple[dict[str, list[Row]], dict[str, str], object]:
-    """The tables, the figures, and what gem5 says of itself. It is slow, so it runs one seed."""
+def study(lab: SspLab, host: Host) -> tuple[Tables, Pictures, object]:
+    """The tables, the figures, and gem5's provenance. gem5 is slow, so only one seed is run."""
     lab.scale = replace(lab.scale, seeds=1)
     tables = {"redo_tuning": tuning.tune(lab, ["paper"])}
     labs = {"engine": lab, "gem5": lab.on(host)}
@@ -24,9 +23,8 @@ def study(lab: Lab, host: Host) -> tuple[dict[str, list[Row]], dict[str, str], o
             tables.setdefault(figure, []).extend({"host": name, **row} for row in table)
     tables[SPEED_UPS] = _speed_ups(lab.bench(), labs["gem5"].bench())
 
-    from sspsim.paper.ssp import (
-        figures,
-    )  # slow to import, and it starts threads, which fork dislikes
+    # Imported late: matplotlib starts threads, and the runs above need a process that can fork.
+    from sspsim.paper.ssp import figures
 
     about = labs["gem5"].origin()["gem5"]
     assert isinstance(about, dict)

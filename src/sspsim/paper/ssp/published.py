@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
-from sspsim.paper.common import metrics as m
-from sspsim.paper.common.lab import APPLICATIONS, MICRO, REDO_LOGS, WORKLOADS, Bench, Change, Lab
+from sspsim.paper.common.lab import Bench, Change, Lab
+from sspsim.paper.common.metrics import geometric_mean, mean, per_tx
 from sspsim.paper.common.rows import Row, spread
 from sspsim.paper.ssp import claims, hardware_cost
+from sspsim.paper.ssp import metrics as m
+from sspsim.paper.ssp.lab import APPLICATIONS, MICRO, REDO_LOGS, WORKLOADS
 
 DESIGNS = ("undo", *REDO_LOGS, "ssp")
 ACCOUNTINGS = {"paper": False, "full": True}
@@ -43,8 +45,8 @@ def _throughput(benches: Sequence[Bench]) -> list[Row]:
         threaded = _but(benches, Change(threads=threads))
         for label, workloads in _MEANS.items():
             for design in (*DESIGNS, "none"):
-                speed = m.mean(
-                    m.geometric_mean(b.run(w, design)["tx_per_second"] for w in workloads)
+                speed = mean(
+                    geometric_mean(b.run(w, design)["tx_per_second"] for w in workloads)
                     for b in threaded
                 )
                 rows.append(
@@ -69,7 +71,7 @@ def _writes(benches: Sequence[Bench], count: Callable[[Bench, str, str, bool], f
                 "accounting": accounting,
                 "workload": w,
                 "design": design,
-                "lines_per_tx": m.mean(count(b, w, design, full) for b in benches),
+                "lines_per_tx": mean(count(b, w, design, full) for b in benches),
             },
             "vs_undo",
             [count(b, w, design, full) / count(b, w, "undo", full) for b in benches],
@@ -85,7 +87,7 @@ def _breakdown(benches: Sequence[Bench]) -> list[Row]:
         spread(
             {"workload": w, "cause": cause},
             "lines_per_tx",
-            [m.per_tx(b.run(w, "ssp"), f"nvram_writes.{cause}") for b in benches],
+            [per_tx(b.run(w, "ssp"), f"nvram_writes.{cause}") for b in benches],
         )
         for w in WORKLOADS
         for cause in SSP_CAUSES
@@ -103,7 +105,7 @@ def _nvram_latency(benches: Sequence[Bench]) -> list[Row]:
             ],
         )
         for w in ("rbtree-rand", "btree-rand")
-        for multiple in benches[0].lab.scale.along(claims.LATENCY_MULTIPLES)
+        for multiple in benches[0].lab.scale.sample(claims.LATENCY_MULTIPLES)
         for design in DESIGNS
     ]
 
@@ -115,7 +117,7 @@ def _cache_latency(benches: Sequence[Bench]) -> list[Row]:
         )
         | spread({}, "vs_redo_async", [m.speedup(b, [w], "redo-async") for b in slow])
         for w in MICRO
-        for cycles in benches[0].lab.scale.along(claims.CACHE_LATENCIES)
+        for cycles in benches[0].lab.scale.sample(claims.CACHE_LATENCIES)
         for slow in [_but(benches, claims.slower_ssp_cache(cycles))]
     ]
 

@@ -7,20 +7,21 @@ own entry.
 import itertools
 from collections.abc import Iterable, Mapping
 
-from sspsim.paper.common.lab import REDO_LOGS, SET_UPS, WORKLOADS, Change, Lab
+from sspsim.paper.common.lab import Change
 from sspsim.paper.common.rows import Row
+from sspsim.paper.ssp.lab import REDO_LOGS, SET_UPS, WORKLOADS, SspLab, has_large_heaps
 
 # Each default comes first, and so wins a tie.
 _CANDIDATES = {"redo.buffer_entries": (64, 8, 2), "redo.truncate_every": (32, 8, 128)}
 
 
-def tune(lab: Lab, setups: Iterable[str] = SET_UPS) -> list[Row]:
+def tune(lab: SspLab, setups: Iterable[str] = SET_UPS) -> list[Row]:
     rows, lab.redo_settings = lab.gather("tuning redo", lambda: _sweep(lab, setups))
     return rows
 
 
 def _sweep(
-    lab: Lab, setups: Iterable[str]
+    lab: SspLab, setups: Iterable[str]
 ) -> tuple[list[Row], dict[tuple[bool, str, str], Mapping[str, object]]]:
     rows: list[Row] = []
     chosen: dict[tuple[bool, str, str], Mapping[str, object]] = {}
@@ -46,5 +47,5 @@ def _sweep(
                 }
                 for value, speed in speeds.items()
             ]
-        chosen[bench.change.large, workload, design] = best
+        chosen[has_large_heaps(bench.change), workload, design] = best
     return rows, chosen
