@@ -47,7 +47,7 @@ def symlink(target, source, env):
 
 
 require(toolchain["missing_compiler"]("c++"))
-require(toolchain["guest_obstacle"]("c"))
+require(toolchain["guest_build_problem"]("c"))
 PYTHON_HEADERS = Path(sysconfig.get_path("include"))
 if not (PYTHON_HEADERS / "Python.h").exists():
     require("Python.h was not found; install Python's headers (python3-dev or python3-devel)")

@@ -63,7 +63,9 @@ def main() -> int:
     options = parser.parse_args()
 
     if options.software:
-        designs = [design for design in runtimes.declared() if software.obstacle(design) is None]
+        designs = [
+            design for design in runtimes.declared() if software.missing_library(design) is None
+        ]
         machines, workloads, points = (
             ["tiny"],
             options.workloads or SOFTWARE_WORKLOADS,

@@ -45,7 +45,7 @@ def main() -> int:
     if min(options.tx, options.size, options.repeats, options.psync_every) < 1:
         parser.error("--tx, --size, --repeats and --psync-every must be at least 1")
 
-    designs = [design for design in runtimes.declared() if software.obstacle(design) is None]
+    designs = [design for design in runtimes.declared() if software.missing_library(design) is None]
     for design in designs:
         for workload in options.workloads:
             sspsim.run(workload, design, tx=0, size=16, capture=True)  # builds it

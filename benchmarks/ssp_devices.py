@@ -39,7 +39,7 @@ Row = dict[str, str | float]
 def machines() -> dict[str, dict[str, object]]:
     """Each with the same cores and caches, and under ADR."""
     optane = config.resolve("optane")
-    dimm: dict[str, object] = dict(optane.spelt(sorted(optane.explicit)))
+    dimm: dict[str, object] = dict(optane.formatted(sorted(optane.explicit)))
     local: dict[str, object] = {"nvram.domain": "adr"}
     return {
         "local": local,

@@ -88,7 +88,7 @@ def test_the_final_clock_converts_values_from_every_source(load):
 
 
 def test_overrides_win_over_the_file(load):
-    values = load(CLEAN, {"l3": {"size": "3MiB"}}).spelt()
+    values = load(CLEAN, {"l3": {"size": "3MiB"}}).formatted()
     assert (values["l3.size"], values["nvram.domain"]) == ("3MiB", "adr")
 
 
@@ -144,13 +144,13 @@ def test_table2_is_the_default_machine():
 def test_a_resolved_config_loads_again_unchanged(load):
     odd = {"cpu.frequency": "3333.333MHz", "nvram.read_latency": "171 cycles", "l3.latency": "9ns"}
     machine = config.resolve("tiny", odd)
-    assert load(config_file.render(machine.spelt())).values == machine.values
+    assert load(config_file.render(machine.formatted())).values == machine.values
 
 
 def test_every_default_and_limit_survives_being_spelt():
     for parameter in config.parameters().values():
         for number in (parameter["minimum"], parameter["default"], parameter["maximum"]):
-            text = units.spell(parameter, number)
+            text = units.format_value(parameter, number)
             assert units.parse(parameter, text, 3_700_000_000) == number, parameter["name"]
 
 

@@ -42,7 +42,7 @@ def test_every_flag_of_crash_is_documented(cli):
 def test_the_config_example_loads(tmp_path):
     file = tmp_path / "example.toml"
     file.write_text(example("parameters.md", "toml"))
-    assert config.resolve(file).spelt()["nvram.write_latency"] == "400ns"
+    assert config.resolve(file).formatted()["nvram.write_latency"] == "400ns"
 
 
 def test_the_python_example_runs(capsys):

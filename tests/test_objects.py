@@ -12,7 +12,7 @@ GUEST = Path(__file__).parent / "guests/objects.c"
 POOL = {"runtime.pool_size": "16MiB"}
 DESIGNS = ["gpmo", "lpmo"]
 each_design = pytest.mark.parametrize("design", DESIGNS)
-_LACKS = software.workload_obstacle("lmdb-a")
+_LACKS = software.missing_workload_library("lmdb-a")
 needs_lmdb = pytest.mark.skipif(_LACKS is not None, reason=str(_LACKS))
 
 

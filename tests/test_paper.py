@@ -258,7 +258,7 @@ def test_tuning_leaves_a_users_setting_and_the_scored_seeds_alone(tmp_path, monk
     lab = SspLab(SCALES["tiny"], run_store.Store(tmp_path), 2, False, {"redo.truncate_every": 3}, 0)
     assert {row["parameter"] for row in tuning.tune(lab)} == {"redo.buffer_entries"}
     assert dict(lab.bench().point("sps", "redo").settings)["redo.truncate_every"] == 3
-    assert lab.spare_bench(Change()).seed not in [bench.seed for bench in lab.benches()]
+    assert lab.tuning_bench(Change()).seed not in [bench.seed for bench in lab.benches()]
 
 
 def test_the_papers_set_up_has_its_heap_size_and_comes_near_table_3(tmp_path):

@@ -29,7 +29,7 @@ def test_the_pipeline_on_a_run_of_each_design(tmp_path, monkeypatch):
         return Lab.read(lab, lab.bench(Change(threads=2)).point("gauss", label))
 
     monkeypatch.setattr(ObjectLab, "read", read_a_stand_in)
-    monkeypatch.setattr(software, "workload_obstacle", lambda name: None)
+    monkeypatch.setattr(software, "missing_workload_library", lambda name: None)
     monkeypatch.setattr(runs, "store", runs.store.__wrapped__)
     out = tmp_path / "out"
     card = paper.reproduce("lpmo", out=out, scale="tiny", cache=tmp_path / "cache", workers=1)
@@ -94,7 +94,7 @@ def test_more_psyncs_divide_the_same_session(lab):
 
 
 def test_without_lmdb_ycsb_runs_on_the_hash_table_and_says_so(lab, monkeypatch, capsys):
-    monkeypatch.setattr(software, "workload_obstacle", lambda name: "no liblmdb-dev")
+    monkeypatch.setattr(software, "missing_workload_library", lambda name: "no liblmdb-dev")
     monkeypatch.setattr(runs, "store", runs.store.__wrapped__)
     assert lab.bench().point("ycsb-c", "D").workload == "ycsb-c"
     assert "no liblmdb-dev. Meanwhile YCSB runs on a hash table" in capsys.readouterr().err

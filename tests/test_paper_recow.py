@@ -19,13 +19,15 @@ from sspsim.paper.recow import claims, metrics
 from sspsim.paper.recow.lab import BITMAP, OptaneLab, cxl, record_bytes
 from sspsim.paper.recow.scale import SCALES
 
-needs_pmdk = pytest.mark.skipif(bool(software.obstacle("pmdk")), reason="libpmemobj is missing")
+needs_pmdk = pytest.mark.skipif(
+    bool(software.missing_library("pmdk")), reason="libpmemobj is missing"
+)
 
 
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     """lab(scale): one that is only asked which runs it would make."""
-    monkeypatch.setattr(software, "obstacle", lambda design: None)
+    monkeypatch.setattr(software, "missing_library", lambda design: None)
     return lambda scale, **machine: OptaneLab(
         SCALES[scale], run_store.Store(tmp_path), 1, False, machine
     )

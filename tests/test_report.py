@@ -372,6 +372,6 @@ def test_a_report_keeps_the_users_files_and_its_own_config(cli, tmp_path):
 
 def test_designs_that_different_papers_colour_alike_look_different_together():
     names = ["undo", "redo-async", "pmdk", "recow", "mine"]
-    looks = drawing._looks(names)
+    looks = drawing._style_indices(names)
     assert len({looks[name] for name in names}) == len(names)
-    assert looks["redo-async"] == drawing._looks(["redo-async"])["redo-async"]
+    assert looks["redo-async"] == drawing._style_indices(["redo-async"])["redo-async"]

@@ -18,7 +18,7 @@ POOL = {"runtime.pool_size": "16MiB"}
 
 
 def needs(design):
-    obstacle = software.obstacle(design)
+    obstacle = software.missing_library(design)
     return pytest.mark.skipif(obstacle is not None, reason=str(obstacle))
 
 

@@ -165,7 +165,7 @@ def test_many_threads_share_few_warehouses(simulate):
 
 @pytest.mark.parametrize("design", ["archtm", "pmdk", "recow", "specpmt"])
 def test_a_software_design_runs_it(simulate, design):
-    if obstacle := software.obstacle(design):
+    if obstacle := software.missing_library(design):
         pytest.skip(obstacle)
     result = simulate("tpcc", design, config="tiny", threads=3, tx=30, **small("tpcc", 0))
     assert result.stats["transactions"] == 30

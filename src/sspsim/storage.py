@@ -1,4 +1,4 @@
-"""Writes files so that each is whole or absent, and waits for what another command holds."""
+"""Writes files atomically, and waits for locks that another command holds."""
 
 import os
 import signal
@@ -13,7 +13,7 @@ from sspsim.native import BadInput, RunFailed
 
 _IMAGE_MAGIC = b"\0SSPHEAP"
 _POLL_SECONDS = 0.05
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def starts_with(file: Path, start: bytes) -> bool:
@@ -32,9 +32,9 @@ def encoded(content: str | bytes) -> bytes:
 
 
 def write(file: Path, content: str | bytes, *, sync: bool = True, shared: bool = False) -> None:
-    """Only `shared` files, which several commands may write at once, have drafts of their own."""
+    """Writes a temporary file and renames it. Pass `shared` if commands may write it at once."""
     partial = file.with_name(f".{file.name}{f'.{os.getpid()}' if shared else ''}.new")
-    with blaming(file):
+    with reporting_write_errors(file):
         try:
             write_in_place(partial, encoded(content), sync=sync)
             partial.replace(file)
@@ -51,7 +51,7 @@ def write_in_place(file: Path, content: bytes, *, sync: bool) -> None:
 
 
 @contextmanager
-def blaming(file: Path) -> Iterator[None]:
+def reporting_write_errors(file: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -59,7 +59,7 @@ def blaming(file: Path) -> Iterator[None]:
 
 
 def wait_for(lock: Callable[[], bool], what: Path, flag: str | None) -> None:
-    """In a pipeline the holder may be waiting for us, so there the user must change `flag`."""
+    """Waits for a lock. In a pipeline that could deadlock, so it asks for another `flag`."""
     if lock():
         return
     if flag is not None and any(Path(f"/proc/self/fd/{end}").is_fifo() for end in (0, 1)):
@@ -69,17 +69,18 @@ def wait_for(lock: Callable[[], bool], what: Path, flag: str | None) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-class Uninterrupted:
-    """Puts Ctrl-C and its kin off until the block is over."""
+class DeferredSignals:
+    """Delays SIGINT, SIGTERM and SIGHUP until the `with` block ends."""
 
-    # For a command that has succeeded once the block has: they are then put off for good.
+    # The command line sets this. Its work is done once a block succeeds, so the signals then stay
+    # ignored, and cannot turn a finished run into a failed one.
     final = False
 
     def __enter__(self) -> None:
-        self._heard: list[int] = []
-        endings = _ENDINGS if threading.current_thread() is threading.main_thread() else ()
+        self._received: list[int] = []
+        endings = _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
         self._before = {
-            number: signal.signal(number, lambda heard, _: self._heard.append(heard))
+            number: signal.signal(number, lambda received, _: self._received.append(received))
             for number in endings
         }
 
@@ -87,5 +88,5 @@ class Uninterrupted:
         for_good = self.final and error is None
         for number, handler in self._before.items():
             signal.signal(number, signal.SIG_IGN if for_good else handler)
-        if self._heard and not for_good:
-            signal.raise_signal(self._heard[0])
+        if self._received and not for_good:
+            signal.raise_signal(self._received[0])

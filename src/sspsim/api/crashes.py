@@ -25,7 +25,7 @@ from sspsim.hosts.inputs import STDIN, Inputs, Read
 from sspsim.hosts.interface import Job
 from sspsim.native import BadInput, RunFailed, engine
 from sspsim.paths import PathOrName
-from sspsim.results import cautions, frames, provenance
+from sspsim.results import diagnostics, frames, provenance
 from sspsim.results.folder import Folder
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ STDIN_FILE = "crash.stdin"
 SUBSETS = 4
 CHAINS = 3
 
-# Raised when a field of crash.json changes its meaning or goes away.
+# Incremented when a field of crash.json changes its meaning or goes away.
 _SCHEMA = 1
 _MOST_SUBSETS = 4096
 _MOST_CHAINS = 1000
@@ -115,7 +115,7 @@ def crash(
     if fault is not None:
         fault = _fault_of(job.design, fault)
     only = [] if replay is None else _parse_state(replay)
-    wanted = _Wanted(points or 0, subsets, chains, only, fault or "")
+    wanted = _SearchOptions(points or 0, subsets, chains, only, fault or "")
     with (
         nullcontext() if out is None else Folder(out) as folder,
         Inputs.of_process(stdin) as inputs,
@@ -125,8 +125,8 @@ def crash(
         origin = provenance.describe(job)
         started = time.perf_counter()
         found, read = _search(job, wanted, inputs, progress)
-        cautions.about_work([(job.target.name, job.design, found["stats"])])
-        cautions.about_unread(job.config.chosen, [found["read"]])
+        diagnostics.warn_of_no_persistence([(job.target.name, job.design, found["stats"])])
+        diagnostics.warn_of_unread_keys(job.config.chosen, [found["read"]])
 
         files: dict[str, str | bytes] = {}
         command = shlex.join(_command(job, fault, options))
@@ -145,7 +145,7 @@ def crash(
     return report
 
 
-class _Wanted(NamedTuple):
+class _SearchOptions(NamedTuple):
     points: int
     subsets: int
     chains: int
@@ -153,7 +153,9 @@ class _Wanted(NamedTuple):
     fault: str
 
 
-def _search(job: Job, wanted: _Wanted, inputs: Inputs, progress: bool) -> tuple[Search, Read]:
+def _search(
+    job: Job, wanted: _SearchOptions, inputs: Inputs, progress: bool
+) -> tuple[Search, Read]:
     def search() -> tuple[Search, Read]:
         read: Read = {}
         with (
@@ -209,12 +211,12 @@ def _report(
                 example["where"],
                 example["what"],
                 example["writes"],
-                _spell_state(example["cuts"]).join(replays),
+                _format_state(example["cuts"]).join(replays),
             )
             for example in found["examples"]
         ],
         host_seconds=seconds,
-        config=job.config.spelt(),
+        config=job.config.formatted(),
         provenance=origin,
     )
 
@@ -227,7 +229,7 @@ def _fault_of(design: str, typed: str) -> str:
     return name
 
 
-def _spell_state(cuts: Sequence[tuple[int, int]]) -> str:
+def _format_state(cuts: Sequence[tuple[int, int]]) -> str:
     return ",".join(f"{point}:{subset}" for point, subset in cuts)
 
 
@@ -245,9 +247,9 @@ def _command(job: Job, fault: str | None, options: RunOptions) -> list[str]:
         words += ["--plugin", os.fspath(plugin)]
     if (config := options.get("config")) is not None:
         words += ["--config", os.fspath(config)]
-    spelt = job.config.spelt()
+    formatted = job.config.formatted()
     for name in (key.strip().lower() for key in options.get("settings") or {}):
-        words += ["--set", f"{name}={spelt[name]}"]
+        words += ["--set", f"{name}={formatted[name]}"]
     for option, value in (job.target.options or {"seed": job.config.values["sim.seed"]}).items():
         words += [f"--{option}", str(value)]
     return words

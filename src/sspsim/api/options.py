@@ -29,8 +29,8 @@ _KEYWORDS = [
 def takes_run_options(function: Callable[P, T]) -> Callable[P, T]:
     """For a function that ends with `**options: Unpack[RunOptions]`.
 
-    Python itself would accept any keyword there. This makes the function behave as if it spelt
-    them out: `help` lists each one, and a misspelt one raises TypeError.
+    Python itself would accept any keyword there. With this, `help` lists each of the options,
+    and an unknown keyword raises TypeError.
     """
     declared = inspect.signature(function)
     *own, _ = declared.parameters.values()

@@ -1,4 +1,4 @@
-"""`run` and `compare`: all that the command line does, apart from printing."""
+"""`run` and `compare`: one target, under one design or under several in turn."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from sspsim.hosts.inputs import Inputs
 from sspsim.hosts.interface import Job, Streams
 from sspsim.native import BadInput, RunFailed
 from sspsim.paths import PathOrName
-from sspsim.results import Failure, Result, Runs, cautions, outputs, provenance, timeline
+from sspsim.results import Failure, Result, Runs, diagnostics, outputs, provenance, timeline
 from sspsim.results.folder import Folder
 from sspsim.results.outputs import CONFIG_FILE, RESULT_FILE, TABLE_FILE
 
@@ -62,32 +62,32 @@ def run(
     """
     out, progress = options.get("out"), options.get("progress", False)
     (job,) = jobs.plan(target, [design], options, jobs.choose_host(host, gem5))
-    job = jobs.with_image(jobs.with_folders(job, allow_write), image, crash_at)
+    job = jobs.with_image(jobs.with_writable_folders(job, allow_write), image, crash_at)
     job = jobs.with_memory_trace(jobs.with_trace(job, trace), memory_trace)
-    outputs.require_apart(job, out)
+    outputs.require_distinct_paths(job, out)
     with ExitStack() as stack:
         folder, traces = outputs.open_folders(stack, out, memory_trace)
         jobs.require_writable(job)
-        job, publish_image = stack.enter_context(images.drafted(job, "--image"))
+        job, publish_image = stack.enter_context(images.saving_to_draft(job, "--image"))
         trace_files = {memory: file.name for memory, file in job.memory_traces().items()}
         if traces is not None:
             traces.claim(trace_files.values())
         if folder is not None:
             folder.claim([RESULT_FILE], replacing=[CONFIG_FILE])
 
-        # A user's design may crash its process.
-        apart = bool(plugins.loaded())
-        with outputs.with_hosts_files(job, folder) as job:
-            ran = _captured(job, Inputs(), progress, apart) if capture else None
+        # A plug-in may crash, so it gets a child process.
+        in_child = bool(plugins.loaded())
+        with outputs.collecting_gem5_files(job, folder) as job:
+            ran = _captured(job, Inputs(), progress, in_child) if capture else None
             if isinstance(ran, Failure):
                 error = RunFailed(ran.reason)
                 error.add_note(f"The guest's output:\n{ran.output}")
                 raise error
-            result, outcome = ran or _run(job, Streams(), progress, apart)
+            result, outcome = ran or _run(job, Streams(), progress, in_child)
 
-        cautions.about_image(job.design, outcome.get("found", []))
-        cautions.about_recovery(result.stats)
-        _caution([job], [result], [outcome])
+        diagnostics.warn_of_other_designs_data(job.design, outcome.get("found", []))
+        diagnostics.warn_of_unchecked_pages(result.stats)
+        _warn_about([job], [result], [outcome])
         if job.trace is not None:
             hertz = job.config.values["cpu.frequency"]
             storage.write(job.trace, timeline.to_json(outcome["spans"], hertz))
@@ -118,7 +118,7 @@ def compare(
     """
     out, progress = options.get("out"), options.get("progress", False)
     planned = jobs.plan(target, designs, options, jobs.choose_host(host, gem5))
-    planned = [jobs.with_folders(job, allow_write) for job in planned]
+    planned = [jobs.with_writable_folders(job, allow_write) for job in planned]
     runs, outcomes = Runs(), []
     with (
         nullcontext() if out is None else Folder(out) as folder,
@@ -129,10 +129,10 @@ def compare(
             folder.claim([TABLE_FILE, *own[RESULT_FILE]], replacing=own[CONFIG_FILE])
             outputs.retire_table(folder)
             if not (folder.path / RESULT_FILE).exists():
-                folder.retire([CONFIG_FILE])  # a sweep's
+                folder.retire([CONFIG_FILE])  # left by an earlier sweep
         for job in planned:
-            with outputs.with_hosts_files(job, folder, f"{job.design}/") as placed:
-                ran = _captured(placed, inputs, progress, apart=True)
+            with outputs.collecting_gem5_files(job, folder, f"{job.design}/") as placed:
+                ran = _captured(placed, inputs, progress, in_child=True)
             if isinstance(ran, Failure):
                 runs.append(ran)
                 continue
@@ -141,33 +141,39 @@ def compare(
             outcomes.append(outcome)
             if folder is not None:
                 folder.write(outputs.files_of(result, f"{job.design}/"))
-        _caution(planned, [run for run in runs if isinstance(run, Result)], outcomes)
+        _warn_about(planned, [run for run in runs if isinstance(run, Result)], outcomes)
         if folder is not None:
             folder.write({TABLE_FILE: results.to_csv(runs)})
     return runs
 
 
-def _caution(planned: Sequence[Job], done: Sequence[Result], outcomes: Sequence[Outcome]) -> None:
+def _warn_about(
+    planned: Sequence[Job], done: Sequence[Result], outcomes: Sequence[Outcome]
+) -> None:
     whole = [result for result in done if result.power_cut_at is None]
-    cautions.about_work((result.target, result.design, result.stats) for result in whole)
-    cautions.about_unread(planned[0].config.chosen, (outcome["read"] for outcome in outcomes))
+    diagnostics.warn_of_no_persistence(
+        (result.target, result.design, result.stats) for result in whole
+    )
+    diagnostics.warn_of_unread_keys(
+        planned[0].config.chosen, (outcome["read"] for outcome in outcomes)
+    )
 
 
-def _run(job: Job, streams: Streams, progress: bool, apart: bool) -> tuple[Result, Outcome]:
+def _run(job: Job, streams: Streams, progress: bool, in_child: bool) -> tuple[Result, Outcome]:
     def simulate() -> Outcome:
         with run_progress(job, progress) as update:
             return job.host.simulate(job, streams, update)
 
     origin = provenance.describe(job)
     sys.stdout.flush()  # the guest writes to the descriptor, behind Python's buffer
-    outcome = forked.call(simulate) if apart else simulate()
+    outcome = forked.call(simulate) if in_child else simulate()
     jobs.require_success(job, outcome["exit_status"], outcome.get("refused_write", b""))
-    unread = cautions.unread(job.config.chosen, outcome["read"])
+    unread = diagnostics.unread_keys(job.config.chosen, outcome["read"])
     result = Result(
         target=job.target.name,
         design=job.design,
         host=job.host.name,
-        config=job.config.spelt(),
+        config=job.config.formatted(),
         provenance=origin | outcome.get("provenance", {}) | {"unread": unread},
         stats=stats.complete(outcome, job.config),
         power_cut_at=job.crash_at if outcome.get("power_cut") else None,
@@ -176,14 +182,14 @@ def _run(job: Job, streams: Streams, progress: bool, apart: bool) -> tuple[Resul
 
 
 def _captured(
-    job: Job, inputs: Inputs, progress: bool, apart: bool
+    job: Job, inputs: Inputs, progress: bool, in_child: bool
 ) -> tuple[Result, Outcome] | Failure:
     with Capture() as output, inputs.streams(output.descriptor) as streams:
         try:
-            result, outcome = _run(job, streams, progress, apart)
+            result, outcome = _run(job, streams, progress, in_child)
         except RunFailed as error:
             return Failure(job.target.name, job.design, str(error), output.text())
         except BadInput as error:
-            # A workload's own words say which argument it refused.
+            # The workload's output says which argument it refused.
             raise BadInput(f"{error}\n{output.text()}".rstrip()) from None
         return replace(result, output=output.text()), outcome

@@ -25,7 +25,7 @@ from sspsim.execution.sweeps.points import Point
 from sspsim.hosts.inputs import Inputs, digest
 from sspsim.native import BadInput
 from sspsim.paths import PathOrName
-from sspsim.results import Failure, Result, Runs, cautions, outputs, provenance
+from sspsim.results import Failure, Result, Runs, diagnostics, outputs, provenance
 from sspsim.results.folder import Folder
 from sspsim.results.outputs import CONFIG_FILE, RECORD_FILE, TABLE_FILE
 
@@ -113,9 +113,9 @@ def sweep(
         chosen = points.chosen_keys(wanted)
         runs = _runs(planned, ended, origins, chosen)
         done = [run for run in runs if isinstance(run, Result)]
-        cautions.about_work((run.target, run.design, run.stats) for run in done)
+        diagnostics.warn_of_no_persistence((run.target, run.design, run.stats) for run in done)
         read = [run.read for run in ended if isinstance(run, run_store.Finished)]
-        cautions.about_unread(chosen, read)
+        diagnostics.warn_of_unread_keys(chosen, read)
         if folder is not None:
             folder.write(_files(planned, runs, origins))
     return runs
@@ -137,17 +137,17 @@ def _runs(
     chosen: frozenset[str],
 ) -> Runs:
     runs = Runs()
-    spelt: dict[int, dict[str, Value]] = {}  # the designs of one point share their config
+    formatted: dict[int, dict[str, Value]] = {}  # the designs of one point share their config
     for (job, varied), result in zip(planned, ended, strict=True):
         if isinstance(result, Failure):
             runs.append(replace(result, target=job.target.name, varied=varied))
             continue
-        if id(job.config) not in spelt:
-            spelt[id(job.config)] = job.config.spelt()
+        if id(job.config) not in formatted:
+            formatted[id(job.config)] = job.config.formatted()
         own: dict[str, object] = {
             "arguments": list(job.target.arguments),
             "workload": job.target.options,
-            "unread": cautions.unread(chosen, result.read),
+            "unread": diagnostics.unread_keys(chosen, result.read),
         }
         if job.design in runtimes.declared():
             own["binary_sha256"] = digest(job.target.binary)
@@ -156,7 +156,7 @@ def _runs(
                 target=job.target.name,
                 design=job.design,
                 host=job.host.name,
-                config=spelt[id(job.config)],
+                config=formatted[id(job.config)],
                 provenance=origins[job.target.name, job.host.name] | own | result.provenance,
                 stats=result.stats,
                 varied=varied,
@@ -170,14 +170,14 @@ def _files(planned: Sequence[Point], runs: Runs, origins: _Origins) -> dict[str,
     first = planned[0].job.config
     # A value such as "4x" follows a varied key, and no column shows that.
     following = {
-        key: list(dict.fromkeys(job.config.spelt([key])[key] for job, _ in planned))
+        key: list(dict.fromkeys(job.config.formatted([key])[key] for job, _ in planned))
         for key, value in first.values.items()
         if key not in keys and any(job.config.values[key] != value for job, _ in planned)
     }
     note = f"# The first row of {TABLE_FILE}, which varies {', '.join(keys)}.\n" if keys else ""
     for key, values in following.items():
         note += f"# {key} follows, and takes {', '.join(map(str, values))}.\n"
-    resolved = note + config_file.render(first.spelt())
+    resolved = note + config_file.render(first.formatted())
     gem5s = [run.provenance for run in runs if isinstance(run, Result) and run.host == "gem5"]
     which_gem5 = {"gem5": gem5s[0]["gem5"]} if gem5s else {}
     record = {

@@ -25,8 +25,8 @@ _FLAGS_WITH_A_VALUE = {
 }  # fmt: skip
 _LINKER_FLAGS = ("-l", "-L", "-T", "-u", "-z", "-Xlinker", "-Wl,", "-static", "-fuse-ld")
 _FLAGS_THAT_SKIP_LINKING = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}
-# What a build system asks of a compiler, with no file.
-_QUESTIONS = ("--version", "-v", "-dump", "-print-", "--print-", "-Wl,-v", "-Wl,--version")
+# Flags with which a build system queries a compiler, without an input file.
+_QUERY_FLAGS = ("--version", "-v", "-dump", "-print-", "--print-", "-Wl,-v", "-Wl,--version")
 
 
 @dataclass
@@ -46,7 +46,7 @@ def build(words: Sequence[str]) -> None:
     links = not _FLAGS_THAT_SKIP_LINKING.intersection(words)
     command = _parse(words, links)
     driver: Language = "c++" if "c++" in command.sources.values() else "c"
-    if not command.has_input and any(word.startswith(_QUESTIONS) for word in words):
+    if not command.has_input and any(word.startswith(_QUERY_FLAGS) for word in words):
         _call(driver, words)
         return
     if not command.has_input:
@@ -155,5 +155,6 @@ def _call(language: Language, words: Sequence[str]) -> None:
         raise BadInput(message)
     if subprocess.run([*toolchain.compiler(language), *words], check=False).returncode != 0:
         raise BadInput(
-            toolchain.guest_obstacle(language) or "the build failed; see the compiler's message"
+            toolchain.guest_build_problem(language)
+            or "the build failed; see the compiler's message"
         )

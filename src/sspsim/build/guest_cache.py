@@ -24,7 +24,7 @@ _HEADER_FOLDERS = (paths.RUNTIME, paths.RUNTIMES, paths.WORKLOAD_CATALOGUE.paren
 
 
 def program(name: Path, words: Sequence[str]) -> Path:
-    """Links it. Every word that is no flag is a file."""
+    """Links a program, unless it is up to date. Each word is a linker flag or an input file."""
     binary = _cache() / "bin" / name
     with _lock():
         _make(binary, words, _digest([Path(word) for word in words if not word.startswith("-")]))
@@ -55,7 +55,7 @@ def _make(product: Path, words: Sequence[str], inputs: str) -> None:
     done = subprocess.run([*command, "-o", draft], stdin=subprocess.DEVNULL, stdout=2)
     if done.returncode != 0:
         raise BadInput(
-            toolchain.guest_obstacle("c")
+            toolchain.guest_build_problem("c")
             or f"cannot build {product.name}; see the compiler's message"
         )
     stamp.unlink(missing_ok=True)

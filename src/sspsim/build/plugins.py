@@ -43,12 +43,12 @@ def loaded() -> list[Path]:
 
 
 def named() -> list[Path]:
-    """What was given to `load` for each."""
+    """The path that the user gave for each library."""
     return list(_loaded.values())
 
 
 def _build(source: Path) -> Path:
-    """The library is named after all that goes into it, so a stale one is never found."""
+    """The library's name is a digest of its inputs, so a stale one is never reused."""
     folder = source if source.is_dir() else source.parent
     beside = sorted(file for file in folder.iterdir() if file.is_file())
     units = [file for file in (beside if source.is_dir() else [source]) if file.suffix in _SOURCES]

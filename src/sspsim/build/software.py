@@ -23,7 +23,7 @@ _COMMON = paths.RUNTIMES / "common"
 _PROGRAM_FLAGS = ["-DSSPSIM_SOFTWARE", f"-I{paths.RUNTIMES}"]
 _RUNTIME_FLAGS = ["-DSSPSIM_RUNTIME", f"-I{paths.RUNTIMES}", f"-I{_COMMON}"]
 
-# A symbol of the linker's making says which runtime a binary holds.
+# The linker defines a symbol with this prefix, which names the runtime in a binary.
 _MARK = "sspsim_linked_with_"
 _USES_OBJECTS = b"sspsim_uses_objects"  # from pmo.h
 
@@ -39,14 +39,14 @@ def for_design(target: Target, design: str) -> Target:
     workload = targets.workloads()[target.name]
     if workload.library is not None:
         _require_objects(f"{target.name} runs its library inside an object", design)
-        if message := workload_obstacle(target.name):
+        if message := missing_workload_library(target.name):
             raise BadInput(message)
     if runtime is None:
         return target
     return replace(target, binary=_workload(workload.program, workload.library, design))
 
 
-def workload_obstacle(name: str) -> str | None:
+def missing_workload_library(name: str) -> str | None:
     """A message if this machine lacks the workload's library."""
     library = targets.workloads()[name].library
     if library is None or archive(library):
@@ -54,7 +54,7 @@ def workload_obstacle(name: str) -> str | None:
     return _lacks(f"the workload {name}", library, f"lib{library}-dev")
 
 
-def obstacle(design: str) -> str | None:
+def missing_library(design: str) -> str | None:
     """A message if this machine lacks what the software design needs."""
     library = runtimes.declared()[design].library
     if library is None or all(map(archive, library.names)):
@@ -110,7 +110,7 @@ def runtime_inputs(design: str) -> list[str]:
 
 
 def library_inputs(flags: Sequence[str]) -> list[str]:
-    """Likewise for a program that names a runtime's library with -l."""
+    """What the linker needs for a program that names a runtime's library with -l."""
     words = " ".join(flags).replace("-l ", "-l").split()
     for runtime in runtimes.declared().values():
         if runtime.library is not None and f"-l{runtime.library.names[0]}" in words:
@@ -168,7 +168,7 @@ def _contents_of_version(binary: Path, size: int, *_: int) -> bytes:
 
 
 def _require(design: str) -> None:
-    if message := toolchain.missing_compiler("c") or obstacle(design):
+    if message := toolchain.missing_compiler("c") or missing_library(design):
         raise BadInput(message)
 
 

@@ -87,7 +87,7 @@ def _workload(name: str, arguments: Sequence[str], given: dict[str, int]) -> Tar
 
 
 def _check_binary(typed: str) -> None:
-    """The host judges the contents; a pipe or a device must not get that far."""
+    """Requires a readable regular file. The host checks its contents later."""
     if not os.access(typed, os.F_OK):
         if os.sep in typed:
             raise BadInput(f"there is no file {typed!r}; build a binary with 'sspsim cc'")

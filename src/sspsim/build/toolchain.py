@@ -18,7 +18,7 @@ Language = Literal["c", "c++"]
 GUEST_COMPILE_FLAGS = ["-O2", "-pthread", "-march=x86-64"]
 GUEST_LINK_FLAGS = ["-static", "-pthread"]
 
-# With this in its environment, sspsim only prints it.
+# Detects a CC that is really sspsim: with this variable set, sspsim prints its name and exits.
 PROBE = "SSPSIM_ASKED_IF_COMPILER"
 
 _VARIABLE = {"c": "CC", "c++": "CXX"}
@@ -66,7 +66,7 @@ def missing_compiler(language: Language) -> str | None:
     )
 
 
-def guest_obstacle(language: Language) -> str | None:
+def guest_build_problem(language: Language) -> str | None:
     """A message if this machine cannot build even an empty static x86-64 program."""
     if message := missing_compiler(language):
         return message

@@ -21,7 +21,7 @@ from sspsim.version import __version__
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
-        storage.Uninterrupted.final = True
+        storage.DeferredSignals.final = True
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="surrogateescape")  # a name need not be UTF-8
     try:

@@ -24,13 +24,13 @@ _NVRAM = "nvram."
 @dataclass(frozen=True)
 class Config:
     values: dict[str, int]  # every parameter, in its base unit
-    explicit: frozenset[str]  # those that a file or an override set
-    chosen: frozenset[str] = frozenset()  # those of them that the user would expect to matter
+    explicit: frozenset[str]  # the keys that a file or an override set
+    chosen: frozenset[str] = frozenset()  # those to warn about if no run reads them
 
-    def spelt(self, only: Iterable[str] | None = None) -> dict[str, units.Value]:
+    def formatted(self, only: Iterable[str] | None = None) -> dict[str, units.Value]:
         """Every value with its unit, in a form that `resolve` reads back exactly."""
         keys = self.values if only is None else filter(self.values.__contains__, only)
-        return {key: units.spell(parameters()[key], self.values[key]) for key in keys}
+        return {key: units.format_value(parameters()[key], self.values[key]) for key in keys}
 
     def with_cores_for(self, threads: int) -> Config:
         """This machine, with a core for each thread."""
@@ -47,7 +47,7 @@ class Config:
         return replace(self, values=self.values | {"cpu.cores": threads})
 
     def with_spare_cores(self, threads: int, spare: int) -> Config:
-        """With some more for a runtime's own threads, unless the user has chosen the cores."""
+        """Adds cores for a runtime's background threads, unless the user has set cpu.cores."""
         if "cpu.cores" in self.explicit:
             return self
         return self.with_cores_for(min(threads + spare, parameters()["cpu.cores"]["maximum"]))
@@ -81,15 +81,15 @@ def from_settings(settings: Sequence[Setting]) -> Config:
     """Every setting is checked, and the last of each key wins."""
     known = [setting._replace(key=known_key(setting)) for setting in settings]
     values = {key: parameter["default"] for key, parameter in parameters().items()}
-    # The clock converts the others between cycles and time, and NVRAM may be a multiple of DRAM.
+    # The clock goes first, as it converts cycles and time. NVRAM goes last: "4x" refers to DRAM.
     for setting in sorted(known, key=lambda s: (s.key != FREQUENCY, s.key.startswith(_NVRAM))):
         values[setting.key] = _parse(setting, values)
-    chosen = frozenset(setting.key for setting in known if _is_choice(setting, values))
+    chosen = frozenset(setting.key for setting in known if _is_user_choice(setting, values))
     return Config(values, frozenset(setting.key for setting in known), chosen)
 
 
-def _is_choice(setting: Setting, values: Mapping[str, int]) -> bool:
-    """A bundled file describes a machine for every design, and a resolved one lists every key."""
+def _is_user_choice(setting: Setting, values: Mapping[str, int]) -> bool:
+    """False for a bundled file's keys, and for the defaults that a resolved config lists."""
     if not setting.place:
         return True
     bundled = setting.place.startswith(f"{paths.CONFIGS}{os.sep}")
@@ -97,10 +97,10 @@ def _is_choice(setting: Setting, values: Mapping[str, int]) -> bool:
 
 
 def takes_multiples(key: str) -> bool:
-    return key.startswith(_NVRAM) and key.endswith("_latency") and _twin(key) in parameters()
+    return key.startswith(_NVRAM) and key.endswith("_latency") and _dram_key(key) in parameters()
 
 
-def _twin(key: str) -> str:
+def _dram_key(key: str) -> str:
     return "dram." + key.removeprefix(_NVRAM)
 
 
@@ -114,7 +114,7 @@ def known_key(setting: Setting) -> str:
 def _parse(setting: Setting, values: Mapping[str, int]) -> int:
     try:
         if isinstance(setting.value, numbers.Real) and not isinstance(setting.value, units.Value):
-            setting = setting._replace(value=str(setting.value))  # one of NumPy's
+            setting = setting._replace(value=str(setting.value))  # a NumPy scalar
         if not isinstance(setting.value, units.Value):
             raise BadInput(f"expected one value, not a {type(setting.value).__name__}")
         parameter, value = parameters()[setting.key], setting.value
@@ -123,7 +123,7 @@ def _parse(setting: Setting, values: Mapping[str, int]) -> int:
                 raise BadInput(
                     f"{value!r} is a multiple of DRAM's, which only NVRAM latencies take"
                 )
-            number = round(times * values[_twin(setting.key)])
+            number = round(times * values[_dram_key(setting.key)])
             if not parameter["minimum"] <= number <= parameter["maximum"]:
                 raise BadInput(
                     f"{value!r} of DRAM's is out of range; use {units.allowed(parameter)}"

@@ -16,7 +16,7 @@ from sspsim.native import BadInput, engine
 if TYPE_CHECKING:
     from sspsim._engine import ParameterInfo
 
-# Only a value in the wrong unit, such as cycles for a time, would depend on it.
+# The clock for parsing defaults. It matters only if, say, a time is given in cycles.
 _ANY_HERTZ = 10**9
 _MOST = 2**62
 
@@ -27,7 +27,7 @@ class Library:
 
     names: Sequence[str]  # as -l takes them
     package: str
-    sources: Sequence[str]  # what such a program is linked with
+    sources: Sequence[str]  # what a program that calls the library directly is linked with
     signature: str  # bytes that its binary is sure to hold
 
 
@@ -39,12 +39,12 @@ class Runtime:
     isolates: bool
     objects: bool  # the kernel keeps its data, in persistent memory objects
     spare_cores: int
-    shares: frozenset[str]  # its parameters of that kind
+    shares: frozenset[str]  # its parameters that take a size or a percentage
 
 
 @functools.cache
 def declared() -> dict[str, Runtime]:
-    """Makes their designs, parameters, stats and faults known to the engine, once."""
+    """Reads every runtime.toml, and registers what it declares with the engine, once."""
     found = {}
     for file in sorted(paths.RUNTIMES.glob("*/runtime.toml")):
         try:

@@ -17,7 +17,7 @@ Value = bool | int | float | str
 
 _PICOSECONDS = {"ps": 1, "ns": 10**3, "us": 10**6, "ms": 10**9, "s": 10**12}
 _BYTES = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
-# A share is held as bytes, of which there must be a page, or else as thousandths.
+# A "share" is a size or a percentage. From 4096 up its number is bytes; below, thousandths.
 _LEAST_SHARE_BYTES, _WHOLE_SHARE = 4096, 1000
 _HERTZ = {"Hz": 1, "kHz": 10**3, "MHz": 10**6, "GHz": 10**9}
 _ALIASES = {
@@ -63,7 +63,7 @@ def parse(parameter: ParameterInfo, value: Value, hertz: int) -> int:
 
 
 def as_size(share: ParameterInfo) -> ParameterInfo:
-    """A share, for when it is given in bytes."""
+    """A share parameter as a plain size, for parsing a value that is given in bytes."""
     least = max(share["minimum"], _LEAST_SHARE_BYTES)
     size = share.copy()
     size["kind"], size["minimum"], size["default"] = "bytes", least, max(share["default"], 2**26)
@@ -98,7 +98,7 @@ def multiple(value: object) -> Fraction | None:
     return Fraction(found["number"].replace(",", "."))
 
 
-def spell(parameter: ParameterInfo, number: int) -> Value:
+def format_value(parameter: ParameterInfo, number: int) -> Value:
     """A config file's value that `parse` turns back into exactly this number."""
     match parameter["kind"]:
         case "count":
@@ -121,7 +121,7 @@ def spell(parameter: ParameterInfo, number: int) -> Value:
 
 
 def show(parameter: ParameterInfo, number: int) -> str:
-    value = spell(parameter, number)
+    value = format_value(parameter, number)
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

@@ -1,4 +1,4 @@
-"""A run's hold on the heap image that it will replace."""
+"""Locks a heap image during a run, and replaces it atomically afterwards."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -13,8 +13,8 @@ from sspsim.native import engine
 
 
 @contextmanager
-def drafted(job: Job, flag: str | None = None) -> Iterator[tuple[Job, Callable[[], None]]]:
-    """The job, made to save into a draft, and what puts that in the image's place.
+def saving_to_draft(job: Job, flag: str | None = None) -> Iterator[tuple[Job, Callable[[], None]]]:
+    """Gives a job that saves to a draft file, and a function that makes the draft the image.
 
     No other run can save the image meanwhile.
     """

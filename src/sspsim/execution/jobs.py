@@ -108,7 +108,7 @@ def with_image(job: Job, image: PathOrName | None, crash_at: int | None) -> Job:
     return replace(job, image=_named("--image", image), crash_at=crash_at)
 
 
-def with_folders(job: Job, folders: PathOrName | Sequence[PathOrName]) -> Job:
+def with_writable_folders(job: Job, folders: PathOrName | Sequence[PathOrName]) -> Job:
     named = [folders] if isinstance(folders, str | os.PathLike) else folders
     if named and job.host.name != "engine":
         raise BadInput("gem5 lets a guest write wherever you can; drop --allow-write or --host")

@@ -34,8 +34,8 @@ Record = dict[str, Any]  # a finished run, as JSON holds it
 class Finished:
     stats: dict[str, float]
     cpu_seconds: float  # of the whole run, set-up included
-    provenance: dict[str, object] = field(default_factory=dict)  # what only the run could know
-    read: frozenset[str] = frozenset()  # the parameters that it asked for
+    provenance: dict[str, object] = field(default_factory=dict)  # what the host reported
+    read: frozenset[str] = frozenset()  # the parameters that it read
 
 
 class Store:
@@ -53,7 +53,7 @@ class Store:
             ) from None
 
     def builder(self, job: Job) -> Job:
-        """The job, made to leave its heap in this store for others to start from."""
+        """A copy of the job that saves its heap in this store, for other jobs to start from."""
         return replace(job, image=self._heaps / f"{key(job)}.img", save_image=True)
 
     def find(self, job: Job, inputs: Inputs | None = None) -> Finished | None:

@@ -113,9 +113,9 @@ def _work(name: str, job: Job, inputs: Inputs) -> Record:
     read: Read = {}
     with Capture() as output:
         try:
-            with images.drafted(job) as (drafting, publish):
+            with images.saving_to_draft(job) as (drafting, publish):
                 if job.save_image:
-                    drafting = replace(drafting, image=None)  # or the run would go on from it
+                    drafting = replace(drafting, image=None)  # build it from an empty heap
                 with inputs.streams(output.descriptor, read) as streams:
                     outcome = job.host.simulate(drafting, streams, None)
                 # Paths are bytes, which a record cannot hold.

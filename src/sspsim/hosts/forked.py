@@ -1,4 +1,4 @@
-"""Work in a process of its own: its memory goes back at once, and its death fails only itself."""
+"""Runs a function in a child process, which frees its memory on exit and contains a crash."""
 
 import ctypes
 import os
@@ -21,7 +21,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 class Child(Generic[T]):
-    """It ends with its parent. Ctrl-C reaches only the parent, which must `stop` it."""
+    """A child that dies with its parent. Ctrl-C reaches only the parent, which must `stop` it."""
 
     def __init__(self, work: Callable[[], T]) -> None:
         self.connection, sender = Pipe(duplex=False)
@@ -32,7 +32,7 @@ class Child(Generic[T]):
             self.pid = os.fork()
             if self.pid == 0:
                 self.connection.close()
-                _live(work, sender, parent)
+                _run_child(work, sender, parent)
         finally:
             sender.close()
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
@@ -44,7 +44,9 @@ class Child(Generic[T]):
         try:
             value, error = self.connection.recv()
         except (EOFError, OSError):
-            raise RunFailed(f"the simulator's process ended with {ending(self.reap())}") from None
+            raise RunFailed(
+                f"the simulator's process ended with {describe_exit(self.reap())}"
+            ) from None
         self.reap()
         if error is not None:
             raise error
@@ -55,7 +57,7 @@ class Child(Generic[T]):
         return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
 
-def ending(status: int) -> str:
+def describe_exit(status: int) -> str:
     """A process's exit status in words. A negative one is a signal."""
     return f"signal {signal.Signals(-status).name}" if status < 0 else f"status {status}"
 
@@ -79,7 +81,7 @@ def stop(children: Iterable[Child[Any]]) -> None:
         child.reap()
 
 
-def _live(work: Callable[[], object], sender: Connection, parent: int) -> NoReturn:
+def _run_child(work: Callable[[], object], sender: Connection, parent: int) -> NoReturn:
     def leave(*_: object) -> NoReturn:
         raise SystemExit  # unwinding lets the host end its own child
 

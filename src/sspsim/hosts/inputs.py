@@ -16,21 +16,24 @@ from pathlib import Path
 from sspsim.hosts.interface import Streams
 from sspsim.native import BadInput
 
-STDIN = ""  # its name among the paths
+STDIN = ""  # the path that stands for stdin
 ABSENT, FOLDER = "absent", "folder"  # in place of a digest
 MOST_STDIN = 1 << 30
 
-# Each path as the guest spelt it, with a digest of what was there.
+# Each path that a guest read, as the guest wrote it, with a digest of its contents.
 Read = dict[str, str]
 
 _CHANGED = "changed during the run"
 _EVER_CHANGING = ("/proc/", "/sys/")
-_LISTED = "//"  # how gem5 ends a folder whose names the guest reads
+_LISTED = "//"  # gem5 appends this to the path of a folder that the guest lists
 _CHUNK = 1 << 20
 
 
 class Inputs:
-    """Forked processes share it. This process's stdin is read only once a guest asks for it."""
+    """Serves and records what guests read. Stdin is not read until a guest first asks for it.
+
+    `stand_ins` maps a path to the file to open in its place. Forked processes can share an Inputs.
+    """
 
     def __init__(self, stand_ins: Mapping[str, Path] | None = None) -> None:
         self._stand_ins = dict(stand_ins or {})
@@ -49,7 +52,7 @@ class Inputs:
             yield inputs
 
     def file(self, name: str) -> Path | None:
-        """Where the bytes are. None for a stdin that is empty."""
+        """The file that holds this input, or None for an empty stdin."""
         if name == STDIN and self._source is not None:
             _copy_once(self._source, self._stand_ins[STDIN])
         return self._stand_ins.get(name, Path(name) if name else None)
@@ -111,7 +114,7 @@ def _digest_of_version(path: Path, *_: int) -> str:
 
 
 def _copy_once(source: int, copy: Path) -> None:
-    """A process that is stopped halfway leaves the rest to the next."""
+    """Copies stdin to a file. If a process is killed midway, the next one continues the copy."""
     whole = copy.with_suffix(".whole")
     with copy.open("ab", buffering=0) as file:
         fcntl.flock(file, fcntl.LOCK_EX)

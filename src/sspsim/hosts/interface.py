@@ -1,4 +1,4 @@
-"""The seam between the package and a simulator: one job goes in, and its counts come out."""
+"""The interface to a simulator: it takes one job, and returns that run's stats."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Streams(NamedTuple):
     stdin: int = 0
     stdout: int = 1
     stderr: int = 2
-    # Hears of each path, and b"" for stdin, before the guest reads it. It gives the path to use.
+    # Called with each path, or b"" for stdin, before the guest reads it. Returns the path to open.
     locate: Callable[[bytes], bytes] | None = None
 
 
@@ -42,7 +42,7 @@ class Host(Protocol):
 
 @dataclass(frozen=True)
 class Job:
-    """One run, with nothing left to look up."""
+    """One run, with every name and setting resolved."""
 
     target: Target
     design: str
@@ -50,12 +50,12 @@ class Job:
     host: Host
     image: Path | None = None
     save_image: bool = True  # without it, many runs can start from one heap
-    save_as: Path | None = None  # where the host writes it: see images.drafted
+    save_as: Path | None = None  # where the host writes it: see images.saving_to_draft
     crash_at: int | None = None
     trace: Path | None = None
     memory_trace: Path | None = None  # a folder
     folder: Path | None = None  # where the host may leave files of its own
-    allow_write: tuple[Path, ...] = ()  # where the guest may
+    allow_write: tuple[Path, ...] = ()  # folders in which the guest may change files
 
     def memory_traces(self) -> dict[str, Path]:
         """Each memory's trace file, if traces were asked for."""

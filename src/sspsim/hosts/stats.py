@@ -41,7 +41,7 @@ def _lifetime(outcome: Outcome, config: Config) -> float:
 
 def _write_amplification(outcome: Outcome, config: Config) -> float:
     counts, accepted = outcome["stats"], _total_writes(outcome, config)
-    if config.spelt(["nvram.device"])["nvram.device"] == "optane":
+    if config.formatted(["nvram.device"])["nvram.device"] == "optane":
         written = counts["optane.media_writes"] * config.values["nvram.row_size"] / _LINE
     else:
         written = counts.get("nvram.array_writes", accepted)

@@ -20,7 +20,7 @@ from sspsim.paper.common import rows
 from sspsim.paper.common.rows import Row
 from sspsim.paper.common.study import SCORECARD, SPEED_UPS, Paper
 from sspsim.paths import PathOrName
-from sspsim.results import cautions, provenance
+from sspsim.results import diagnostics, provenance
 from sspsim.results.folder import Folder
 
 DEFAULT_PAPER = "ssp"
@@ -75,7 +75,7 @@ def reproduce(
     # This job never runs. Planning it checks the user's machine and resolves its settings.
     options = JobOptions(config=config, settings=settings, threads=1, tx=0, size=1, seed=seed)
     (job,) = jobs.plan("sps", ["ssp"], options, simulator)
-    machine = job.config.spelt(sorted(job.config.explicit - {"sim.seed"}))
+    machine = job.config.formatted(sorted(job.config.explicit - {"sim.seed"}))
     sizes = paper.scales[scale]
     if tx is not None:
         jobs.require_count("--tx", tx, 1)
@@ -98,7 +98,7 @@ def reproduce(
             "cpu_seconds": round(sum(lab.costs.values())),
         } | {key: origin[key] for key in ("version", "commit", "simulator_sha256", "platform")}
         record |= paper.provenance
-        cautions.about_unread(job.config.chosen, lab.keys_read)
+        diagnostics.warn_of_unread_keys(job.config.chosen, lab.keys_read)
         # The main table is removed first and written last, so a folder that has it is complete.
         last = SCORECARD if in_gem5 is None else SPEED_UPS
         folder.remove(f"{stem}.csv" for stem in (last, SPEED_UPS))

@@ -20,7 +20,7 @@ def report(folder: PathOrName) -> Path:
     source_in(Path(folder))  # before the lock makes anything there
     with Folder(folder, "folder") as held:
         study = load(held.path)
-        # The page goes first and comes back last, so it and the plots beside it are never stale.
+        # The page is removed first and written last, so it never stands beside stale plots.
         outputs.remove_report(held)
         held.claim([], replacing=[PAGE_FILE, f"{PLOTS_FOLDER}/{PAGE_FILE}"])
 

@@ -1,4 +1,4 @@
-"""Places the values of a varied key, which are spelt with units, along an axis."""
+"""Places the values of a varied key, which carry units, along an axis."""
 
 import math
 import re

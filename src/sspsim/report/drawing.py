@@ -61,7 +61,7 @@ def draw(plot: Plot) -> Picture:
 
 @contextmanager
 def _own_settings() -> Iterator[None]:
-    """Neither the user's matplotlibrc nor a notebook's settings count, and both survive."""
+    """Ignores the user's matplotlib settings, and restores them afterwards."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser finds another font
         matplotlib.rcdefaults()
@@ -76,14 +76,14 @@ def _figure(plot: Plot) -> Figure:
     width = _COLUMN_WIDTH if across == 1 else _PAGE_WIDTH
     room = round((width / across - 0.6) * _CHARACTERS_PER_INCH)
     grid = figure.add_gridspec(down, across)
-    looks = _looks(plot.palette)
+    indices = _style_indices(plot.palette)
     entries: dict[str, Artist] = {}
     for index, (axes, panel) in enumerate(zip(panels, plot.panels, strict=True)):
         axes.set_subplotspec(grid[index])
         if plot.axis is None:
-            entries |= _bars(axes, panel, looks, room, stacked=plot.kind == "stacks")
+            entries |= _bars(axes, panel, indices, room, stacked=plot.kind == "stacks")
         else:
-            entries |= _curves(axes, panel, looks, room, plot.axis)
+            entries |= _curves(axes, panel, indices, room, plot.axis)
         axes.set_title("\n".join(map(_label, panel.title.split("\n"))))
         axes.set_xlabel(_label(plot.key))
         axes.set_ylabel("" if index % across else _label(plot.unit))
@@ -123,23 +123,23 @@ def _legend(figure: Figure, entries: Mapping[str, Artist], width: float) -> int:
     return lines
 
 
-def _looks(palette: Sequence[str]) -> dict[str, int]:
-    """A number for each series. The paper's designs keep theirs, and no two share one."""
+def _style_indices(palette: Sequence[str]) -> dict[str, int]:
+    """A distinct index into the colours for each series. Known designs keep their usual one."""
     firsts = {DESIGNS[name]: name for name in reversed(palette) if name in DESIGNS}
-    looks = {name: look for look, name in firsts.items()}
-    free = (look for look in count() if look not in looks.values())
-    return looks | {name: next(free) for name in palette if name not in looks}
+    indices = {name: index for index, name in firsts.items()}
+    free = (index for index in count() if index not in indices.values())
+    return indices | {name: next(free) for name in palette if name not in indices}
 
 
 def _bars(
-    axes: Axes, panel: Panel, looks: Mapping[str, int], room: int, *, stacked: bool
+    axes: Axes, panel: Panel, indices: Mapping[str, int], room: int, *, stacked: bool
 ) -> dict[str, Artist]:
     width = 0.7 if stacked else 0.8 / max(1, len(panel.series))
     floors = dict.fromkeys(panel.groups, 0.0)
     entries: dict[str, Artist] = {}
     for index, (name, spreads) in enumerate(panel.series.items()):
         shift = 0 if stacked else (index + 0.5) * width - 0.4
-        lap, colour = divmod(looks[name], len(COLOURS))
+        cycle, colour = divmod(indices[name], len(COLOURS))
         bars = axes.bar(
             [panel.groups.index(group) + shift for group in spreads],
             [spread.mean for spread in spreads.values()],
@@ -148,7 +148,7 @@ def _bars(
             yerr=_whiskers(list(spreads.values())),
             error_kw={"elinewidth": 0.8, "capsize": 2},
             color=COLOURS[colour],
-            hatch=_HATCHES[lap % len(_HATCHES)],
+            hatch=_HATCHES[cycle % len(_HATCHES)],
             edgecolor="black",  # without one, a PDF has no hatch
             linewidth=0,
         )
@@ -169,20 +169,20 @@ def _bars(
 
 
 def _curves(
-    axes: Axes, panel: Panel, looks: Mapping[str, int], room: int, axis: Axis
+    axes: Axes, panel: Panel, indices: Mapping[str, int], room: int, axis: Axis
 ) -> dict[str, Artist]:
     missing = Spread(math.nan, math.nan, math.nan)  # a failed point leaves a gap in its line
     entries: dict[str, Artist] = {}
     for name, spreads in panel.series.items():
         points = [spreads.get(value, missing) for value in axis.places]
-        lap, colour = divmod(looks[name], len(COLOURS))
+        cycle, colour = divmod(indices[name], len(COLOURS))
         entries[name] = axes.errorbar(
             list(axis.places.values()),
             [point.mean for point in points],
             _whiskers(points),
-            marker=MARKERS[looks[name] % len(MARKERS)],
+            marker=MARKERS[indices[name] % len(MARKERS)],
             markersize=4 if len(points) <= _MOST_MARKED else 1,
-            linestyle=_DASHES[lap % len(_DASHES)],
+            linestyle=_DASHES[cycle % len(_DASHES)],
             linewidth=1.2,
             elinewidth=0.8,
             capsize=2 if len(points) <= _MOST_MARKED else 0,

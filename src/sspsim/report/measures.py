@@ -20,7 +20,7 @@ class Spread(NamedTuple):
 
 
 class Case(NamedTuple):
-    """What stays the same while designs are compared."""
+    """A target at one point of a sweep. Designs are compared within a case."""
 
     target: str
     point: tuple[str, ...]

@@ -13,7 +13,7 @@ from sspsim.hosts.stats import TOTAL_WRITES
 from sspsim.report.drawing import Picture
 from sspsim.report.measures import Measure, Measures, Spread, distinct, stat
 from sspsim.report.study import Study
-from sspsim.results import cautions
+from sspsim.results import diagnostics
 
 _MOST_ROWS = 1000  # of a table; a browser is slow to lay out many more
 _MOST_NAMED = 12
@@ -38,7 +38,9 @@ def render(study: Study, pictures: Sequence[Picture], plots_folder: str) -> str:
         study=study,
         title=_some(distinct(run.target for run in study.runs)),
         scope=_scope(study),
-        warnings=[] if "power_cut_at" in study.origin else cautions.of_work(finished),
+        warnings=[]
+        if "power_cut_at" in study.origin
+        else diagnostics.persistence_warnings(finished),
         seeded=measures.seeded,
         results=_results(study, measures),
         failures=_failures(study),

@@ -1,4 +1,4 @@
-"""What a run gives, and its JSON and CSV forms."""
+"""A run's result, and its JSON and CSV forms. The submodules save results in a folder."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from sspsim.results import frames
 if TYPE_CHECKING:
     import pandas
 
-# Raised when a field of result.json or a column of results.csv changes its meaning or goes away.
+# Incremented when a field of result.json or a column of results.csv changes meaning or goes away.
 SCHEMA = 1
 
 

@@ -52,7 +52,7 @@ class Folder:
                 self._manifest.write(b"".join(current))
 
     def claim(self, names: Iterable[str], *, replacing: Iterable[str] = ()) -> None:
-        """Check that all can be written, then move what has one of `names` out of the way."""
+        """Checks that all can be written, then renames existing files that have one of `names`."""
         names = list(names)
         for name in (*names, *replacing):
             self._require_writable((self.path / name).parent)
@@ -68,19 +68,19 @@ class Folder:
         return sorted(name for name in names if PurePosixPath("/", name).match(f"/{pattern}"))
 
     def retire(self, names: Iterable[str]) -> None:
-        """Each that is as sspsim wrote it becomes NAME.previous."""
+        """Renames each file to NAME.previous, unless it has changed since sspsim wrote it."""
         for name in names:
             if digest := self._own_digest(name):
                 previous = f"{name}.previous"
-                with storage.blaming(self.path / previous):
+                with storage.reporting_write_errors(self.path / previous):
                     self._keep_if_foreign(previous)
                     self._record(previous, digest)
                     (self.path / name).replace(self.path / previous)
 
     def remove(self, names: Iterable[str]) -> None:
-        """Deletes each that is as sspsim wrote it."""
+        """Deletes each file, unless it has changed since sspsim wrote it."""
         for name in filter(self._own_digest, names):
-            with storage.blaming(self.path / name):
+            with storage.reporting_write_errors(self.path / name):
                 (self.path / name).unlink()
 
     def write(
@@ -90,20 +90,20 @@ class Folder:
         along_with: Callable[[], None] | None = None,
         sync: bool = True,
     ) -> None:
-        """They appear in order once all are written, and go again if `along_with` then fails."""
+        """Writes drafts, then renames them in order. If `along_with` fails, they are removed."""
         drafts = {name: (self.path / name).with_name(f".{Path(name).name}.new") for name in files}
         try:
             digests = {}
             for name, draft in drafts.items():
                 content = storage.encoded(files[name])
                 digests[name] = hashlib.sha256(content).hexdigest()
-                with storage.blaming(self.path / name):
+                with storage.reporting_write_errors(self.path / name):
                     draft.parent.mkdir(parents=True, exist_ok=True)
                     storage.write_in_place(draft, content, sync=sync)
             if along_with is None:
                 self._place(drafts, digests)
                 return
-            with storage.Uninterrupted():
+            with storage.DeferredSignals():
                 try:
                     self._place(drafts, digests)
                     along_with()
@@ -117,7 +117,7 @@ class Folder:
 
     def _place(self, drafts: Mapping[str, Path], digests: Mapping[str, str]) -> None:
         for name, draft in drafts.items():
-            with storage.blaming(self.path / name):
+            with storage.reporting_write_errors(self.path / name):
                 if self._digest(name) != digests[name]:
                     self._keep_if_foreign(name)
                 self._record(name, digests[name])
@@ -130,7 +130,7 @@ class Folder:
         endings = itertools.chain([".kept"], (f".kept.{number}" for number in itertools.count(2)))
         places = (file.with_name(file.name + ending) for ending in endings)
         kept = next(place for place in places if not os.path.lexists(place))
-        with storage.blaming(kept):
+        with storage.reporting_write_errors(kept):
             file.rename(kept)
         warn(f"sspsim has no record of writing {file} as it is, so it is now {kept.name}")
 

@@ -11,7 +11,7 @@ from sspsim.config import units
 if TYPE_CHECKING:
     import pandas
 
-# A kind's unit in a numeric column, and how many of its base unit make one.
+# For each kind of parameter: its numeric column's unit, and that unit's size in base units.
 _UNITS = {"time": ("ns", 1000), "cycles": ("cycles", 1), "bytes": ("B", 1), "frequency": ("Hz", 1)}
 
 
@@ -37,6 +37,6 @@ def _numeric(entry: tuple[str, units.Value]) -> tuple[str, units.Value] | None:
     if parameter is None or parameter["kind"] not in _UNITS:
         return None
     unit, size = _UNITS[parameter["kind"]]
-    # A resolved value is spelt in its own kind of unit, so the clock plays no part.
+    # A resolved value needs no conversion between cycles and time, so any clock will do.
     number = units.parse(parameter, value, hertz=1)
     return f"{key} [{unit}]", number if size == 1 else number / size

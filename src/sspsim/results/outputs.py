@@ -30,8 +30,8 @@ def files_of(result: Result, within: str = "") -> dict[str, str]:
     }
 
 
-def require_apart(job: Job, out: PathOrName | None) -> None:
-    """No file of a run may take the place of another, or of its binary."""
+def require_distinct_paths(job: Job, out: PathOrName | None) -> None:
+    """No output of a run may overwrite another, or the guest's binary."""
     written = list(job.memory_traces().values())
     if out is not None:
         written += [Path(out, name) for name in (RESULT_FILE, CONFIG_FILE, MANIFEST, GEM5_FOLDER)]
@@ -49,7 +49,7 @@ def require_apart(job: Job, out: PathOrName | None) -> None:
 def open_folders(
     stack: ExitStack, out: PathOrName | None, traces: PathOrName | None
 ) -> tuple[Folder | None, Folder | None]:
-    """They may be one. Commands lock in one order, so that none waits for another for ever."""
+    """Locks both folders, which may be the same, in a fixed order that prevents deadlock."""
     flags = {"--memory-trace": traces, "--out": out}
     wanted = {Path(p).resolve(): Folder(p, flag) for flag, p in flags.items() if p is not None}
     for place in sorted(wanted):
@@ -61,7 +61,7 @@ def open_folders(
 
 
 def retire_table(folder: Folder) -> None:
-    """Moves what an earlier compare or sweep left beside its table out of the next one's way."""
+    """Renames or removes the files that an earlier compare or sweep wrote beside its table."""
     of_designs = folder.own(f"*/{RESULT_FILE}") + folder.own(f"*/{CONFIG_FILE}")
     folder.retire([RECORD_FILE, *of_designs])
     folder.remove(folder.own(f"*/{GEM5_FOLDER}/*"))
@@ -73,8 +73,8 @@ def remove_report(folder: Folder) -> None:
 
 
 @contextmanager
-def with_hosts_files(job: Job, folder: Folder | None, within: str = "") -> Iterator[Job]:
-    """The job, made to leave gem5's own files in the folder, even if it fails."""
+def collecting_gem5_files(job: Job, folder: Folder | None, within: str = "") -> Iterator[Job]:
+    """Gives a copy of the job whose gem5 output is saved in the folder, even if the run fails."""
     if folder is None or job.host.name == "engine":
         yield job
         return

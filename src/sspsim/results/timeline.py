@@ -12,7 +12,7 @@ START = b'{"displayTimeUnit": "ns", "traceEvents": ['  # of every file that `to_
 
 
 def to_json(spans: Iterable[Span], hertz: int) -> str:
-    """A process for each core and bank. A thread cannot overlap itself, so spans take lanes."""
+    """Each core or bank is a trace process. Overlapping spans go to separate threads, or lanes."""
     tracks: dict[str, list[Span]] = {}
     for span in sorted(spans, key=lambda span: (span[2], -span[3], span[1] in ("commit", "abort"))):
         tracks.setdefault(span[0], []).append(span)
@@ -41,7 +41,7 @@ def to_json(spans: Iterable[Span], hertz: int) -> str:
 
 
 def _lane(lanes: dict[str, list[int]], name: str, start: int, end: int) -> str:
-    """The first lane of this kind that is free. Each is held as the time when it comes free."""
+    """The first free lane for this kind of span. `lanes` holds the time when each is free."""
     kind = "writes" if name.endswith(" write") else name
     ends = lanes.setdefault(kind, [])
     lane = next((lane for lane, busy in enumerate(ends) if busy <= start), len(ends))

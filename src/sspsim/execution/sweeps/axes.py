@@ -83,7 +83,7 @@ def count(value: Value) -> int:
 
 
 def _items(values: object) -> Iterator[Value]:
-    """Only a lone string is split at its commas, so that a list's items may hold decimal ones."""
+    """Splits a string at its commas. A list's items stay whole, and may have decimal commas."""
     if isinstance(values, str):
         if grouped := re.search(r"(?<![^,\s])[0-9]+,0[0-9]+[^,]*", values):
             raise BadInput(f"{grouped[0]!r} is ambiguous, as commas part values; leave it out")

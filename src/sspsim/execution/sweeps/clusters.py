@@ -50,7 +50,7 @@ class Cluster:
         if chosen.get("security") is not False:
             keys = _quoted({part: f"KEYS/{part}" for part in _KEY_FILES})
             options = {"protocol": "tls://", **options, "security": keys}
-        with _blaming_options(self):
+        with _reporting_bad_options(self):
             return str(_class(self, "Job")("SCHEDULER", name="WORKER", **options).job_script())
 
 
@@ -60,7 +60,7 @@ def _class(cluster: Cluster, kind: str) -> Any:
 
 
 def _options(cluster: Cluster) -> dict[str, Any]:
-    """The user's, over those of the site's jobqueue.yaml, over our defaults."""
+    """The user's options override the site's jobqueue.yaml, which overrides our defaults."""
     job = _class(cluster, "Job")
     taken = {name for kind in job.__mro__ for name in inspect.signature(kind.__init__).parameters}
     known = sorted((taken - _NOT_OPTIONS) | _CLUSTER_ONLY)
@@ -85,7 +85,7 @@ def _options(cluster: Cluster) -> dict[str, Any]:
     # Each Dask process would otherwise serve status pages to the whole network.
     quiet = {"dashboard": False, "dashboard_address": _LOOPBACK}
     flags = ["--no-dashboard", "--dashboard-address", _LOOPBACK]
-    with _blaming_options(cluster):
+    with _reporting_bad_options(cluster):
         options["scheduler_options"] = quiet | (chosen("scheduler_options") or {})
         options["worker_extra_args"] = [*flags, *(chosen("worker_extra_args") or [])]
     return options
@@ -173,7 +173,7 @@ def _batch_jobs(cluster: Cluster, count: int) -> Iterator[Any]:
         # The scheduler's status pages ask for no key.
         settings = extras.require("dask", "cluster").config
         stack.enter_context(settings.set({"distributed.scheduler.http.routes": []}))
-        with _blaming_options(cluster):
+        with _reporting_bad_options(cluster):
             options = stack.enter_context(_with_keys(cluster))
             started = stack.enter_context(_class(cluster, "Cluster")(job_cls=Watched, **options))
         started.sync(submit)
@@ -227,7 +227,7 @@ def _quoted(files: Mapping[str, str | None]) -> object:
 
 
 @contextlib.contextmanager
-def _blaming_options(cluster: Cluster) -> Iterator[None]:
+def _reporting_bad_options(cluster: Cluster) -> Iterator[None]:
     try:
         yield
     except (

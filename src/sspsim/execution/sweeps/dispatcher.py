@@ -35,7 +35,7 @@ class Dispatcher:
             name = future.key.rpartition("-")[2]
             record = self._answer(future)
             differing = list(self._inputs.differing(record.get("inputs", {})))
-            if reason := self._obstacle(name, missing[name], differing):
+            if reason := self._why_not_resend(name, missing[name], differing):
                 yield name, {"reason": reason}
             elif differing:
                 self._stand_ins.update({path: self._stand_in(path) for path in differing})
@@ -72,7 +72,7 @@ class Dispatcher:
             return digest.split()[0]
         return b"" if file is None else self._sent(file)
 
-    def _obstacle(self, name: str, job: Job, differing: list[str]) -> str | None:
+    def _why_not_resend(self, name: str, job: Job, differing: list[str]) -> str | None:
         for path in differing:
             file = self._inputs.file(path)
             if path in self._given[name]:

@@ -32,14 +32,14 @@ class Experiment:
 
     def fix(self, setting: Setting) -> None:
         key = setting.key if setting.key in axes.OPTIONS else config.known_key(setting)
-        self._require_apart(key, setting, self.varied)
+        self._require_not_in(key, setting, self.varied)
         self.fixed[_canonical(key)] = setting._replace(key=key)
 
     def vary(self, setting: Setting) -> None:
         key = axes.known_key(setting)
         if _canonical(key) in self.varied:
             raise BadInput(f"{setting.place}{key} is varied twice; put its values in one list")
-        self._require_apart(key, setting, self.fixed)
+        self._require_not_in(key, setting, self.fixed)
         self.varied[_canonical(key)] = setting._replace(key=key)
 
     def over(self, base: Experiment) -> Experiment:
@@ -54,7 +54,7 @@ class Experiment:
         )
 
     @staticmethod
-    def _require_apart(key: str, setting: Setting, others: Mapping[str, Setting]) -> None:
+    def _require_not_in(key: str, setting: Setting, others: Mapping[str, Setting]) -> None:
         if _canonical(key) in others:
             raise BadInput(f"{setting.place}{key} is both set and varied; remove one")
 

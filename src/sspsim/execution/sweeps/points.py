@@ -32,7 +32,7 @@ _TRIAL_INSTRUCTIONS = 100_000
 
 class Point(NamedTuple):
     job: Job
-    varied: dict[str, Value]  # as resolved, and spelt with units
+    varied: dict[str, Value]  # as resolved, with units
 
 
 def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
@@ -62,8 +62,8 @@ def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
             planned = jobs.plan(target, designs, job_options, hosts[chosen["host"]])
         except BadInput as error:
             raise BadInput(f"at {where}: {error}" if typed else str(error)) from None
-        spelt = planned[0].config.spelt(typed)
-        labels = {key: spelt.get(key, value) for key, value in typed.items()}
+        formatted = planned[0].config.formatted(typed)
+        labels = {key: formatted.get(key, value) for key, value in typed.items()}
         identity = (planned[0].target.name, *labels.values())
         if identity in seen:
             raise BadInput(f"{seen[identity]} and {where} are the same point; remove one")
@@ -98,9 +98,11 @@ def _check_extent(experiment: Experiment, designs: Sequence[str], varied: Sequen
             "split it, or take wider steps"
         )
     for axis in varied:
-        hole = _hole(axis.key)
-        if hole and not any(hole in str(word) for word in experiment.arguments):
-            raise BadInput(f"{axis.place}{axis.key} is varied, but no guest argument holds {hole}")
+        placeholder = _placeholder(axis.key)
+        if placeholder and not any(placeholder in str(word) for word in experiment.arguments):
+            raise BadInput(
+                f"{axis.place}{axis.key} is varied, but no guest argument holds {placeholder}"
+            )
 
 
 def _check_values(varied: Sequence[Axis], machine: list[Setting]) -> None:
@@ -135,24 +137,24 @@ def _hosts(
     }
 
 
-def _hole(key: str) -> str | None:
+def _placeholder(key: str) -> str | None:
     return f"{{{key.removeprefix(axes.ARGUMENT)}}}" if key.startswith(axes.ARGUMENT) else None
 
 
 def _filled(arguments: Sequence[str], typed: Mapping[str, Value]) -> list[str]:
     words = [str(word) for word in arguments]
     for key, value in typed.items():
-        if hole := _hole(key):
-            words = [word.replace(hole, str(value)) for word in words]
+        if placeholder := _placeholder(key):
+            words = [word.replace(placeholder, str(value)) for word in words]
     return words
 
 
 def _try_guests(points: Sequence[Point]) -> None:
-    """Only the loader can judge a binary, and only a workload its own arguments."""
+    """Starts each distinct guest briefly, so that a bad binary or argument is found early."""
     trials: dict[object, Job] = {}
     for job, varied in points:
         options = job.target.options
-        filled = [value for key, value in varied.items() if _hole(key)]
+        filled = [value for key, value in varied.items() if _placeholder(key)]
         kind = (options["threads"], options["size"], *filled) if options else None
         tried = trials.setdefault((job.target.name, kind), job)
         if options and options["tx"] > (tried.target.options or options)["tx"]:

@@ -70,7 +70,7 @@ class Gem5Host:
             end["gem5"]["notes"].append(note)
         outcome["read"] = end["read"]
         outcome["power_cut"] = end["power_cut"]
-        end["gem5"]["notes"] += _staleness(self._binary)
+        end["gem5"]["notes"] += _version_warnings(self._binary)
         outcome["provenance"] = {"gem5": end["gem5"]}
         return outcome
 
@@ -80,9 +80,9 @@ class Gem5Host:
         plan = folder / "machine.json"
         plan.write_text(json.dumps(machine.translate(job.config), indent=2), encoding="utf-8")
         events: dict[str, Any] = {}
-        said: list[str] = []
+        log_lines: list[str] = []
 
-        def hear(line: str) -> None:
+        def handle_event(line: str) -> None:
             events.update(event := json.loads(line))
             if progress is not None and "progress" in event:
                 progress(bool(event["progress"][0]), *event["progress"][1:])
@@ -92,15 +92,15 @@ class Gem5Host:
             out = pipes.add(functools.partial(_write_all, streams.stdout))
             same = streams.stderr == streams.stdout
             err = out if same else pipes.add(functools.partial(_write_all, streams.stderr))
-            report, talk = pipes.add_lines(hear), pipes.add_lines(said.append)
-            asks = None if streams.locate is None else pipes.add_questions(streams.locate)
+            report, log_pipe = pipes.add_lines(handle_event), pipes.add_lines(log_lines.append)
+            request_pipe = None if streams.locate is None else pipes.add_requests(streams.locate)
             flags = {
                 "machine": plan,
                 "design": job.design,
                 "output": f"/dev/fd/{out}",
                 "errout": f"/dev/fd/{err}",
                 "report": f"/dev/fd/{report}",
-                "inputs": asks,
+                "inputs": request_pipe,
                 "image": job.image,
                 "save-as": job.save_as,
                 "crash-at": job.crash_at,
@@ -116,9 +116,9 @@ class Gem5Host:
                 if os.fsencode(word).decode(errors="replace") != word:
                     raise BadInput(f"gem5 takes only names and arguments in UTF-8, not {word!r}")
             stdin = subprocess.DEVNULL if streams.stdin < 0 else streams.stdin
-            passed = {end for end in (out, err, report, asks) if end is not None}
+            passed = {end for end in (out, err, report, request_pipe) if end is not None}
             with subprocess.Popen(
-                command, stdin=stdin, stdout=talk, stderr=talk, pass_fds=passed
+                command, stdin=stdin, stdout=log_pipe, stderr=log_pipe, pass_fds=passed
             ) as gem5:
                 try:
                     pipes.pump()
@@ -126,9 +126,9 @@ class Gem5Host:
                     gem5.kill()
                     raise
                 finally:
-                    (folder / "gem5.log").write_text("\n".join([*said, ""]), encoding="utf-8")
+                    (folder / "gem5.log").write_text("\n".join([*log_lines, ""]), encoding="utf-8")
         if "exit_status" not in events or gem5.returncode != events["exit_status"]:
-            raise log.failure("\n".join(said), gem5.returncode)
+            raise log.failure("\n".join(log_lines), gem5.returncode)
         return events
 
 
@@ -139,7 +139,7 @@ def _start(binary: Path, folder: Path) -> list[str]:
 
 @functools.cache
 def _probe(binary: Path) -> None:
-    """Raise BadInput unless this is a gem5 with the extension. Its warnings are given once."""
+    """Raise BadInput unless this is a gem5 with the extension. It warns only once."""
     with tempfile.TemporaryDirectory() as folder:
         try:
             done = subprocess.run(
@@ -161,13 +161,13 @@ def _probe(binary: Path) -> None:
     build = json.loads(answer.splitlines()[0])
     if build["problem"]:
         raise BadInput(f"{binary}: {build['problem']}")
-    for warning in [*build["warnings"], *_staleness(binary)]:
+    for warning in [*build["warnings"], *_version_warnings(binary)]:
         warn(warning)
 
 
 @functools.cache
-def _staleness(binary: Path) -> list[str]:
-    """A note if it holds other sources than these. A script in front of gem5 cannot be judged."""
+def _version_warnings(binary: Path) -> list[str]:
+    """A warning if gem5 was built from other sspsim sources. A wrapper script is not checked."""
     sources = runpy.run_path(str(paths.ROOT / "src/gem5/sources.py"))
     wanted = sources["stamp"](paths.ROOT / "src").encode()
     with binary.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as image:

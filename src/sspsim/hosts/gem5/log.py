@@ -19,4 +19,4 @@ def failure(log: str, status: int) -> BadInput | RunFailed:
             reason = "it does not implement an instruction of the guest; use -march=x86-64"
         return RunFailed(f"gem5 stopped: {reason}")
     last = "".join(f": {line}" for line in log.strip().splitlines()[-1:])
-    return RunFailed(f"gem5 ended with {forked.ending(status)} before the guest did{last}")
+    return RunFailed(f"gem5 ended with {forked.describe_exit(status)} before the guest did{last}")

@@ -11,7 +11,7 @@ from sspsim.native import BadInput
 
 _LINE = 64
 _MOST_WIDTH = 12  # a constant of gem5's O3
-_QUIET_TIME = 50_000_000  # picoseconds in which something must move, beyond the latencies
+_WATCHDOG_MARGIN = 50_000_000  # picoseconds without progress, added to the latencies
 _ENGINE_SECTIONS = ("htm.", "os.", "pmo.", "sim.", "swap.", "trace.")
 # Only the engine models these, and a run without them would be a run of another machine.
 _ENGINE_ONLY = (
@@ -65,7 +65,7 @@ def translate(config: Config) -> Machine:
     )
     # A read may wait, with nothing else moving, for a queue of writes to its bank.
     slowest *= max(values["dram.write_queue"], values["nvram.write_queue"])
-    # So may the hardware, for a latency of its own.
+    # The persistence hardware may likewise wait for one of its own latencies.
     scales = {"time": 1, "cycles": period}
     waits = (
         value * scales.get(parameters()[key]["kind"], 0)
@@ -91,7 +91,7 @@ def translate(config: Config) -> Machine:
         "controller": {
             "wake_latency": link,
             "recall_latency": depth,
-            "watchdog": f"{_QUIET_TIME + 4 * (slowest + sum(waits))}ps",
+            "watchdog": f"{_WATCHDOG_MARGIN + 4 * (slowest + sum(waits))}ps",
             "max_instructions": values["sim.max_instructions"],
             "seed": values["sim.seed"],
         },

@@ -43,7 +43,7 @@ class Device:
 
 
 def device(name: str, values: Mapping[str, int]) -> Device:
-    """The config gives totals only. A read or a write that meets another open row takes those."""
+    """Splits the config's total latencies, which are those of a row conflict, into timings."""
     for key in (f"{name}.banks", f"{name}.row_size"):
         if values[key].bit_count() != 1:
             raise BadInput(f"gem5's memories need {key} to be a power of two, not {values[key]}")

@@ -1,4 +1,4 @@
-"""Pipes from a child process, each with a function that takes what comes."""
+"""Pipes from a child process, each with a callback for its data."""
 
 import contextlib
 import os
@@ -21,12 +21,12 @@ class Pipes(contextlib.ExitStack):
     def add_lines(self, take: Callable[[str], None]) -> int:
         return self.add(_split(b"\n", lambda line: take(line.decode(errors="replace"))))
 
-    def add_questions(self, hear: Callable[[bytes], object]) -> int:
-        """Each ends with a zero byte, and the child waits for one in return."""
+    def add_requests(self, handle: Callable[[bytes], object]) -> int:
+        """Each request ends with a zero byte, and the child waits for a zero byte in reply."""
         ours, childs = (end.detach() for end in socket.socketpair())
 
-        def answer(question: bytes) -> None:
-            hear(question)
+        def answer(request: bytes) -> None:
+            handle(request)
             os.write(ours, b"\0")
 
         return self._register(ours, childs, _split(b"\0", answer))

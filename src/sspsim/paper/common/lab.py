@@ -50,17 +50,17 @@ class Change:
         )
 
     def __str__(self) -> str:
-        said = [f"{key}={value}" for key, value in self.settings.items()]
-        said += [f"{flag} {value}" for flag, value in self.flags.items()]
-        said += [f"{instead} for {design}" for design, instead in self.designs.items()]
+        parts = [f"{key}={value}" for key, value in self.settings.items()]
+        parts += [f"{flag} {value}" for flag, value in self.flags.items()]
+        parts += [f"{instead} for {design}" for design, instead in self.designs.items()]
         if self.size != 1:
             whole = self.size < 1 and (1 / self.size).is_integer()
-            said.append(f"size /{1 / self.size:g}" if whole else f"size x{self.size:g}")
+            parts.append(f"size /{1 / self.size:g}" if whole else f"size x{self.size:g}")
         if self.long:
-            said.append("a long run")
+            parts.append("a long run")
         if self.threads:
-            said.append(f"--threads {self.threads}")
-        return ", ".join(said)
+            parts.append(f"--threads {self.threads}")
+        return ", ".join(parts)
 
 
 class Heap(NamedTuple):
@@ -104,21 +104,21 @@ class Lab(ABC):
         first_seed: int = 1,
     ) -> None:
         self.scale, self.first_seed = scale, first_seed
-        self.asked = dict(machine or {})  # from --config and --set
-        self.machine = {**self.papers_machine(), "l3.size": scale.l3, **self.asked}
+        self.user_settings = dict(machine or {})  # from --config and --set
+        self.machine = {**self.papers_machine(), "l3.size": scale.l3, **self.user_settings}
         self.costs: dict[str, float] = {}  # CPU seconds of each distinct simulation
         self.keys_read: list[frozenset[str]] = []  # the parameters that each one read
         self._host: Host = EngineHost()
         self._runs: dict[Point, run_store.Finished] = {}
         self._images: dict[Heap, Path | None] = {}
-        self._noted: dict[Point, None] = {}
+        self._queued: dict[Point, None] = {}
         self._store, self._workers, self._progress = store, workers, progress
 
     def on(self, host: Host) -> Self:
         """This lab, with its runs on another host. The engine still builds the heaps."""
-        twin = copy.copy(self)
-        twin._host, twin._runs, twin._noted = host, {}, {}
-        return twin
+        other = copy.copy(self)
+        other._host, other._runs, other._queued = host, {}, {}
+        return other
 
     def origin(self) -> Mapping[str, object]:
         """The provenance of the first run, which names the host's version."""
@@ -136,9 +136,9 @@ class Lab(ABC):
         """Repeats the analysis until all runs that it reads exist. `stage` labels progress."""
         while True:
             result = analysis()
-            if not self._noted:
+            if not self._queued:
                 return result
-            points, self._noted = list(self._noted), {}
+            points, self._queued = list(self._queued), {}
             self._build(stage, [point.heap for point in points])
             finished = self._run(stage, [self._job(point) for point in points])
             self._runs.update(zip(points, finished, strict=True))
@@ -151,13 +151,13 @@ class Lab(ABC):
     def bench(self, change: Change | None = None) -> Bench:
         return self.benches(change)[0]
 
-    def spare_bench(self, change: Change) -> Bench:
-        """For choosing inputs. No score uses its seed, so the choice cannot overfit a scored run."""
+    def tuning_bench(self, change: Change) -> Bench:
+        """For choosing inputs. No score uses its seed, so tuning cannot overfit a scored run."""
         return self.make_bench(change, 0 if self.first_seed else self.scale.seeds)
 
     def read(self, point: Point) -> Stats:
         if point not in self._runs:
-            self._noted[point] = None
+            self._queued[point] = None
             return defaultdict(lambda: math.nan)
         return self._runs[point].stats
 
@@ -200,8 +200,8 @@ class Lab(ABC):
         finished = [result for result in results if isinstance(result, run_store.Finished)]
         for job, result in zip(batch, results, strict=True):
             if isinstance(result, Failure):
-                spelt = job.config.spelt()
-                changed = " ".join(f"{key}={spelt[key]}" for key in sorted(job.config.explicit))
+                formatted = job.config.formatted()
+                changed = " ".join(f"{key}={formatted[key]}" for key in sorted(job.config.explicit))
                 raise RunFailed(
                     f"{len(batch) - len(finished)} of {len(batch)} runs failed, and the others are "
                     f"kept. The first is {job.target.name} {' '.join(job.target.arguments)} under "
@@ -251,9 +251,9 @@ class Bench(ABC):
 def machine_file(name: str) -> Mapping[str, object]:
     """The settings in one of configs/."""
     machine = config.resolve(name)
-    return machine.spelt(sorted(machine.explicit))
+    return machine.formatted(sorted(machine.explicit))
 
 
-def words(flags: Mapping[str, object]) -> tuple[str, ...]:
+def as_arguments(flags: Mapping[str, object]) -> tuple[str, ...]:
     """The flags as command-line arguments, in a fixed order."""
     return tuple(word for flag in sorted(flags) for word in (flag, str(flags[flag])))

@@ -64,7 +64,7 @@ def headline(card: Sequence[Row]) -> str:
 def _measured(lab: Lab, found: verdicts.Finding) -> str:
     part = found.part
     said = f"{part.label}: {part.show(found.value)}"
-    if part.rival is None:
+    if part.stronger_baseline is None:
         return said
-    name, change = part.rival
+    name, change = part.stronger_baseline
     return f"{said} ({name}: {part.show(mean(map(part.measure, lab.benches(change))))})"

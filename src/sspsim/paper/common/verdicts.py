@@ -1,4 +1,4 @@
-"""Judges a claim, and explains a difference by the runs that each turn one thing off."""
+"""Judges a claim. Where it differs, trial runs each remove one suspected cause."""
 
 import math
 import re
@@ -20,8 +20,8 @@ Evidence = Literal["predicted", "fitted", "by construction", "within noise"]
 
 @dataclass(frozen=True)
 class Cause:
-    name: str  # what is so here, and may not be so in the paper
-    off: Change
+    name: str  # how our model may differ from the paper's
+    off: Change  # removes that difference
     single: bool = True
 
     def __add__(self, other: "Cause") -> "Cause":
@@ -38,9 +38,9 @@ class Part:
     measure: Callable[[Bench], float]
     causes: Sequence[Cause] = ()
     relation: Relation = "near"
-    # From the stats, if no trial spans the gap. Its first sentence must stand alone.
+    # Explains a gap from the stats, if no trial closes it. Its first sentence must stand alone.
     account: Callable[[Bench], str] | None = None
-    rival: tuple[str, Change] | None = None  # a stronger baseline, to show beside the paper's
+    stronger_baseline: tuple[str, Change] | None = None  # shown beside the paper's baseline
 
     def holds(self, value: float) -> bool:
         if self.relation == "near":
@@ -88,14 +88,14 @@ class Trial:
             return "overshoots the paper"
         return f"closes {self.closed:.0%} of the gap"
 
-    def spans(self) -> bool:
+    def closes_gap(self) -> bool:
         return self.closed >= 1 or (self.holds and self.closed >= _NOTICEABLE)
 
-    def merit(self) -> tuple[bool, bool, bool, float]:
-        """One cause that spans the gap is a better answer than two that do."""
-        if self.spans():
+    def rank(self) -> tuple[bool, bool, bool, float]:
+        """Higher is better. One cause that closes the gap beats two that close it together."""
+        if self.closes_gap():
             return True, self.cause.single, self.holds, -abs(self.closed - 1)
-        # A change that the part never sees is no trial of it.
+        # A change that had no effect on the number ranks last.
         return False, False, self.after != self.before, self.closed
 
 
@@ -129,7 +129,7 @@ def examine(lab: Lab, part: Part) -> Finding:
         return found
     causes = part.causes[:1] if lab.scale.sketch else part.causes
     trials = [trial(found, cause, part.measure(lab.bench(cause.off))) for cause in causes]
-    if part.account is None or any(tried.spans() for tried in trials):
+    if part.account is None or any(tried.closes_gap() for tried in trials):
         return Finding(part, found.values, trials)
     return Finding(part, found.values, trials, part.account(lab.bench()))
 
@@ -145,7 +145,7 @@ def verdict(findings: Sequence[Finding]) -> str:
 
 
 def evidence(claim: Claim, findings: Sequence[Finding]) -> Evidence:
-    """One part could overturn a claim that holds, but one is enough to keep it differing."""
+    """A claim that holds is within noise if any part is; one that differs, if all that do are."""
     if claim.evidence != "predicted":
         return claim.evidence
     differing = [found for found in findings if not found.holds]
@@ -162,7 +162,7 @@ def why(findings: Sequence[Finding]) -> str:
     part, label = found.part, f'"{found.part.label}"'
     if len(differing) > 1:
         label += f", the furthest off of {len(differing)} parts,"
-    best = max(found.trials, key=Trial.merit, default=None)
+    best = max(found.trials, key=Trial.rank, default=None)
     if best is not None and best.closed >= _NOTICEABLE:
         return (
             f"{best.cause.name[0].upper()}{best.cause.name[1:]}. With {best.cause.off}, {label} "

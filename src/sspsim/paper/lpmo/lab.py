@@ -15,7 +15,7 @@ from sspsim import config
 from sspsim.build import software
 from sspsim.messages import warn
 from sspsim.native import BadInput
-from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, machine_file, words
+from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, as_arguments, machine_file
 from sspsim.paper.lpmo import scale as sizes
 
 # A Change's flags.
@@ -30,7 +30,7 @@ _BUILDING = (("pmo.psync_every", 10**9), ("runtime.pool_size", sizes.MACHINE["ru
 
 class ObjectLab(Lab):
     def papers_machine(self) -> Mapping[str, object]:
-        if varied := sorted(_VARIED & set(self.asked)):
+        if varied := sorted(_VARIED & set(self.user_settings)):
             raise BadInput(f"paper lpmo varies {', '.join(varied)} itself; leave that out")
         return {**machine_file("optane"), **sizes.MACHINE}
 
@@ -45,7 +45,7 @@ def checked(label: str, integrity: bool) -> str:
 @functools.cache
 def store() -> str:
     """The workloads that serve YCSB: LMDB's, or else those on our own hash table."""
-    if message := software.workload_obstacle("lmdb-a"):
+    if message := software.missing_workload_library("lmdb-a"):
         warn(f"{message}. Meanwhile YCSB runs on a hash table")
         return "ycsb"
     return "lmdb"
@@ -67,8 +67,8 @@ def _variant(label: str) -> tuple[str, Mapping[str, object]]:
 
 
 @functools.cache
-def _quantum(asked: object) -> int:
-    return config.resolve(None, {"sim.quantum": asked} if asked else {}).values["sim.quantum"]
+def _quantum(setting: object) -> int:
+    return config.resolve(None, {"sim.quantum": setting} if setting else {}).values["sim.quantum"]
 
 
 class _ObjectBench(Bench):
@@ -90,7 +90,7 @@ class _ObjectBench(Bench):
             shaping = {"--record-bytes": sizes.RECORD_BYTES}
 
         design, variant = _variant(design)
-        settings = {**self.lab.machine, **caches, **variant, **self.lab.asked}
+        settings = {**self.lab.machine, **caches, **variant, **self.lab.user_settings}
         if workload in sizes.KERNELS:
             settings |= self._jitter()
         settings |= {"pmo.psync_every": every, "pmo.reattach_every": psyncs, **self.change.settings}
@@ -98,11 +98,11 @@ class _ObjectBench(Bench):
         ignored: tuple[str, ...] = () if settings.get("cxl.memory") else ("cxl.",)
         ignored += ("lpmo.",) * (design == "gpmo") + ("pmo.hash",) * (not variant["pmo.integrity"])
         return Point(
-            Heap(builder, size, words(shaping), "gpmo", _BUILDING),
+            Heap(builder, size, as_arguments(shaping), "gpmo", _BUILDING),
             workload,
             design,
             tuple(item for item in sorted(settings.items()) if not item[0].startswith(ignored)),
-            words({**shaping, "--warmup": 0, "--preload": 0, "--check": int(check)}),
+            as_arguments({**shaping, "--warmup": 0, "--preload": 0, "--check": int(check)}),
             threads,
             psyncs * every,
             self.seed,
@@ -112,8 +112,8 @@ class _ObjectBench(Bench):
         """A seed changes only a kernel's numbers, and not its timing. So that seeds still show the
         noise, each after the first lets the threads interleave a little differently."""
         later = self.seed - self.lab.first_seed
-        asked = self.lab.asked.get("sim.quantum")
-        return {"sim.quantum": f"{_quantum(asked) + later} cycles"} if later else {}
+        setting = self.lab.user_settings.get("sim.quantum")
+        return {"sim.quantum": f"{_quantum(setting) + later} cycles"} if later else {}
 
     def _stretch(self) -> float:
         return float(str(self.change.flags.get(INTERVAL, 1)))

@@ -58,7 +58,7 @@ def on_threads(bench: Bench, threads: int) -> Bench:
 
 
 def scaling(bench: Bench, kernels: Sequence[str], design: str, threads: int) -> float:
-    """Over O on one thread, averaged arithmetically as in Figure 8."""
+    """Speed-up over O on one thread, averaged arithmetically as in Figure 8."""
     many, one = on_threads(bench, threads), on_threads(bench, 1)
     return mean(speed(many, kernel, design) / speed(one, kernel, "O") for kernel in kernels)
 
@@ -68,7 +68,7 @@ def with_psyncs(bench: Bench, count: int) -> Bench:
 
 
 def quality(bench: Bench, workloads: Sequence[str], design: str, name: str) -> float:
-    """The predictor's, in percent."""
+    """The predictor's accuracy, coverage or timeliness, in percent."""
     return 100 * mean(bench.run(workload, design)[f"lpmo.{name}"] for workload in workloads)
 
 

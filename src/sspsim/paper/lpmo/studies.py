@@ -48,7 +48,7 @@ def _predictor(bench: Bench) -> list[Row]:
 
 
 def _breakdown(bench: Bench, designs: Sequence[str]) -> list[Row]:
-    """Times, over O's whole."""
+    """Times, relative to O's total."""
     return [
         {"workload": kernel, "design": design, "part": part}
         | {"time": share / m.speedup(bench, [kernel], design)}

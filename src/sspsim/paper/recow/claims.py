@@ -203,7 +203,7 @@ def _metadata() -> list[Claim]:
         Claim(
             "Metadata's share of YCSB B's latency", [overhead("recow", 23), overhead("archtm", 57)]
         ),
-        # Runs of this length promote no page, so these two cannot but hold.
+        # Runs of this length promote no page, so these two always hold.
         Claim(
             "Most pages have at most four updated lines",
             [sparse("ycsb-a", 96.6)],

@@ -8,7 +8,16 @@ from sspsim import config
 from sspsim.build import software
 from sspsim.config import runtimes
 from sspsim.native import BadInput
-from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, Stats, machine_file, words
+from sspsim.paper.common.lab import (
+    Bench,
+    Change,
+    Heap,
+    Lab,
+    Point,
+    Stats,
+    as_arguments,
+    machine_file,
+)
 from sspsim.paper.common.scale import SMALLEST_SIZE
 from sspsim.paper.recow import scale as sizes
 
@@ -29,7 +38,7 @@ _DRAM_TIMING = (
 
 class OptaneLab(Lab):
     def papers_machine(self) -> Mapping[str, object]:
-        if message := software.obstacle("pmdk"):
+        if message := software.missing_library("pmdk"):
             raise BadInput(message)
         threshold = f"{scaled_bytes(self, sizes.PAPER_THRESHOLD)}B"
         return {**machine_file("optane"), **sizes.MACHINE, "recow.threshold": threshold}
@@ -50,7 +59,7 @@ def record_bytes(size: int) -> Change:
 
 def cxl(lab: Lab) -> Change:
     """The paper's CXL memory is DRAM, which stands in for persistent memory."""
-    dram = config.resolve(None, lab.machine, {}).spelt()
+    dram = config.resolve(None, lab.machine, {}).formatted()
     timing = {f"nvram.{key}": dram[f"dram.{key}"] for key in _DRAM_TIMING}
     return Change({**timing, "nvram.device": "banked", "cxl.memory": "nvram"})
 
@@ -92,7 +101,7 @@ class _OptaneBench(Bench):
 
         is_ycsb = workload not in KERNELS
         flags = dict(change.flags) if is_ycsb else {}
-        shaping = words({flag: flags[flag] for flag in _SHAPING if flag in flags})
+        shaping = as_arguments({flag: flags[flag] for flag in _SHAPING if flag in flags})
         heap = Heap("ycsb-a" if is_ycsb else workload, self.size(workload), shaping)
         if design in runtimes.declared():
             pool = tuple(item for item in read if item[0] in _POOL_KEYS)
@@ -108,7 +117,7 @@ class _OptaneBench(Bench):
             "--preload": 0,
         }
         tx = max(scale.tx * length // shorter, threads)
-        return Point(heap, workload, design, read, words(flags), threads, tx, self.seed)
+        return Point(heap, workload, design, read, as_arguments(flags), threads, tx, self.seed)
 
     def _record_bytes(self) -> int:
         return int(str(self.change.flags.get("--record-bytes", LINE)))

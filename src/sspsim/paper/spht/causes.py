@@ -66,7 +66,7 @@ def first_touches(bench: Bench, mix: str, level: int) -> str:
 
 
 def overheads(bench: Bench, mix: str) -> str:
-    """Tells of the run in which OpenHash does worst."""
+    """Describes the run in which OpenHash does worst."""
     threads = max(m.thread_counts(bench), key=partial(m.overhead_percent, bench, mix, "openhash"))
     return (
         "The hash maps cost most where their conflicts send transactions to the lock, whose "

@@ -8,7 +8,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from sspsim import config
-from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, Stats, machine_file, words
+from sspsim.paper.common.lab import (
+    Bench,
+    Change,
+    Heap,
+    Lab,
+    Point,
+    Stats,
+    as_arguments,
+    machine_file,
+)
 from sspsim.paper.spht import scale as sizes
 
 HASHES = ("openhash", "imphash")
@@ -77,7 +86,7 @@ class _PagingBench(Bench):
         else:
             size = math.ceil(size * share)
         pool = tuple(item for item in read if item[0] in _POOL_KEYS)
-        heap = Heap(program.workload, size, words(shaping), "spht", pool)
+        heap = Heap(program.workload, size, as_arguments(shaping), "spht", pool)
 
         length = program.length * (scale.long_run if change.long else 1)
         flags = {
@@ -89,4 +98,6 @@ class _PagingBench(Bench):
             "--preload": 0,
         }
         tx = max(round(scale.tx * length), threads)
-        return Point(heap, program.workload, "spht", read, words(flags), threads, tx, self.seed)
+        return Point(
+            heap, program.workload, "spht", read, as_arguments(flags), threads, tx, self.seed
+        )

@@ -117,7 +117,7 @@ def _slowdowns(bench: Bench) -> list[Row]:
 
 
 def eviction_speed(bench: Bench, mix: str, name: str) -> float:
-    """Over that with the paper's choices."""
+    """Relative to the run with the paper's choices."""
     changed, usual = (
         m.speed(which, mix, "imphash", EVICTION_LEVEL, EVICTION_THREADS)
         for which in (bench.but(EVICTIONS[name]), bench)

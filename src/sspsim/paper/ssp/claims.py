@@ -12,7 +12,7 @@ from sspsim.paper.ssp import metrics as m
 from sspsim.paper.ssp.lab import APPLICATIONS, MICRO, RANDOM, WORKLOADS, ZIPF
 
 BASELINES = ("undo", "redo")
-_RIVAL = ("redo-async", Change(designs={"redo": "redo-async"}))
+_STRONGER_REDO = ("redo-async", Change(designs={"redo": "redo-async"}))
 DRAM_NANOSECONDS = 50
 LATENCY_MULTIPLES = (1, 3, 5, 7, 9)
 CACHE_LATENCIES = (27, 60, 120, 180)  # cycles: from the L3's to about DRAM's
@@ -66,7 +66,7 @@ def _over_redo(
     measure: Callable[[Bench], float],
     suspects: Sequence[Cause] = causes.SPEED,
 ) -> Part:
-    return Part(label, paper, unit, measure, suspects, rival=_RIVAL)
+    return Part(label, paper, unit, measure, suspects, stronger_baseline=_STRONGER_REDO)
 
 
 def _speeds(
@@ -77,7 +77,7 @@ def _speeds(
     **fixed: object,
 ) -> list[Part]:
     undo, redo = _pair("", papers, unit, measure, suspects, **fixed)
-    return [undo, replace(redo, rival=_RIVAL)]
+    return [undo, replace(redo, stronger_baseline=_STRONGER_REDO)]
 
 
 def _four_threads(bench: Bench, baseline: str) -> float:
@@ -123,7 +123,9 @@ def _cost(
         label,
         paper,
         unit,
-        lambda bench: getattr(hardware_cost.of({**bench.lab.asked, **settings}), name) / per,
+        lambda bench: (
+            getattr(hardware_cost.of({**bench.lab.user_settings, **settings}), name) / per
+        ),
     )
 
 

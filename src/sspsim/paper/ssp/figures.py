@@ -19,14 +19,14 @@ _LOGS = {"vs_redo": "redo", "vs_redo_async": "redo-async"}
 class _Plan(NamedTuple):
     title: str
     draw: Callable[[Sequence[Axes], list[Row]], None]  # one set-up's panels
-    each: int | str  # how many those are, or the column that has a value for each
+    each: int | str  # the number of panels, or a column with a panel for each value
     stacked: bool = True
 
 
 def draw(
     tables: Mapping[str, list[Row]], column: str = "setup", names: Mapping[str, str] = _SET_UPS
 ) -> dict[str, str]:
-    """Each has its panels once for each value of the column, one below another, under its name."""
+    """Each figure repeats its panels for each value of `column`, titled from `names`."""
     return {
         name: svg(_figure(plan, tables[name], column, names))
         for name, plan in _FIGURES.items()

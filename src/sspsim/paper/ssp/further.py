@@ -38,7 +38,7 @@ _DEVICES = {
 _DOMAINS = {domain: Change({"nvram.domain": domain}) for domain in ("media", "adr", "eadr")}
 # Under eADR the logs' data stays in a large L3 for all of a short run, and so goes uncounted.
 _DOMAINS["eadr, L3 turned over"] = _DOMAINS["eadr"] + TURNOVER
-# With 32 banks, a miss and the dirty line that it evicts share a bank. A prime count parts them.
+# With 32 banks, a miss and the dirty line that it evicts share a bank. A prime count avoids it.
 _DOMAINS["eadr, L3 turned over, 31 banks"] = _DOMAINS["eadr, L3 turned over"] + Change(
     {"nvram.banks": 31}
 )
@@ -124,7 +124,7 @@ def _domains(base: Bench) -> list[Row]:
 
 
 def _devices(base: Bench) -> list[Row]:
-    """Whether fewer writes become speed once writes are scarce, on four threads."""
+    """Whether fewer writes give more speed when write bandwidth is scarce, on four threads."""
     return [
         {
             "device": device,

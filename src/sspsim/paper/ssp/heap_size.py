@@ -13,7 +13,7 @@ def table(lab: SspLab) -> list[Row]:
         {
             "heap_kib": lab.scale.heap_kib * factor,
             "saved_percent": metrics.total_saved(
-                lab.spare_bench(Change(size=factor)), MICRO, "undo"
+                lab.tuning_bench(Change(size=factor)), MICRO, "undo"
             ),
             "paper": PAPER_SAVING,
             "chosen": "yes" if factor == 1 else "no",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, words
+from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, as_arguments
 from sspsim.paper.common.scale import SMALLEST_SIZE
 from sspsim.paper.ssp import scale as sizes
 from sspsim.paper.ssp.scale import SspScale
@@ -73,11 +73,11 @@ class _SspBench(Bench):
         skew = {**({} if large else sizes.SKEW), **change.flags} if workload in ZIPF else {}
         length = scale.long_run if change.long else 1
         return Point(
-            Heap(workload.replace("-zipf", "-rand"), self.size(workload), words(shaping)),
+            Heap(workload.replace("-zipf", "-rand"), self.size(workload), as_arguments(shaping)),
             workload,
             design,
             tuple((key, settings[key]) for key in sorted(read)),
-            words(
+            as_arguments(
                 {
                     **shaping,
                     **skew,

@@ -135,7 +135,7 @@ def _write_sets(benches: Sequence[Bench]) -> list[Row]:
 
 
 def _baselines(papers: Sequence[float]) -> list[tuple[str, float | str]]:
-    """The paper's two with its figures, and the stronger one that it lacks."""
+    """The paper's two baselines with its figures, and the stronger redo log that it lacks."""
     return [*zip(claims.BASELINES, papers, strict=True), ("redo-async", "")]
 
 
@@ -168,7 +168,9 @@ def hardware(lab: Lab) -> list[Row]:
     return [
         {"sub_page": sub_page, "l2_tlb_entries": entries}
         | asdict(
-            hardware_cost.of(lab.asked | {"ssp.sub_page": sub_page, "tlb.l2_entries": entries})
+            hardware_cost.of(
+                lab.user_settings | {"ssp.sub_page": sub_page, "tlb.l2_entries": entries}
+            )
         )
         for sub_page in ("64B", "256B")
         for entries in (0, 1024)

@@ -26,9 +26,9 @@ def _sweep(
     rows: list[Row] = []
     chosen: dict[tuple[bool, str, str], Mapping[str, object]] = {}
     for setup, workload, design in itertools.product(setups, WORKLOADS, REDO_LOGS):
-        bench, best = lab.spare_bench(SET_UPS[setup]), {}
+        bench, best = lab.tuning_bench(SET_UPS[setup]), {}
         for key, values in _CANDIDATES.items():
-            if key in lab.asked:
+            if key in lab.user_settings:
                 continue
             speeds = {
                 value: bench.but(Change({key: value})).run(workload, design)["tx_per_second"]

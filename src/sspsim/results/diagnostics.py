@@ -17,15 +17,15 @@ _SWITCHES = {
 _HARDWARE = "the hardware designs"
 
 
-def unread(chosen: Collection[str], *read: Iterable[str]) -> list[str]:
+def unread_keys(chosen: Collection[str], *read: Iterable[str]) -> list[str]:
     return sorted(set(chosen).difference(stats.KEYS_READ, *read))
 
 
-def about_unread(chosen: Collection[str], read: Iterable[Iterable[str]]) -> None:
+def warn_of_unread_keys(chosen: Collection[str], read: Iterable[Iterable[str]]) -> None:
     """Names each key that the user chose, and that none of the finished runs read."""
     runs = list(read)
     used = set[str]().union(*runs)
-    for key in unread(chosen, used) if runs else []:
+    for key in unread_keys(chosen, used) if runs else []:
         section = key.partition(".")[0]
         is_off = all(other == "cxl.memory" for other in used if other.startswith(f"{section}."))
         advice = f"; {_SWITCHES[section]}" if section in _SWITCHES and is_off else ""
@@ -33,8 +33,8 @@ def about_unread(chosen: Collection[str], read: Iterable[Iterable[str]]) -> None
         warn(f"{key} has no effect: {nobody} read it{advice}")
 
 
-def of_work(runs: Iterable[tuple[str, str, Mapping[str, float]]]) -> list[str]:
-    """What makes runs say little about persistence. Each is a target, a design and its stats."""
+def persistence_warnings(runs: Iterable[tuple[str, str, Mapping[str, float]]]) -> list[str]:
+    """Warnings for runs that persisted nothing. Each run is a target, a design and its stats."""
     found: dict[str, None] = {}
     for target, design, counts in runs:
         transactions, flushes = counts.get("transactions"), counts.get("cpu.heap_flushes")
@@ -53,12 +53,12 @@ def of_work(runs: Iterable[tuple[str, str, Mapping[str, float]]]) -> list[str]:
     return list(found)
 
 
-def about_work(runs: Iterable[tuple[str, str, Mapping[str, float]]]) -> None:
-    for message in of_work(runs):
+def warn_of_no_persistence(runs: Iterable[tuple[str, str, Mapping[str, float]]]) -> None:
+    for message in persistence_warnings(runs):
         warn(message)
 
 
-def about_recovery(counts: Mapping[str, float]) -> None:
+def warn_of_unchecked_pages(counts: Mapping[str, float]) -> None:
     if pages := counts.get("recovery.trusted_pages"):
         warn(
             f"recovery took {pages:,} page(s) on trust: a page that was synced since its object's "
@@ -66,8 +66,8 @@ def about_recovery(counts: Mapping[str, float]) -> None:
         )
 
 
-def about_image(design: str, found: Sequence[bytes]) -> None:
-    """Each runtime keeps a pool of its own, apart from the hardware designs' heap."""
+def warn_of_other_designs_data(design: str, found: Sequence[bytes]) -> None:
+    """Each software design has its own pool in an image, separate from the hardware's heap."""
     sharers = " and ".join(runtimes.with_objects())
     owners = {f"{name}.pool".encode(): name for name in runtimes.declared()} | {b"": _HARDWARE}
     present = [owner for name, owner in owners.items() if name in found]
