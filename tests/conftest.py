@@ -1,27 +1,14 @@
 """Fixtures that build guests and run them, through the command line or in this process."""
 
-import csv
 import functools
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import sspsim
+from commands import run_cli
 
-COMMAND = [sys.executable, "-P", "-m", "sspsim"]
-HANG_SECONDS = 600  # only turns a hang into a failure
-
-
-def read_csv(file):
-    with file.open(newline="") as stream:
-        return list(csv.DictReader(stream))
-
-
-def run_cli(*args, **options):
-    defaults = {"input": "", "capture_output": True, "text": True, "timeout": HANG_SECONDS}
-    return subprocess.run([*COMMAND, *map(str, args)], check=False, **defaults | options)
+pytest.register_assert_rewrite("native_support", "paper_support")
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 """Runs each C++ case of tests/unit in a process of its own. `./check tests` builds them."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
 
-BINARY = Path(__file__).resolve().parent.parent / "build/unit_tests"
+from locations import ROOT
+
+BINARY = ROOT / "build/unit_tests"
 
 
 def cases():

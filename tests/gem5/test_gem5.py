@@ -5,24 +5,16 @@ import os
 import runpy
 
 import pytest
-from conftest import read_csv
-from gem5_support import (
-    CONFORMANCE,
-    GEM5,
-    RUN_SCRIPT,
-    SMALL_HEAP,
-    TESTS,
-    dumps,
-    needs_gem5,
-    run_script,
-)
 
 import sspsim
+from commands import read_csv
+from gem5_support import CONFORMANCE, GEM5, RUN_SCRIPT, SMALL_HEAP, dumps, needs_gem5, run_script
+from locations import GUESTS, ROOT, TESTS
 from sspsim import config, paths
 from sspsim.hosts.gem5 import machine
 
-FAILING = TESTS / "guests/gem5_failing.c"
-SCRIPT = TESTS / "guests/script.c"
+FAILING = GUESTS / "gem5_failing.c"
+SCRIPT = GUESTS / "script.c"
 NS = 1000  # ticks
 CLOCK = 1250  # the memory's, in ticks
 BANK_STRIDE = 32 * 2048  # to the next row of the same bank
@@ -38,7 +30,7 @@ def traffic(tmp_path):
     def traffic(*phases, settings=None):
         plan = tmp_path / "machine.json"
         plan.write_text(json.dumps(machine.translate(config.resolve(None, settings or {}))))
-        done = run_script(tmp_path, TESTS / "gem5_scripts/traffic.py", plan, *phases)
+        done = run_script(tmp_path, TESTS / "gem5/scripts/traffic.py", plan, *phases)
         assert done.returncode == 0, done.stderr
         return {name.split(".", 2)[-1]: value for name, value in dumps(tmp_path)[-1].items()}
 
@@ -47,7 +39,7 @@ def traffic(tmp_path):
 
 @pytest.mark.parametrize("design", ["ssp", "undo", "redo"])
 def test_a_read_that_meets_a_commit_keeps_no_stale_copy(build, simulate, design):
-    guest = build(TESTS / "guests/read_during_commit.c")
+    guest = build(GUESTS / "read_during_commit.c")
     assert simulate(guest, design, host="gem5", gem5=GEM5).output == "200\n"
 
 
@@ -196,7 +188,7 @@ def test_the_result_names_the_memory_model_and_the_settings_that_were_ignored(in
 
 
 def test_a_plugins_design_runs_as_on_the_engine(cli, build, tmp_path):
-    words = ["run", build(CONFORMANCE), "--plugin", TESTS.parent / "examples/one_trip"]
+    words = ["run", build(CONFORMANCE), "--plugin", ROOT / "examples/one_trip"]
     writes = []
     for host in ("engine", "gem5"):
         done = cli(*words, "--design", "one-trip", "--host", host, "--", "commits")
@@ -252,7 +244,7 @@ def test_the_script_runs_directly_and_flips_reach_every_core(build, tmp_path):
 @pytest.mark.parametrize("dramsim3", ["dramsim3", "hidden"])
 @pytest.mark.parametrize(("case", "sections"), [(["bank", "2"], 49), (["regions"], 2)])
 def test_one_call_adds_a_design_to_a_users_system(build, tmp_path, dramsim3, case, sections):
-    script = TESTS / "gem5_scripts/own_system.py"
+    script = TESTS / "gem5/scripts/own_system.py"
     done = run_script(tmp_path, script, dramsim3, build(CONFORMANCE), *case)
     assert (done.returncode, f"{case[0]}: digest" in done.stdout) == (0, True), done.stderr
     stats = dumps(tmp_path)[-1]

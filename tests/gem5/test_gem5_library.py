@@ -3,13 +3,14 @@
 import re
 
 import pytest
-from gem5_support import CONFORMANCE, RUN_SCRIPT, SMALL_HEAP, TESTS, dumps, needs_gem5, run_script
 
 import sspsim
+from gem5_support import CONFORMANCE, RUN_SCRIPT, SMALL_HEAP, dumps, needs_gem5, run_script
+from locations import GUESTS, TESTS
 
 BOARD = RUN_SCRIPT.with_name("board.py")
-BOARDS = TESTS / "gem5_scripts/boards.py"
-M5OPS = TESTS / "guests/m5ops.c"
+BOARDS = TESTS / "gem5/scripts/boards.py"
+M5OPS = GUESTS / "m5ops.c"
 
 pytestmark = needs_gem5
 
@@ -43,14 +44,14 @@ def counter(build, simulate, tmp_path):
 
 @pytest.mark.parametrize("case", ["private_l1", "private_l2"])
 def test_the_stock_simulator_alone_ends_cleanly(board, tmp_path, case):
-    done = board(case, TESTS / "guests/random_program.c", "1", "2", "9")
+    done = board(case, GUESTS / "random_program.c", "1", "2", "9")
     assert "the heap matches its mirror" in done.stdout, done.stderr
     assert "stopped: 0 exiting with last active thread context" in done.stdout
     assert (done.returncode, (tmp_path / "heap.image").exists()) == (0, True)
 
 
 def test_a_failed_guest_gives_the_simulator_its_status_and_no_image(board, tmp_path):
-    done = board("private_l1", TESTS / "guests/gem5_failing.c", "status")
+    done = board("private_l1", GUESTS / "gem5_failing.c", "status")
     assert "stopped: 7 exiting" in done.stdout
     assert not (tmp_path / "heap.image").exists()
 

@@ -1,12 +1,10 @@
 """The options that the SSP paper only names, the further baselines, and wear and latency stats."""
 
-from pathlib import Path
-
 import pytest
 
 import sspsim
+from locations import GUESTS
 
-GUESTS = Path(__file__).parent / "guests"
 PAGES = 10
 
 # Each with a stat that shows the option at work in the same run.

@@ -1,7 +1,8 @@
 """What the paper's redo log pays that redo-async does not, and the hardware that saves it."""
 
 import pytest
-from test_write_counts import SCRIPT, section
+
+from script_guest import SCRIPT, section
 
 WRITE = 740  # cycles
 BANKS = [0, 32, 64]  # a line in each of three

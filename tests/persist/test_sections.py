@@ -1,14 +1,13 @@
 """Abort, overflow, shared lines, the allocator and the workloads, in checking mode."""
 
 import re
-from pathlib import Path
 
 import pytest
-from workload_sample import NAMES, small, transactions
 
 import sspsim
+from locations import GUESTS
+from workload_sample import NAMES, small, transactions
 
-GUESTS = Path(__file__).parent / "guests"
 ATOMIC = ["ssp", "undo", "redo", "redo-async"]
 # Each design then overflows at about 64 pages of one line each, as SSP does by default.
 SMALL_LOGS = {"undo.log_size": "8KiB", "redo.log_size": "4KiB"}

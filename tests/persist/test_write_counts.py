@@ -1,21 +1,17 @@
 """Exact NVRAM writes, by cause, for known write sets."""
 
 from math import ceil
-from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).parent / "guests/script.c"
+from script_guest import SCRIPT, section
+
 PAGE = 64  # in lines
 # Pages, and lines in each.
 WRITE_SETS = [(1, 1), (2, 1), (1, 8), (3, 3), (4, 2), (5, 1), (9, 2), (1, 64)]
 # With sixteen TLB entries, these push out every page that came before.
 SMALL_TLB = {"tlb.entries": 16}
 EVICT = [f"load:{page * PAGE}" for page in range(100, 120)]
-
-
-def section(lines, close="end"):
-    return ["begin", *(f"store:{line}" for line in lines), close]
 
 
 def spread(pages, each):

@@ -3,12 +3,13 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from conftest import HANG_SECONDS
 
-FOLDER = Path(__file__).resolve().parent.parent / "benchmarks"
+from commands import HANG_SECONDS
+from locations import ROOT
+
+FOLDER = ROOT / "benchmarks"
 SMALL = {
     "speed.py": (
         "sps --tx 200 --size 500 --repeats 1 --gem5=",

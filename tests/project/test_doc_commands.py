@@ -13,11 +13,11 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, HANG_SECONDS
 
+from commands import COMMAND, HANG_SECONDS
+from locations import ROOT
 from sspsim.cli import _parsers, listings
 
-ROOT = Path(__file__).resolve().parent.parent
 # Copied, not linked, so that no command can write into the checkout.
 FOLDERS = ("configs", "examples", "results", "ssp_isa", "tests/guests", "workloads")
 SKIPPED = {
@@ -27,7 +27,7 @@ SKIPPED = {
     "installs, as in test_install.py": r"\bpipx? (install|wheel)\b|-m venv\b|\bgit clone\b|\bapt",
     "is this check": r"(^|\s)\./check\b",
     "is a benchmark, run at its smallest in test_benchmarks.py": r"\bbenchmarks/\w+\.py\b",
-    "is a paper's study, run at its smallest in test_paper*.py": r"\bsspsim paper\b",
+    "is a paper's study, run at its smallest in test_paper_*.py": r"\bsspsim paper\b",
 }
 MOST = {"tx": 100, "size": 500}
 CRASH_POINTS = 40

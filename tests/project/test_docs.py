@@ -2,13 +2,11 @@
 
 import re
 import runpy
-from pathlib import Path
 
 import pytest
 
+from locations import ROOT
 from sspsim import config
-
-ROOT = Path(__file__).resolve().parent.parent
 
 
 def page(name):

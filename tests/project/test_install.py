@@ -11,9 +11,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from conftest import HANG_SECONDS
 
-ROOT = Path(__file__).resolve().parent.parent
+from commands import HANG_SECONDS
+from locations import ROOT
+
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"]
 OFFLINE = ["--no-index", "--no-deps"]
 

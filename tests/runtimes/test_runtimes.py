@@ -1,12 +1,10 @@
 """The runtimes: what they write, what they keep, and what they refuse."""
 
-from pathlib import Path
-
 import pytest
 
 import sspsim
+from locations import GUESTS
 
-GUESTS = Path(__file__).parent / "guests"
 DESIGNS = ["recow", "archtm", "specpmt", "spht"]
 POOL = {"runtime.pool_size": "8MiB"}
 each_design = pytest.mark.parametrize("design", DESIGNS)

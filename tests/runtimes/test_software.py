@@ -2,16 +2,16 @@
 
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 
 import sspsim
+from locations import ROOT
 from sspsim import BadInput
 from sspsim.build import software
 from sspsim.config import runtimes
 
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+EXAMPLES = ROOT / "examples"
 SMALL = {"tx": 8, "size": 32, "arguments": ["--warmup", "0"]}
 CHAINED = {"points": 6, "subsets": 2, "chains": 1}
 POOL = {"runtime.pool_size": "16MiB"}

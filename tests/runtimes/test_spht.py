@@ -1,10 +1,9 @@
 """SPHT: its hardware path and its lock, paging, and what survives a power cut."""
 
-from pathlib import Path
-
 import pytest
 
 import sspsim
+from locations import GUESTS
 
 POOL = {"runtime.pool_size": "8MiB", "spht.logs": 8, "spht.log_size": "64KiB"}
 SCHEMES = ["swap", "openhash", "imphash"]
@@ -18,7 +17,7 @@ def own(**keys):
 
 @pytest.fixture(scope="session")
 def cases(build):
-    return build(Path(__file__).parent / "guests" / "spht_cases.c", "--design", "spht")
+    return build(GUESTS / "spht_cases.c", "--design", "spht")
 
 
 @pytest.fixture

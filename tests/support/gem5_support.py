@@ -2,16 +2,15 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from locations import GUESTS, ROOT
 from sspsim.hosts.gem5 import stats_file
 
-TESTS = Path(__file__).resolve().parent
 GEM5 = os.environ.get("GEM5")
-RUN_SCRIPT = TESTS.parent / "configs/gem5/run.py"
-CONFORMANCE = TESTS / "guests/conformance.c"
+RUN_SCRIPT = ROOT / "configs/gem5/run.py"
+CONFORMANCE = GUESTS / "conformance.c"
 # gem5 maps the heap page by page, so a small one starts sooner.
 SMALL_HEAP = {"nvram.size": "512MiB"}
 

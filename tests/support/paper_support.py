@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from conftest import read_csv
+from commands import read_csv
 
 KINDS_OF_EVIDENCE = {"predicted", "fitted", "by construction", "within noise"}
 

@@ -1,4 +1,4 @@
-"""What the tests of local sweeps and of clusters share."""
+"""What the tests of batches of runs share: local sweeps, clusters and papers."""
 
 import csv
 import json
@@ -7,7 +7,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
-from conftest import COMMAND, HANG_SECONDS
+from commands import COMMAND, HANG_SECONDS
 
 TINY = {"tx": 50, "size": 64}
 TINY_FLAGS = ["--tx", "50", "--size", "64"]
@@ -41,6 +41,11 @@ def simulated(runs):
 def kept(cache):
     """Each finished point's record. A point that ran again would differ in its times."""
     return {file.name: json.loads(file.read_text()) for file in cache.glob("runs/*.json")}
+
+
+def records(cache):
+    """Each finished run, by what would change if it were written again."""
+    return {file.name: file.stat().st_ino for file in (cache / "runs").glob("*.json")}
 
 
 def until(condition):

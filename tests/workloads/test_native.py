@@ -3,110 +3,47 @@
 tests/native/mock_host.c supplies overflow, abort, crashes and a heap that outlives the process.
 """
 
-import functools
 import re
 import runpy
 import shutil
-import subprocess
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
+
 from heap_damage import HEAP_BASE, LOG_END, Image, corruptions
+from locations import ROOT
+from native_support import (
+    CRASHED,
+    PROGRAMS,
+    SOURCES,
+    TEXTBOOK,
+    WITH_LAYOUTS,
+    WORKLOADS,
+    WRITING,
+    Build,
+    assert_ok,
+    assert_stops,
+    mock_count,
+    mock_host_builder,
+    run,
+    sized,
+    workload_sources,
+)
 
-ROOT = Path(__file__).resolve().parent.parent
-_CATALOGUE = tomllib.loads((ROOT / "workloads/workloads.toml").read_text())
-_SOURCES = runpy.run_path(str(ROOT / "workloads/sources.py"))
-ISA_SOURCES = sorted(ROOT.glob("ssp_isa/*.c"))
-# One with a library needs an object, so test_objects.py runs it.
-WORKLOADS = {name: entry for name, entry in _CATALOGUE.items() if "library" not in entry}
-PROGRAMS = sorted({workload["program"] for workload in WORKLOADS.values()})
 KEYED = ["btree", "hash", "rbtree"]  # Their contents do not depend on the order of transactions.
-WRITING = {"ycsb": "--modifies 100", "files": "--reads 0"}  # Every transaction then leaves a trace.
 SHARDED = ["btree", "intruder", "kvcache", "rbtree", "vacation"]
-FLAGS = ["-O2", "-pthread", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{ROOT}/ssp_isa"]
 COMPILERS = ["gcc", "g++", "clang", "clang++"]
-CRASHED = 9
-FILES = 10
-TEXTBOOK = "--layout textbook"
-WITH_LAYOUTS = ["btree", "kvcache", "rbtree"]
-
-Build = Callable[..., Path]
-Result = subprocess.CompletedProcess[str]
-
-
-def workload_sources(program: str) -> list[Path]:
-    return [*_SOURCES["programs"]()[program], *_SOURCES["harness"]()]
-
-
-@functools.cache
-def object_file(source: Path, out: Path, *command: str) -> Path:
-    """Compiles it once for all the programs that are linked in `out`."""
-    product = out / command[0] / source.relative_to(ROOT).with_suffix(".o")
-    product.parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run([*command, "-c", source, "-o", product], check=True)
-    return product
 
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory: pytest.TempPathFactory) -> Build:
-    out = tmp_path_factory.mktemp("native")
-    support = [*ISA_SOURCES, ROOT / "tests/native/mock_host.c"]
-
-    @functools.cache
-    def program(name: str, *more: str, compiler: str = "gcc") -> Path:
-        """Takes a workload's program, or the paths of a test's sources."""
-        if not shutil.which(compiler):
-            pytest.skip(f"{compiler} is not installed")
-        own = workload_sources(name) if name in PROGRAMS else [ROOT / s for s in (name, *more)]
-        language = ["-xc++", "-std=c++17"] if compiler.endswith("++") else ["-std=c11"]
-        objects = [object_file(source, out, "gcc", "-std=c11", *FLAGS) for source in support]
-        objects += [object_file(source, out, compiler, *language, *FLAGS) for source in own]
-        binary = out / f"{Path(name).stem}-{compiler}"
-        subprocess.run([compiler, *FLAGS, "-static", *objects, "-lm", "-o", binary], check=True)
-        return binary
-
-    return program
+    return mock_host_builder(tmp_path_factory.mktemp("native"))
 
 
 @pytest.fixture
 def heap(tmp_path: Path) -> Path:
     return tmp_path / "heap"
-
-
-def run(
-    binary: Path, arguments: str = "", heap: Path | None = None, mib: int = 64, **mock: int
-) -> Result:
-    """Runs natively, or under the mock host if given a heap file."""
-    env = {f"MOCK_{name.upper()}": str(value) for name, value in mock.items()}
-    if heap:
-        env |= {"MOCK_HEAP": str(heap), "SSPSIM_HEAP_BYTES": str(mib << 20)}
-    command = [str(binary), *arguments.split()]
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
-
-
-def sized(program: str, keys: int) -> str:
-    """The flags for about that many keys. Two programs count larger things, and one needs a mix."""
-    return {
-        "tpcc": "--size 2 --items 50 --customers 6",
-        "files": f"--size {FILES} --file-kib 2 --renewals 1 --appends 1 --reads 1",
-    }.get(program, f"--size {keys}")
-
-
-def assert_ok(result: Result) -> None:
-    assert result.returncode == 0, result.stderr
-    assert re.fullmatch(r"(.* )?ok\n", result.stdout)
-
-
-def assert_stops(result: Result, status: int, message: str) -> None:
-    lines = [line for line in result.stderr.splitlines() if "fallbacks=" not in line]
-    assert (result.returncode, result.stdout, len(lines)) == (status, "", 1), result.stderr
-    assert message in lines[0]
-
-
-def mock_count(result: Result, name: str) -> int:
-    return int(re.findall(rf"{name}=(\d+)", result.stderr)[0])
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
@@ -203,7 +140,7 @@ def test_a_workloads_missing_folder_is_named(tmp_path: Path, keys: str, missing:
 
 
 def test_every_workload_source_is_in_a_program() -> None:
-    linked = {source for program in _SOURCES["programs"]() for source in workload_sources(program)}
+    linked = {source for program in SOURCES["programs"]() for source in workload_sources(program)}
     assert linked == set(ROOT.glob("workloads/**/*.c"))
 
 

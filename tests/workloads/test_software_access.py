@@ -4,13 +4,14 @@ import functools
 import subprocess
 
 import pytest
-from test_native import (
+
+from locations import ROOT
+from native_support import (
     CRASHED,
     FILES,
     FLAGS,
     ISA_SOURCES,
     PROGRAMS,
-    ROOT,
     TEXTBOOK,
     WITH_LAYOUTS,
     WORKLOADS,
@@ -18,6 +19,7 @@ from test_native import (
     assert_ok,
     mock_count,
     object_file,
+    run_on_pool,
     sized,
     workload_sources,
 )
@@ -42,18 +44,12 @@ def build(tmp_path_factory):
     return program
 
 
-def run(binary, arguments, **mock):
-    env = {f"MOCK_{name.upper()}": str(value) for name, value in mock.items()}
-    command = [binary, *arguments.split()]
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=60, check=False)
-
-
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_every_access_goes_through_the_runtime(build, name, threads):
     own = " ".join(WORKLOADS[name]["arguments"])
     program = WORKLOADS[name]["program"]
-    result = run(build(program), f"{own} {small(program)} --threads {threads}")
+    result = run_on_pool(build(program), f"{own} {small(program)} --threads {threads}")
     assert_ok(result)
     checking = FILES + 1 if program == "files" else 0  # It reads each, and the log.
     assert mock_count(result, "closed, transactions") == 600 + checking  # With the warm-up.
@@ -61,28 +57,30 @@ def test_every_access_goes_through_the_runtime(build, name, threads):
 
 @pytest.mark.parametrize("program", WITH_LAYOUTS)
 def test_so_does_every_access_of_a_textbook_layout(build, program):
-    assert_ok(run(build(program), f"{small(program)} --threads 3 {TEXTBOOK}"))
+    assert_ok(run_on_pool(build(program), f"{small(program)} --threads 3 {TEXTBOOK}"))
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_workload_resumes_on_a_crashed_pool(build, tmp_path, program):
     pool = tmp_path / "pool"
     for commit in [1, 1, 2, 3, 5, 8, 60, 200]:
-        result = run(build(program), f"{small(program)} --threads 1", pool=pool, crash_at=commit)
+        result = run_on_pool(
+            build(program), f"{small(program)} --threads 1", pool=pool, crash_at=commit
+        )
         assert result.returncode == CRASHED, result.stderr
-    assert_ok(run(build(program), f"{small(program)} --threads 2", pool=pool))
+    assert_ok(run_on_pool(build(program), f"{small(program)} --threads 2", pool=pool))
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_lost_transaction_fails_the_check(build, program):
     arguments = f"{sized(program, 600)} --tx 20 --threads 1 {WRITING.get(program, '')}"
-    result = run(build(program), arguments, lose=7)
+    result = run_on_pool(build(program), arguments, lose=7)
     assert result.returncode == 1
     assert "check failed" in result.stderr
 
 
 def test_a_pool_of_something_else_is_refused(build, tmp_path):
-    assert_ok(run(build("hash"), small("hash"), pool=tmp_path / "pool"))
-    result = run(build("sps"), small("sps"), pool=tmp_path / "pool")
+    assert_ok(run_on_pool(build("hash"), small("hash"), pool=tmp_path / "pool"))
+    result = run_on_pool(build("sps"), small("sps"), pool=tmp_path / "pool")
     assert result.returncode == 2
     assert "holds hash with size 600" in result.stderr

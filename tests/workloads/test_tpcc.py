@@ -8,29 +8,36 @@ import subprocess
 from collections import Counter, namedtuple
 
 import pytest
-import test_native
+
 from heap_damage import Image
-from test_native import (
+from locations import ROOT
+from native_support import (
     CRASHED,
     FLAGS,
     ISA_SOURCES,
-    ROOT,
     assert_ok,
     assert_stops,
+    mock_host_builder,
     run,
+    run_on_pool,
     workload_sources,
 )
-from test_software_access import run as run_on_pool
-from workload_sample import small
-
 from sspsim.build import software
-
-native = test_native.build
-heap = test_native.heap
+from workload_sample import small
 
 NEW_ORDER, PAYMENT, ORDER_STATUS, DELIVERY, STOCK_LEVEL = range(5)
 Task = namedtuple("Task", "kind home customer_home by_name customer items suppliers")
 TINY = "--size 2 --items 50 --customers 6"
+
+
+@pytest.fixture(scope="module")
+def native(tmp_path_factory):
+    return mock_host_builder(tmp_path_factory.mktemp("native"))
+
+
+@pytest.fixture
+def heap(tmp_path):
+    return tmp_path / "heap"
 
 
 @pytest.fixture

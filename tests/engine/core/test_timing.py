@@ -1,12 +1,12 @@
 """The core, the caches and memory take the time that their parameters say."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from pytest import approx
 
-GUESTS = Path(__file__).parent / "guests"
+from locations import GUESTS
+
 ROUNDS = 2000
 COPIES = 20  # of a kernel's code in a round
 KIB, MIB = 1 << 10, 1 << 20

@@ -2,15 +2,14 @@
 
 import json
 import shlex
-from pathlib import Path
 
 import pytest
-from workload_sample import NAMES, small, transactions
 
 import sspsim
+from locations import GUESTS
 from sspsim.native import engine
+from workload_sample import NAMES, small, transactions
 
-GUESTS = Path(__file__).parent / "guests"
 DESIGNS = ["ssp", "undo", "redo", "redo-async"]
 DOMAINS = ["media", "adr", "eadr"]
 FAULTS = {fault["name"]: fault["design"] for fault in engine.faults() if fault["design"] in DESIGNS}

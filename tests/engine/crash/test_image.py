@@ -3,13 +3,13 @@
 import json
 import random
 import shutil
-from pathlib import Path
 
 import pytest
 
-GUESTS = Path(__file__).parent / "guests"
+from locations import GUESTS, TESTS
+
 # Written by the first release, by `ledger 9` with --config tiny, and --crash-at 60 where crashed.
-STORED = Path(__file__).parent / "images"
+STORED = TESTS / "images"
 DESIGNS = ["ssp", "undo", "redo"]
 
 

@@ -6,18 +6,18 @@ import re
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from conftest import HANG_SECONDS
 from pytest import approx
 
 import sspsim
+from commands import HANG_SECONDS
+from locations import ROOT
 from sspsim import config
 from sspsim.hosts.gem5 import machine, memory
 from sspsim.native import engine
 
-BENCHMARKS = Path(__file__).resolve().parent.parent / "benchmarks"
+BENCHMARKS = ROOT / "benchmarks"
 CROSS_CHECK = BENCHMARKS / "dramsim3_cross_check.py"
 KIB = 1024
 

@@ -3,17 +3,16 @@
 import hmac
 import shutil
 import struct
-from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-from image_file import LINE, Image
 
+from image_file import LINE, Image
+from locations import GUESTS, TESTS
 from sspsim import BadInput, RunFailed
 
-TESTS = Path(__file__).parent
 MAGIC = b"\0SSPPMO\1"
 PAGES, ROUNDS = 2, 2
 # Pages of the object's file.
@@ -32,7 +31,7 @@ def image(tmp_path):
 @pytest.fixture
 def run(build, simulate, image):
     def run(design, *arguments, settings=None, **options):
-        guest = build(TESTS / "guests/objects.c")
+        guest = build(GUESTS / "objects.c")
         return simulate(guest, design, settings, arguments, image=image, **options)
 
     return run

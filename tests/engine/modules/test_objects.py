@@ -1,14 +1,13 @@
 """Persistent memory objects under gpmo and lpmo: the calls, what is written, and crashes."""
 
-from pathlib import Path
-
 import pytest
 
 import sspsim
+from locations import GUESTS, ROOT
 from sspsim import BadInput, RunFailed
 from sspsim.build import software
 
-GUEST = Path(__file__).parent / "guests/objects.c"
+GUEST = GUESTS / "objects.c"
 POOL = {"runtime.pool_size": "16MiB"}
 DESIGNS = ["gpmo", "lpmo"]
 each_design = pytest.mark.parametrize("design", DESIGNS)
@@ -213,16 +212,14 @@ def test_a_workload_goes_on_after_a_cut_on_four_threads(simulate, tmp_path, work
 
 @pytest.mark.parametrize("design", ["gpmo", "lpmo"])
 def test_an_attached_objects_file_cannot_be_changed(build, simulate, design, tmp_path):
-    guest = build(Path(__file__).parent / "guests/attached.c")
+    guest = build(GUESTS / "attached.c")
     for count in range(2):
         assert simulate(guest, design, image=tmp_path / "a.img").output == f"{count}\n"
 
 
 def test_recovery_says_how_many_pages_it_took_on_trust(build, cli, tmp_path):
     run = ["--design=lpmo", "--image=a.img"]
-    diary, tamper = (
-        build(Path(__file__).parents[1] / f"examples/{name}.c") for name in ("diary", "tamper")
-    )
+    diary, tamper = (build(ROOT / f"examples/{name}.c") for name in ("diary", "tamper"))
     assert "power cut" in cli("run", diary, *run, "--crash-at=300").stderr
     assert cli("run", tamper, *run, "--", "/pmem/diary.pmo", "8192").returncode == 0
     assert "recovery took 1 page(s) on trust" in cli("run", diary, *run).stderr

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from locations import GUESTS
 from sspsim import BadInput, RunFailed
 
 CYCLES_IN_A_NANOSECOND = 3.7
@@ -11,7 +12,7 @@ CYCLES_IN_A_NANOSECOND = 3.7
 
 @pytest.fixture(scope="module")
 def files(build, simulate):
-    guest = build(Path(__file__).parent / "guests/files.c")
+    guest = build(GUESTS / "files.c")
     return lambda *words, design="ssp", **options: simulate(
         guest, design, arguments=words, **options
     )
@@ -106,7 +107,7 @@ def test_no_path_leads_out_of_an_allowed_folder(files, folders):
 
 
 def test_an_allowed_folder_can_be_changed(build, cli, folders):
-    guest = build(Path(__file__).parent / "guests/files.c")
+    guest = build(GUESTS / "files.c")
     words = ["dopen/deep", "wopen/deep/../a", "ropen/a", "open/deep/b", "uopen/link"]
     done = cli("run", guest, "--allow-write", "open", "--", "change", *words)
     assert done.stdout.split() == ["done"] * 4

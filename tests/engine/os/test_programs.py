@@ -6,13 +6,12 @@ import re
 import shutil
 import struct
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import sspsim
+from locations import GUESTS
 
-GUESTS = Path(__file__).parent / "guests"
 RUNTIME = GUESTS.parent.parent / "ssp_isa"
 INPUT = "to be or\nnot to be\n"
 EMPTY = "int main(void) { return 0; }"

@@ -1,13 +1,12 @@
 """RTM, parked spin loops, SIGSEGV handlers and the swap device."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from locations import GUESTS
 from sspsim import RunFailed
 
-GUESTS = Path(__file__).parent / "guests"
 SMALL = {"l1d.size": "4KiB", "l2.size": "16KiB", "l3.size": "256KiB"}
 CYCLES_IN_A_MICROSECOND = 3700
 

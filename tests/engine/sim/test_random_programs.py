@@ -1,11 +1,12 @@
 """Random programs pass the checking mode on random machines, and runs repeat exactly."""
 
 import random
-from pathlib import Path
 
 import pytest
 
-PROGRAM = Path(__file__).parent / "guests/random_program.c"
+from locations import GUESTS
+
+PROGRAM = GUESTS / "random_program.c"
 DESIGNS = ("ssp", "undo", "redo", "redo-async", "none")
 DOMAINS = ("media", "adr", "eadr")
 MATCHES = "the heap matches its mirror\n"

@@ -3,16 +3,15 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import sspsim
+from locations import GUESTS, TESTS
 from sspsim.build import toolchain
 from sspsim.config import runtimes
 from sspsim.native import engine
 
-TESTS = Path(__file__).parent
 PINNED = TESTS / "pinned_stats"
 SOFTWARE = runtimes.declared()
 DESIGNS = sorted(design["name"] for design in engine.designs())
@@ -44,7 +43,7 @@ def test_shortcuts_past_unicorns_hooks_change_nothing(simulate, workload, design
 
 def test_a_shootdown_does_not_wait_for_unicorns_tlb_to_grow(build, simulate):
     """It grows sooner without shortcuts."""
-    guest = build(TESTS / "guests/shootdowns.c")
+    guest = build(GUESTS / "shootdowns.c")
     short, long = (
         simulate(guest, "none", {"sim.shortcuts": on, "cpu.cores": 4}) for on in (True, False)
     )
@@ -66,7 +65,7 @@ def test_unicorn_never_reads_the_hosts_clock(cli, tmp_path):
 def test_an_error_on_a_shortcut_names_the_same_instruction(build, simulate):
     def message(on):
         with pytest.raises(sspsim.RunFailed, match="bypasses") as caught:
-            simulate(build(TESTS / "guests/failing.c"), "ssp", {"sim.shortcuts": on}, ["bypass"])
+            simulate(build(GUESTS / "failing.c"), "ssp", {"sim.shortcuts": on}, ["bypass"])
         return str(caught.value)
 
     assert message(True) == message(False)
@@ -77,10 +76,10 @@ def assemble(design, binary):
     pinned on a program that does by hand what runtimes do."""
     flags = ["-nostdlib", "-static", "-Wl,-Ttext=0x401000"]
     if design in SOFTWARE:
-        flags += [TESTS / "guests/pinned_kernel.S", f"-Wl,--defsym=sspsim_linked_with_{design}=0"]
+        flags += [GUESTS / "pinned_kernel.S", f"-Wl,--defsym=sspsim_linked_with_{design}=0"]
         flags += ["-DOBJECTS"] * SOFTWARE[design].objects
     else:
-        flags += [TESTS / "guests/pinned.S"]
+        flags += [GUESTS / "pinned.S"]
     subprocess.run([*toolchain.compiler("c"), *flags, "-o", binary], check=True)
     return binary
 

@@ -13,7 +13,7 @@ from gem5.isas import ISA
 from gem5.resources.resource import BinaryResource
 from gem5.simulate.simulator import Simulator
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "configs/gem5"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "configs/gem5"))
 import sspsim_gem5
 
 case, image, binary, *arguments = sys.argv[1:]

@@ -9,7 +9,7 @@ from pathlib import Path
 import m5
 from m5 import objects
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "configs/gem5"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "configs/gem5"))
 import sspsim_gem5
 
 if sys.argv[1] == "hidden":

@@ -10,7 +10,7 @@ from pathlib import Path
 import m5
 from m5 import objects
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "configs/gem5"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "configs/gem5"))
 from sspsim_gem5 import memories
 
 LINE = 64

@@ -5,14 +5,13 @@ import os
 import shlex
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
-from conftest import COMMAND
 
+from commands import COMMAND
+from locations import ROOT
 from sspsim.build import toolchain
 
-ROOT = Path(__file__).resolve().parent.parent
 GUEST_FOLDERS = ("ssp_isa", "workloads", "runtimes", "examples", "benchmarks", "tests/guests")
 OPTIONAL_HEADERS = ("libpmem", "lmdb.h")
 PROGRAM = {

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+from locations import ROOT
+
 EXAMPLE = ROOT / "examples/one_trip"
 SMALL = ["--tx", 100, "--size", 200]
 

@@ -10,12 +10,12 @@ import signal
 import subprocess
 import termios
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
-from conftest import COMMAND, HANG_SECONDS
 
 import sspsim
+from commands import COMMAND, HANG_SECONDS
+from locations import ROOT
 from sspsim.cli import main
 from sspsim.config import dotted
 from sspsim.execution import jobs
@@ -334,7 +334,7 @@ def test_cc_names_what_the_machine_lacks(cli, tmp_path, compiler, message):
 
 
 def test_the_launcher_works_through_a_symlink_and_twice_at_once(tmp_path):
-    (tmp_path / "link").symlink_to(Path(__file__).resolve().parent.parent / "sspsim")
+    (tmp_path / "link").symlink_to(ROOT / "sspsim")
     both = [
         subprocess.Popen(["./link", "--version"], cwd=tmp_path, stdout=subprocess.PIPE, text=True)
         for _ in range(2)

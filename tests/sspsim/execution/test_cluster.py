@@ -15,10 +15,11 @@ from types import SimpleNamespace
 import distributed
 import psutil
 import pytest
-from conftest import HANG_SECONDS
-from sweep_support import GUEST, TINY, TINY_FLAGS, kept, rows, started, until
 
 import sspsim
+from commands import HANG_SECONDS
+from locations import GUESTS, TESTS
+from sweep_support import GUEST, TINY, TINY_FLAGS, kept, rows, started, until
 
 QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 LOOPBACK_SLURM = [
@@ -31,7 +32,7 @@ LOOPBACK_SLURM = [
 
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch, tmp_path):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "loopback"))
+    monkeypatch.setenv("PYTHONPATH", str(TESTS / "support/loopback"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("DASK_TEMPORARY_DIRECTORY", str(tmp_path / "dask"))
 
@@ -91,7 +92,7 @@ def test_a_sweep_survives_a_killed_worker_and_needs_no_shared_folder(dask, build
 def test_a_guest_reads_the_clients_files_and_stdin(dask, build, cli, tmp_path):
     dask.add_worker("worker")
     (tmp_path / "worker/ops.txt").write_text("9")
-    reader = build(Path(__file__).parent / "guests/reader.c")
+    reader = build(GUESTS / "reader.c")
     sweep = ["sweep", reader, "--designs=ssp,undo", "--no-report", "--scheduler", dask.address]
     for count, arguments in [("3", ["ops.txt"]), ("4", ["ops.txt"]), ("5", [])]:
         (tmp_path / "ops.txt").write_text(count)

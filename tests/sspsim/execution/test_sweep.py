@@ -12,15 +12,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from conftest import HANG_SECONDS
-from sweep_support import GUEST, TINY, TINY_FLAGS, kept, rows, simulated, started, until
 
 import sspsim
+from commands import HANG_SECONDS
+from locations import ROOT
 from sspsim.build import plugins
 from sspsim.execution import jobs, run_store
 from sspsim.execution.sweeps import experiment, points
+from sweep_support import GUEST, TINY, TINY_FLAGS, kept, rows, simulated, started, until
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
+DOCS = ROOT / "docs"
 LATENCY = "nvram.write_latency"
 
 

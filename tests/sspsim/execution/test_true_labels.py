@@ -9,14 +9,14 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND
-from gem5_support import needs_gem5
-from sweep_support import TINY, TINY_FLAGS, kept, rows
 
 import sspsim
+from commands import COMMAND
+from gem5_support import needs_gem5
+from locations import GUESTS
 from sspsim.hosts import capture, inputs
+from sweep_support import TINY, TINY_FLAGS, kept, rows
 
-GUESTS = Path(__file__).parent / "guests"
 HOSTS = [
     pytest.param([], id="engine"),
     pytest.param(["--host=gem5", "--set=nvram.size=512MiB"], id="gem5", marks=needs_gem5),

@@ -1,7 +1,9 @@
 """One suite for both hosts: a guest prints the same, and leaves the same heap, on each."""
 
 import pytest
-from gem5_support import CONFORMANCE, SMALL_HEAP, TESTS, needs_gem5
+
+from gem5_support import CONFORMANCE, SMALL_HEAP, needs_gem5
+from locations import GUESTS
 
 ENGINE = ("engine", {})
 HOSTS = [
@@ -16,7 +18,7 @@ HOSTS = [
         for memory in ("dramsim3", "builtin")
     ),
 ]
-SCRIPT = TESTS / "guests/script.c"
+SCRIPT = GUESTS / "script.c"
 ATOMIC = ("ssp", "undo", "redo", "redo-async")
 DESIGNS = (*ATOMIC, "none")
 SMALL_HARDWARE = {"ssp.write_set_entries": 3, "undo.log_size": "1KiB", "redo.log_size": "1KiB"}
@@ -85,13 +87,13 @@ def test_the_fall_back_path(conforms, host, design):
     ],
 )
 def test_a_section_runs_exactly_once(run, host, case, design, settings):
-    result = run(host, design, case, guest=TESTS / "guests/once.cc", settings=settings)
+    result = run(host, design, case, guest=GUESTS / "once.cc", settings=settings)
     assert result.output == "once\n"
     assert result.stats["sections.fallbacks"] > 0
 
 
 def test_a_handler_of_the_programs_own_gets_a_rerun(run, host):
-    guest = TESTS / "guests/random_program.c"
+    guest = GUESTS / "random_program.c"
     stats = run(host, "ssp", 3, 2, 6, "rerun", guest=guest, settings=SMALL_HARDWARE).stats
     assert stats["sections.fallbacks"] > stats["sections.fallback_lines"] == 0
 
@@ -99,7 +101,7 @@ def test_a_handler_of_the_programs_own_gets_a_rerun(run, host):
 @pytest.mark.parametrize("crash_at", [5, 40])
 def test_a_cut_in_a_section_that_overflowed_undoes_it(run, host, crash_at, tmp_path):
     options = {"settings": SMALL_HARDWARE, "image": tmp_path / "heap.image"}
-    ledger = TESTS / "guests/ledger.c"
+    ledger = GUESTS / "ledger.c"
     assert run(host, "ssp", 1, 20, guest=ledger, crash_at=crash_at, **options).power_cut_at
     assert run(host, "ssp", 0, 20, guest=ledger, **options).output == "found 0\n"
 
@@ -111,7 +113,7 @@ def test_plain_stores_and_flushes(conforms, host, design):
 
 @pytest.mark.parametrize("memory", ["heap", "dram"])
 def test_a_flush_changes_no_value(run, host, memory):
-    assert run(host, "none", memory, guest=TESTS / "guests/flush_race.c").output == "1200\n"
+    assert run(host, "none", memory, guest=GUESTS / "flush_race.c").output == "1200\n"
 
 
 @pytest.mark.parametrize(("design", "fence"), [("none", "exchange"), ("ssp", "fence")])
@@ -165,7 +167,7 @@ def test_threads(conforms, host, design, threads):
 @pytest.mark.parametrize("domain", ["media", "eadr"])
 @pytest.mark.parametrize("design", ["redo", "redo-async"])
 def test_a_committed_line_goes_home_unchanged_by_the_next_section(run, host, design, domain):
-    guest = TESTS / "guests/change_after_commit.c"
+    guest = GUESTS / "change_after_commit.c"
     settings = {"nvram.domain": domain, "redo.log_size": "24KiB"}
     stats = run(host, design, guest=guest, settings=settings).stats
     assert (stats["transactions"], stats["aborts"]) == (4, 4)
@@ -215,6 +217,6 @@ def test_an_image_crashed_on_one_host_recovers_on_the_other(run, host, design, d
     ],
 )
 def test_a_random_program(run, host, design, settings):
-    guest = TESTS / "guests/random_program.c"
+    guest = GUESTS / "random_program.c"
     result = run(host, design, 1, 3, 9, guest=guest, settings=settings)
     assert result.output == "the heap matches its mirror\n"

@@ -4,9 +4,9 @@ import configparser
 import json
 
 import pytest
-from gem5_support import TESTS
 
 import sspsim
+from locations import GUESTS
 from sspsim import config
 from sspsim.hosts import stats
 from sspsim.hosts.gem5 import log, machine, stats_file
@@ -208,7 +208,7 @@ def test_the_log_gives_the_cause(text, status, kind, message):
 
 def test_the_engine_names_an_m5op(build, simulate):
     with pytest.raises(sspsim.RunFailed, match="an m5op, which only gem5 runs"):
-        simulate(build(TESTS / "guests/m5ops.c"), arguments=["reset"])
+        simulate(build(GUESTS / "m5ops.c"), arguments=["reset"])
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import json
 
-from conftest import read_csv
+from commands import read_csv
 from gem5_support import needs_gem5
 
 WORDS = ["paper", "ssp", "--host", "gem5", "--scale", "tiny", "--set=nvram.size=512MiB"]

@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 
 import pytest
-from conftest import read_csv
-from paper_support import assert_whole
 
+from commands import read_csv
+from paper_support import assert_whole
 from sspsim import config, paper
 from sspsim.build import software
 from sspsim.execution import run_store

@@ -1,9 +1,9 @@
 """`sspsim paper spht`. Its several hundred runs are too many here, so a few stand for them all."""
 
 import pytest
-from conftest import read_csv
-from paper_support import assert_whole
 
+from commands import read_csv
+from paper_support import assert_whole
 from sspsim import paper
 from sspsim.execution import run_store
 from sspsim.paper.common.lab import Change, Lab

@@ -1,35 +1,27 @@
-"""`sspsim paper ssp`: the whole pipeline at a tiny scale, the verdict rule, and the runner."""
+"""`sspsim paper ssp`: the whole pipeline at a tiny scale, its accounting and its tuning."""
 
 import json
 import math
 import os
-import shutil
 import signal
 import subprocess
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
-from conftest import COMMAND, HANG_SECONDS, read_csv, run_cli
-from paper_support import assert_whole
 
-import sspsim
-from sspsim.execution import jobs, run_store, runner
-from sspsim.hosts.engine import EngineHost
-from sspsim.paper.common import scorecard, verdicts
+from commands import COMMAND, HANG_SECONDS, read_csv, run_cli
+from locations import ROOT
+from paper_support import assert_whole
+from sspsim.execution import run_store
+from sspsim.paper.common import scorecard
 from sspsim.paper.common.lab import Change
-from sspsim.paper.common.verdicts import Cause, Claim, Finding, Part
 from sspsim.paper.ssp import claims, hardware_cost, metrics, scale, tuning
 from sspsim.paper.ssp.lab import MICRO, SspLab
 from sspsim.paper.ssp.scale import SCALES
+from sweep_support import records
 
 TINY = ["paper", "ssp", "--scale", "tiny", "--out", "out", "--cache", "cache", "--jobs", "2"]
-
-
-def records(cache):
-    """Each finished run, by what would change if it were written again."""
-    return {file.name: file.stat().st_ino for file in (cache / "runs").glob("*.json")}
 
 
 def stop_after(folder, count, how):
@@ -121,93 +113,6 @@ def test_bad_input_is_refused_before_any_run(cli, tmp_path, words, message):
     assert not list(tmp_path.rglob("*.img"))
 
 
-def part(paper, relation="near"):
-    return Part("speedup", paper, "x", lambda bench: math.nan, relation=relation)
-
-
-@pytest.mark.parametrize(
-    ("paper", "relation", "holding", "differing"),
-    [
-        (2, "near", [1.7, 2, 2.3], [1.69, 2.31, -2, math.nan]),
-        (0, "near", [0], [1]),
-        (1, "above", [1.001, 50], [1, 0.99, math.nan]),
-        (10, "below", [9.9, 0], [10, 11, math.nan]),
-    ],
-)
-def test_a_number_holds_within_15_percent_and_a_trend_by_direction(
-    paper, relation, holding, differing
-):
-    assert all(map(part(paper, relation).holds, holding))
-    assert not any(map(part(paper, relation).holds, differing))
-
-
-def test_a_claim_holds_only_if_the_mean_of_every_part_does():
-    good, bad = Finding(part(2), [1.5, 2.5]), Finding(part(2), [2.0, 1.0])
-    assert (verdicts.verdict([good]), verdicts.why([good])) == ("holds", "")
-    assert verdicts.verdict([good, bad]) == "differs"
-
-
-@pytest.mark.parametrize(
-    ("seeds", "evidence"),
-    [
-        ([[2.0, 2.1]], "predicted"),
-        ([[2.0, 2.1], [2.2, 2.35]], "within noise"),  # holds, but 2.3 is the edge
-        ([[1.65, 1.69]], "within noise"),  # differs, but 1.7 is
-        ([[1.65, 1.69], [1.0, 1.1]], "predicted"),  # the second part differs on any seed
-        ([[2.3]], "predicted"),
-    ],
-)
-def test_a_verdict_is_within_noise_if_the_seeds_could_overturn_it(seeds, evidence):
-    findings = [Finding(part(2), values) for values in seeds]
-    assert verdicts.evidence(Claim("", []), findings) == evidence
-    assert verdicts.evidence(Claim("", [], "fitted"), findings) == "fitted"
-
-
-def test_a_trend_is_within_noise_if_it_is_smaller_than_the_spread():
-    assert Finding(part(1, "above"), [1.001, 1.02]).noisy
-    assert not Finding(part(1, "above"), [1.03, 1.05]).noisy
-
-
-def test_the_headline_counts_predictions_apart():
-    pairs = [("holds", "fitted"), ("differs", "predicted"), *[("holds", "predicted")] * 2]
-    card = [{"verdict": verdict, "evidence": evidence} for verdict, evidence in pairs]
-    assert scorecard.headline(card) == "3 of 4 claims hold: 2 of 3 predicted, 1 of 1 fitted"
-
-
-def test_why_speaks_of_the_part_that_is_furthest_off():
-    near = Finding(part(2), [1.5], account="Near.")
-    far = Finding(replace(part(2), label="gain"), [0.5], account="It is 2.5 times. More stats.")
-    assert verdicts.why([near, far]) == (
-        'It is 2.5 times. "gain", the furthest off of 2 parts, is 0.5x (paper 2x).'
-    )
-    listed = replace(near, account="It costs: " + "1 stat; " * 30)
-    assert verdicts.why([listed]).startswith("No trial finds the cause; scorecard_parts.csv")
-
-
-def explain(*afters):
-    """Why 1x is not 2x, given the value with each of two causes off, and with both."""
-    first, second = Cause("slow", Change({"a.b": 1})), Cause("big", Change(size=1 / 8))
-    found = Finding(part(2), [1.0])
-    causes = zip((first, second, first + second), afters, strict=True)
-    return verdicts.why([replace(found, trials=[verdicts.trial(found, *c) for c in causes])])
-
-
-@pytest.mark.parametrize(
-    ("afters", "start", "end"),
-    [
-        ((1.1, 1.9, 2.0), 'Big. With size /8, "speedup" goes from 1x to 1.9x', "then holds."),
-        ((1.4, 1.3, 1.9), "Slow, and big. With a.b=1, size /8,", "then holds."),
-        ((1.4, 0.5, 1.2), "Slow. With a.b=1,", "closes 40% of the gap."),
-        ((3.0, 1.5, 3.5), "Slow. With a.b=1,", "overshoots the paper."),
-        ((1.02, 0.5, 0.9), "Cause not found", "is 1x (paper 2x)."),
-    ],
-)
-def test_why_quotes_the_best_trial_and_admits_what_it_leaves(afters, start, end):
-    why = explain(*afters)
-    assert why.startswith(start)
-    assert why.endswith(end)
-
-
 def test_the_hardware_cost_follows_the_config():
     assert hardware_cost.of({}).core_bytes == 832 + 800
     assert hardware_cost.of({"tlb.l2_entries": 1024}).l2_tlb_bytes == 13 * 1024
@@ -279,79 +184,6 @@ def test_the_papers_set_up_has_its_heap_size_and_comes_near_table_3(tmp_path):
 
 
 def test_the_heap_size_is_the_one_nearest_to_the_papers_write_count():
-    ladder = read_csv(Path(__file__).parents[1] / "results/ssp/heap_size.csv")
+    ladder = read_csv(ROOT / "results/ssp/heap_size.csv")
     nearest = min(ladder, key=lambda row: abs(float(row["saved_percent"]) - float(row["paper"])))
     assert (float(nearest["heap_kib"]), nearest["chosen"]) == (scale.HEAP_KIB, "yes")
-
-
-def job(design="ssp", settings=None, arguments=(), tx=20):
-    options = {"arguments": arguments, "settings": settings, "tx": tx, "size": 600, "seed": 1}
-    return jobs.plan("sps", [design], options)[0]
-
-
-def simulated(stats):
-    return {name: value for name, value in stats.items() if name != "host_seconds"}
-
-
-def test_parallel_results_come_in_order_and_equal_plain_runs(tmp_path):
-    designs = ["undo", "ssp", "undo", "redo"]
-    results = runner.run_all(map(job, designs), run_store.Store(tmp_path), 3)
-    assert len(records(tmp_path)) == 3
-    for design, result in zip(designs, results, strict=True):
-        plain = sspsim.run("sps", design, tx=20, size=600, seed=1, capture=True)
-        assert simulated(result.stats) == simulated(plain.stats)
-    assert runner.run_all(map(job, designs), run_store.Store(tmp_path), 1) == results
-
-
-def test_no_result_is_served_for_another_binary_config_simulator_or_heap(tmp_path, monkeypatch):
-    store = run_store.Store(tmp_path)
-    binary, simulator = tmp_path / "sps", tmp_path / "simulator"
-    shutil.copy(job().target.binary, binary)
-    simulator.write_text("one")
-    monkeypatch.setattr(run_store, "_LOADED_ENGINE", simulator)
-
-    builder = store.builder(job("none", tx=0))
-    runner.run_all([builder], store, 1)
-    base = replace(
-        job(),
-        target=replace(job().target, binary=binary),
-        image=builder.image,
-        save_image=False,
-    )
-    runner.run_all([base], store, 1)
-    assert store.find(replace(base, design="undo")) is None
-    assert store.find(replace(base, config=job(settings={"tlb.entries": 8}).config)) is None
-    assert store.find(replace(base, target=job(tx=21).target)) is None
-    for file in (binary, simulator, builder.image):
-        assert store.find(base) is not None
-        original = file.read_bytes()
-        file.write_bytes(original + b"\0")
-        assert store.find(base) is None, file
-        file.write_bytes(original)
-
-
-def test_a_damaged_record_or_a_lost_heap_is_made_again(tmp_path):
-    store = run_store.Store(tmp_path)
-    builder = store.builder(job("none", tx=0))
-    runner.run_all([builder], store, 1)
-    heap = builder.image.read_bytes()
-    (record,) = (tmp_path / "runs").iterdir()
-    for damage in (builder.image.unlink, lambda: record.write_text('{"outcome"')):
-        damage()
-        assert store.find(builder) is None
-        runner.run_all([builder], store, 1)
-        assert store.find(builder) is not None
-        assert builder.image.read_bytes() == heap
-
-
-def test_a_failed_or_killed_run_fails_alone_and_is_not_kept(tmp_path):
-    class Dying(EngineHost):
-        def simulate(self, *_):
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    batch = [job(arguments=["--nonsense", "1"]), replace(job("undo"), host=Dying()), job()]
-    refused, killed, fine = runner.run_all(batch, run_store.Store(tmp_path), 2)
-    assert "unknown option '--nonsense'" in refused.output
-    assert "ended with signal SIGKILL" in killed.reason
-    assert fine.stats["transactions"] == 20
-    assert len(records(tmp_path)) == 1

@@ -13,10 +13,10 @@ from xml.etree import ElementTree
 
 import matplotlib
 import pytest
-from conftest import HANG_SECONDS, run_cli
 from PIL import Image, ImageColor
 
 import sspsim
+from commands import HANG_SECONDS, run_cli
 from sspsim.cli import main
 from sspsim.report import axis, drawing, page, plots
 from sspsim.report.study import load

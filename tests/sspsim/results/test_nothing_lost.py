@@ -9,14 +9,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import HANG_SECONDS
-from sweep_support import TINY_FLAGS, started
 
 import sspsim
+from commands import HANG_SECONDS
+from locations import GUESTS
 from sspsim import storage
 from sspsim.results.folder import Folder
+from sweep_support import TINY_FLAGS, started
 
-GUESTS = Path(__file__).parent / "guests"
 QUICK = ["sps", *TINY_FLAGS]
 # It commits, says so, and then waits for its stdin to end.
 HOLDER = r"""
