@@ -113,6 +113,21 @@ def test_a_file_means_the_same_however_it_was_saved(load, content):
 
 
 @pytest.mark.parametrize(
+    ("comment", "encoding"),
+    [
+        (comment, encoding)
+        for comment in ("", "\xe9", "\xb15 \xb0C \xa7\xa7", "coding: latin-1")
+        for encoding in ("utf-8", "utf-8-sig", "utf-16", "latin-1")
+    ]
+    + [(comment, "utf-8") for comment in ("\u5ef6\u8fdf", "\u2500" * 40, "\U0001f600")],
+    ids=ascii,
+)
+def test_no_comment_changes_how_a_short_file_is_decoded(load, comment, encoding):
+    text = f'# {comment}\nnvram.write_latency = "0.4\N{MICRO SIGN}s"'
+    assert load(text.encode(encoding)).values["nvram.write_latency"] == 400_000
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (CLEAN.replace("domain", "domian"), r"line 4: unknown key.*'nvram\.domain'"),
@@ -123,6 +138,7 @@ def test_a_file_means_the_same_however_it_was_saved(load, content):
         ('version = "one"', "write version = 1"),
         ("\n", "is empty"),
         (b"\x7fELF\0\0", "not a text file"),
+        (CLEAN.encode("utf-16-le"), "not a text file; save the config as UTF-8"),
         ('{"config": ', "nor a whole result.json"),
         ("#\n" * config_file.MAX_BYTES, "64 KiB limit"),
         ("a." * 1000 + "a = 1", "1000-character limit"),
