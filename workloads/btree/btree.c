@@ -1,12 +1,12 @@
 #include "btree.h"
 
-/* One level of the way down to a key. */
+/* One level of the path from the root to a key. */
 struct step {
   struct node* node;
   unsigned at;
 };
 
-/* Key i travels with slot i in a leaf, and with the child to its right otherwise. */
+/* Key i moves with slot i in a leaf, and with the child to its right otherwise. */
 static unsigned slot_shift(const struct node* node) { return READ(node->height) != 0; }
 
 static struct node* new_node(unsigned height) {
@@ -154,14 +154,14 @@ static unsigned rank(const struct node* node, uint64_t key) {
 }
 
 static uint64_t* new_record(struct shard* shard, uint64_t value) {
-  uint64_t* record = cell_alloc(&stocks[shard - shards], sizeof *record);
+  uint64_t* record = cell_alloc(&record_cells[shard - shards], sizeof *record);
   WRITE(*record, value);
   WRITE(shard->records, READ(shard->records) + 1);
   return record;
 }
 
 static void free_record(struct shard* shard, uint64_t* record) {
-  cell_free(&stocks[shard - shards], record);
+  cell_free(&record_cells[shard - shards], record);
   WRITE(shard->records, READ(shard->records) - 1);
 }
 

@@ -27,7 +27,7 @@ struct shard {
 };
 
 extern struct shard* shards;
-extern struct cells* stocks; /* Of records, for each shard. */
+extern struct cells* record_cells; /* One allocator for each shard. */
 extern uint64_t node_bytes, textbook;
 extern unsigned max_keys, min_keys;
 

@@ -1,20 +1,20 @@
 /* Checks each tree's order, balance and chain of leaves. */
 #include "btree.h"
 
-struct tour {
+struct walk {
   unsigned shard;
   const struct node* last_leaf;
   struct cell_census records;
 };
 
-static uint64_t value_in(struct tour* tour, union slot slot) {
+static uint64_t value_in(struct walk* walk, union slot slot) {
   if (!textbook) return slot.value;
-  visit_cell(&tour->records, slot.record);
+  visit_cell(&walk->records, slot.record);
   return READ(*slot.record);
 }
 
 /* The subtree may hold keys in [low, high). */
-static void walk_node(struct tour* tour, const struct node* node, const struct node* parent,
+static void walk_node(struct walk* walk, const struct node* node, const struct node* parent,
                       uint64_t low, uint64_t high) {
   visit_node(node, node_bytes);
   const unsigned count = READ(node->count), height = READ(node->height);
@@ -26,29 +26,29 @@ static void walk_node(struct tour* tour, const struct node* node, const struct n
     const uint64_t key = READ(node->keys[i]);
     CHECK(key >= low && key < high && (i == 0 || key > READ(node->keys[i - 1])),
           "key %" PRIu64 " is out of order", key);
-    CHECK(shard_of(key) == tour->shard, "key %" PRIu64 " is in the wrong shard", key);
-    if (height == 0) visit_pair(key, value_in(tour, READ(slots(node)[i])));
+    CHECK(shard_of(key) == walk->shard, "key %" PRIu64 " is in the wrong shard", key);
+    if (height == 0) visit_pair(key, value_in(walk, READ(slots(node)[i])));
   }
   if (height == 0) {
-    CHECK(!tour->last_leaf || child_of(tour->last_leaf, NEXT_LEAF) == node,
+    CHECK(!walk->last_leaf || child_of(walk->last_leaf, NEXT_LEAF) == node,
           "the chain of leaves misses %p", (const void*)node);
-    tour->last_leaf = node;
+    walk->last_leaf = node;
     return;
   }
   for (unsigned i = 0; i <= count; i++)
-    walk_node(tour, child_of(node, i), node, i > 0 ? READ(node->keys[i - 1]) : low,
+    walk_node(walk, child_of(node, i), node, i > 0 ? READ(node->keys[i - 1]) : low,
               i < count ? READ(node->keys[i]) : high);
 }
 
 void btree_walk(void) {
   for (unsigned shard = 0; shard < shard_count; shard++) {
     const struct node* root = READ(shards[shard].root);
-    struct tour tour = {.shard = shard};
-    if (textbook) tour.records = begin_cell_census(&stocks[shard], sizeof(uint64_t));
+    struct walk walk = {.shard = shard};
+    if (textbook) walk.records = begin_cell_census(&record_cells[shard], sizeof(uint64_t));
     if (root) {
-      walk_node(&tour, root, NULL, 0, UINT64_MAX);
-      CHECK(!child_of(tour.last_leaf, NEXT_LEAF), "the chain of leaves runs past the last");
+      walk_node(&walk, root, NULL, 0, UINT64_MAX);
+      CHECK(!child_of(walk.last_leaf, NEXT_LEAF), "the chain of leaves runs past the last");
     }
-    if (textbook) end_cell_census(&tour.records, &stocks[shard], READ(shards[shard].records));
+    if (textbook) end_cell_census(&walk.records, &record_cells[shard], READ(shards[shard].records));
   }
 }

@@ -2,7 +2,7 @@
 #include "btree.h"
 
 struct shard* shards;
-struct cells* stocks;
+struct cells* record_cells;
 uint64_t node_bytes = 256, textbook;
 unsigned max_keys, min_keys;
 
@@ -11,8 +11,8 @@ static void open_trees(void) {
     refuse("--node-bytes needs a multiple of %d, not %" PRIu64, LINE, node_bytes);
   max_keys = (unsigned)(node_bytes / (sizeof(uint64_t) + sizeof(union slot)) - 1);
   min_keys = max_keys / 2;
-  shards = open_heap(shard_count * (sizeof *shards + (textbook ? sizeof *stocks : 0)));
-  stocks = (struct cells*)&shards[shard_count];
+  shards = open_heap(shard_count * (sizeof *shards + (textbook ? sizeof *record_cells : 0)));
+  record_cells = (struct cells*)&shards[shard_count];
 }
 
 int main(int argc, char** argv) {

@@ -1,7 +1,7 @@
 /* The only way in which a workload reaches the persistent heap. For a hardware design these are
  * loads and stores. With SSPSIM_SOFTWARE they are calls to a runtime, and a pointer into the heap
  * is a logical address that nothing else may follow. With SSPSIM_DIRECT too, the heap is an object,
- * and only a transaction's ends and the allocator are calls. */
+ * and only TX_BEGIN, TX_END and the allocator call the runtime. */
 #ifndef WORKLOADS_ACCESS_H
 #define WORKLOADS_ACCESS_H
 
@@ -12,7 +12,7 @@
 
 #define LINE 64
 
-/* A runtime that keeps transactions apart by itself leaves a workload's locks nothing to do. */
+/* A workload takes no locks if the runtime isolates transactions itself. */
 #ifdef SSPSIM_ISOLATED
 #define TAKES_LOCKS 0
 #else
@@ -27,49 +27,49 @@
 #ifdef SSPSIM_DIRECT
 #define READS_IN_PLACE 1
 #define WRITES_IN_PLACE 1
-#define READ(place) (place)
-#define WRITE(place, value) ((void)((place) = (value)))
+#define READ(lvalue) (lvalue)
+#define WRITE(lvalue, value) ((void)((lvalue) = (value)))
 #define READ_BYTES(to, from, size) memcpy(to, from, size)
 #define WRITE_BYTES(to, from, size) memcpy(to, from, size)
 #else
 #define READS_IN_PLACE 0
 #define WRITES_IN_PLACE 0
-/* The comma drops the qualifiers of the place's type. */
-#define READ(place)                          \
-  __extension__({                            \
-    __typeof__((void)0, place) read_;        \
-    rt_read(&read_, &(place), sizeof read_); \
-    read_;                                   \
+/* The comma drops the qualifiers of the lvalue's type. */
+#define READ(lvalue)                          \
+  __extension__({                             \
+    __typeof__((void)0, lvalue) read_;        \
+    rt_read(&read_, &(lvalue), sizeof read_); \
+    read_;                                    \
   })
-#define WRITE(place, value)                         \
-  do {                                              \
-    __typeof__(place) written_ = (value);           \
-    rt_write(&(place), &written_, sizeof written_); \
+#define WRITE(lvalue, value)                         \
+  do {                                               \
+    __typeof__(lvalue) written_ = (value);           \
+    rt_write(&(lvalue), &written_, sizeof written_); \
   } while (0)
 #define READ_BYTES(to, from, size) rt_read(to, from, size)
 #define WRITE_BYTES(to, from, size) rt_write(to, from, size)
 #endif
-#define WRITE_ALONE(place, value) \
-  do {                            \
-    TX_BEGIN();                   \
-    WRITE(place, value);          \
-    TX_END();                     \
+#define WRITE_ALONE(lvalue, value) \
+  do {                             \
+    TX_BEGIN();                    \
+    WRITE(lvalue, value);          \
+    TX_END();                      \
   } while (0)
 #define HEAP(function) pool_##function
 
 #else
 #define TX_BEGIN() ATOMIC_BEGIN()
 #define TX_END() ATOMIC_END()
-/* Whether a plain pointer into the heap will do in place of these macros. */
+/* Whether a plain pointer into the heap will do instead of these macros. */
 #define READS_IN_PLACE 1
 #define WRITES_IN_PLACE 0
-#define READ(place) (place)
-#define WRITE(place, value) ATOMIC_STORE(&(place), value)
+#define READ(lvalue) (lvalue)
+#define WRITE(lvalue, value) ATOMIC_STORE(&(lvalue), value)
 /* A transaction of one write. WRITE itself is only for use inside one. */
-#define WRITE_ALONE(place, value) WRITE(place, value)
+#define WRITE_ALONE(lvalue, value) WRITE(lvalue, value)
 #define READ_BYTES(to, from, size) memcpy(to, from, size)
 #define WRITE_BYTES(to, from, size) pm_memcpy(to, from, size)
-/* HEAP(root) is pm_root, or its counterpart over a runtime. So with the other pm_ calls. */
+/* HEAP(root) is pm_root, or its counterpart over a runtime. Likewise for the other pm_ calls. */
 #define HEAP(function) pm_##function
 #endif
 

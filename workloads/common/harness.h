@@ -20,7 +20,7 @@ struct flag {
   uint64_t* value;  /* Holds the default. */
   uint64_t least, most;
   const char* words[2]; /* If given, they are the only values, and stand for 0 and 1. */
-  bool shapes_heap;     /* A heap serves only the value that it was built with. */
+  bool shapes_heap;     /* A run must use the value that its heap was built with. */
 };
 
 /* Adds a workload's own option. Call it before parse_options. */
@@ -57,7 +57,7 @@ const char* built_heap_end(void);
  * The first `warmup` come before the measured region and the rest inside it. */
 void run_transactions(void (*transaction)(uint64_t index));
 
-/* Closes the heap, and prints the line that tells of success, after a check or without one. */
+/* Closes the heap, and prints the result line, after a check or without one. */
 void report(uint64_t items, uint64_t digest);
 void report_unchecked(void);
 

@@ -38,7 +38,7 @@ static struct flag flags[MAX_FLAGS] = {
 #endif
 };
 
-static void complain(const char* format, va_list arguments) {
+static void print_error(const char* format, va_list arguments) {
   fprintf(stderr, "%s: ", options.program);
   vfprintf(stderr, format, arguments);
   fputc('\n', stderr);
@@ -47,7 +47,7 @@ static void complain(const char* format, va_list arguments) {
 void fail(const char* format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  complain(format, arguments);
+  print_error(format, arguments);
   va_end(arguments);
   exit(1);
 }
@@ -55,7 +55,7 @@ void fail(const char* format, ...) {
 void refuse(const char* format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  complain(format, arguments);
+  print_error(format, arguments);
   va_end(arguments);
   exit(2);
 }
@@ -92,13 +92,13 @@ void accept_layout_flag(uint64_t* textbook) {
       (struct flag){"layout", textbook, .words = {"lean", "textbook"}, .shapes_heap = true});
 }
 
-static const struct flag* find_flag(const char* typed) {
+static const struct flag* find_flag(const char* argument) {
   for (const struct flag* flag = flags; flag->name; flag++)
-    if (!strncmp(typed, "--", 2) && !strcmp(typed + 2, flag->name)) return flag;
+    if (!strncmp(argument, "--", 2) && !strcmp(argument + 2, flag->name)) return flag;
   char known[MAX_FLAGS * 24] = "";
   for (const struct flag* flag = flags; flag->name; flag++)
     snprintf(strchr(known, 0), sizeof known - strlen(known), " --%s", flag->name);
-  refuse("unknown option '%s'; the options are%s", typed, known);
+  refuse("unknown option '%s'; the options are%s", argument, known);
 }
 
 static uint64_t read_word(const struct flag* flag, const char* text) {
@@ -140,14 +140,14 @@ void parse_options(const char* program, int argc, char** argv) {
 
 void describe_heap(char* text, size_t capacity) {
   snprintf(text, capacity, "%s", options.program);
-  const char* joint = " with";
+  const char* separator = " with";
   for (const struct flag* flag = flags; flag->name; flag++) {
-    /* A choice goes unsaid at its first word, so that a new one leaves stored labels valid. */
+    /* An option at its first word is left out, so that adding one keeps stored labels valid. */
     if (!flag->shapes_heap || (flag->words[0] && *flag->value == 0)) continue;
     char number[24];
     snprintf(number, sizeof number, "%" PRIu64, *flag->value);
-    snprintf(strchr(text, 0), capacity - strlen(text), "%s %s %s", joint, flag->name,
+    snprintf(strchr(text, 0), capacity - strlen(text), "%s %s %s", separator, flag->name,
              flag->words[0] ? flag->words[1] : number);
-    joint = ",";
+    separator = ",";
   }
 }

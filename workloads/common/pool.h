@@ -37,7 +37,8 @@ void pool_open(void);
 /* Each thread calls it when its transactions are over. */
 void pool_leave(void);
 
-/* How many blocks there should be. On a pool that an earlier run made, the first census says. */
+/* How many blocks there should be. On a pool that an earlier run made, the count starts from what
+ * the first census `found`. */
 size_t pool_blocks(size_t found);
 /* The range of the blocks that this thread has allocated, or an empty one at the root. */
 struct pm_usage pool_audit(void);

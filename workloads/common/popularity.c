@@ -14,7 +14,7 @@ void accept_popularity_flags(void) {
 
 static uint64_t common_divisor(uint64_t a, uint64_t b) { return b ? common_divisor(b, a % b) : a; }
 
-/* Steps of the golden ratio spread evenly, and a stride coprime to the count meets every key. */
+/* Steps of the golden ratio spread evenly, and a stride coprime to the count visits every key. */
 uint64_t scattering_stride(uint64_t keys) {
   uint64_t stride = keys * 0x9e3779b9 >> 32;
   while (common_divisor(stride, keys) != 1) stride++;

@@ -1,4 +1,4 @@
-/* Which keys the transactions ask for: all alike, or mostly a few hot ones. */
+/* Which keys the transactions ask for: uniform, or mostly a few hot ones. */
 #ifndef WORKLOADS_POPULARITY_H
 #define WORKLOADS_POPULARITY_H
 
@@ -6,7 +6,7 @@
 
 struct popularity {
   uint32_t keys, hot;
-  uint64_t stride; /* From one key to the next, in order of heat. */
+  uint64_t stride; /* From one key to the next, in order of popularity. */
   struct zipf law; /* Has no ranks unless it replaces the hot set. */
 };
 

@@ -14,14 +14,14 @@ static int side_of(const struct rb_node* parent, const struct rb_node* node) {
   return READ(parent->child[LEFT]) == node ? LEFT : RIGHT;
 }
 
-/* Hangs `heir`, which may be NULL, where `node` hangs. */
-static void replace(struct rb_tree* tree, const struct rb_node* node, struct rb_node* heir) {
+/* Puts `replacement`, which may be NULL, in the place of `node` under its parent. */
+static void replace(struct rb_tree* tree, const struct rb_node* node, struct rb_node* replacement) {
   struct rb_node* parent = READ(node->parent);
   if (parent)
-    WRITE(parent->child[side_of(parent, node)], heir);
+    WRITE(parent->child[side_of(parent, node)], replacement);
   else
-    WRITE(tree->root, heir);
-  if (heir) WRITE(heir->parent, parent);
+    WRITE(tree->root, replacement);
+  if (replacement) WRITE(replacement->parent, parent);
 }
 
 static void attach(struct rb_node* parent, int side, struct rb_node* node) {
@@ -31,10 +31,10 @@ static void attach(struct rb_node* parent, int side, struct rb_node* node) {
 
 /* Moves `node` down towards `side`, and its other child up. */
 static void rotate(struct rb_tree* tree, struct rb_node* node, int side) {
-  struct rb_node* riser = READ(node->child[!side]);
-  replace(tree, node, riser);
-  attach(node, !side, READ(riser->child[side]));
-  attach(riser, side, node);
+  struct rb_node* pivot = READ(node->child[!side]);
+  replace(tree, node, pivot);
+  attach(node, !side, READ(pivot->child[side]));
+  attach(pivot, side, node);
 }
 
 /* `node` is red, and its parent may be too. */
@@ -102,9 +102,9 @@ void rb_erase(struct rb_tree* tree, struct rb_node* node) {
     WRITE(node->value, READ(next->value));
     node = next;
   }
-  struct rb_node* heir = READ(node->child[READ(node->child[LEFT]) ? LEFT : RIGHT]);
-  replace(tree, node, heir);
-  if (!is_red(node)) fix_missing_black(tree, READ(node->parent), heir);
+  struct rb_node* replacement = READ(node->child[READ(node->child[LEFT]) ? LEFT : RIGHT]);
+  replace(tree, node, replacement);
+  if (!is_red(node)) fix_missing_black(tree, READ(node->parent), replacement);
   tx_free(node);
 }
 
@@ -117,29 +117,30 @@ void rb_insert(struct rb_tree* tree, const struct rb_place* place, uint64_t key,
 }
 
 /* The subtree may hold keys in [low, high). Returns its black height. */
-static unsigned walk_node(const struct rb_tour* tour, const struct rb_node* node,
+static unsigned walk_node(const struct rb_walker* walker, const struct rb_node* node,
                           const struct rb_node* parent, uint64_t low, uint64_t high,
                           unsigned depth) {
-  if (node == tour->leaf) return 0;
-  tour->visit_node(node);
+  if (node == walker->leaf) return 0;
+  walker->visit_node(node);
   const uint64_t key = READ(node->key);
   CHECK(depth < MAX_DEPTH, "key %" PRIu64 " is too deep", key);
   CHECK(READ(node->parent) == parent, "key %" PRIu64 " has the wrong parent", key);
   CHECK(key >= low && key < high, "key %" PRIu64 " is out of order", key);
   CHECK(!is_red(node) || (depth > 0 && !is_red(parent)), "key %" PRIu64 " must not be red", key);
-  tour->visit_pair(key, READ(node->value));
-  const unsigned left = walk_node(tour, READ(node->child[LEFT]), node, low, key, depth + 1);
-  const unsigned right = walk_node(tour, READ(node->child[RIGHT]), node, key + 1, high, depth + 1);
+  walker->visit_pair(key, READ(node->value));
+  const unsigned left = walk_node(walker, READ(node->child[LEFT]), node, low, key, depth + 1);
+  const unsigned right =
+      walk_node(walker, READ(node->child[RIGHT]), node, key + 1, high, depth + 1);
   CHECK(left == right, "black heights differ under key %" PRIu64, key);
   return left + !is_red(node);
 }
 
-void rb_walk_from(const struct rb_node* root, const struct rb_tour* tour) {
-  walk_node(tour, root, tour->leaf, 0, UINT64_MAX, 0);
+void rb_walk_from(const struct rb_node* root, const struct rb_walker* walker) {
+  walk_node(walker, root, walker->leaf, 0, UINT64_MAX, 0);
 }
 
 static void visit_block(const struct rb_node* node) { visit_node(node, sizeof *node); }
 
 void rb_walk(const struct rb_tree* tree, rb_visitor* visit) {
-  rb_walk_from(READ(tree->root), &(struct rb_tour){NULL, visit_block, visit});
+  rb_walk_from(READ(tree->root), &(struct rb_walker){NULL, visit_block, visit});
 }

@@ -39,11 +39,11 @@ typedef void rb_visitor(uint64_t key, uint64_t value);
 void rb_walk(const struct rb_tree* tree, rb_visitor* visit);
 
 /* The same for a tree that has its own kind of leaf, and accounts for its own nodes. */
-struct rb_tour {
+struct rb_walker {
   const struct rb_node* leaf;
   void (*visit_node)(const struct rb_node* node);
   rb_visitor* visit_pair;
 };
-void rb_walk_from(const struct rb_node* root, const struct rb_tour* tour);
+void rb_walk_from(const struct rb_node* root, const struct rb_walker* walker);
 
 #endif

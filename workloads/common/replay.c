@@ -5,18 +5,18 @@
 #include "harness.h"
 
 #ifdef SSPSIM_ISOLATED
-__thread uint64_t noted_moment;
-uint64_t* moments;
+__thread uint64_t last_timestamp;
+uint64_t* timestamps;
 
-static int by_moment(const void* a, const void* b) {
-  const uint64_t first = moments[*(const uint32_t*)a], second = moments[*(const uint32_t*)b];
+static int by_timestamp(const void* a, const void* b) {
+  const uint64_t first = timestamps[*(const uint32_t*)a], second = timestamps[*(const uint32_t*)b];
   return (first > second) - (first < second);
 }
 
-static void replay_by_moment(uint64_t total, void (*apply)(uint64_t index)) {
+static void replay_by_timestamp(uint64_t total, void (*apply)(uint64_t index)) {
   uint32_t* order = volatile_array(total, sizeof *order);
   for (uint32_t i = 0; i < total; i++) order[i] = i;
-  qsort(order, total, sizeof *order, by_moment);
+  qsort(order, total, sizeof *order, by_timestamp);
   for (uint32_t i = 0; i < total; i++) apply(order[i]);
   free(order);
 }
@@ -25,8 +25,8 @@ static void replay_by_moment(uint64_t total, void (*apply)(uint64_t index)) {
 void replay(uint32_t (*time_of)(uint64_t index), void (*apply)(uint64_t index)) {
   const uint64_t total = options.warmup + options.tx;
 #ifdef SSPSIM_ISOLATED
-  if (total && moments[0]) {
-    replay_by_moment(total, apply);
+  if (total && timestamps[0]) {
+    replay_by_timestamp(total, apply);
     return;
   }
 #endif

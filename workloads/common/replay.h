@@ -10,18 +10,18 @@
 void replay(uint32_t (*time_of)(uint64_t index), void (*apply)(uint64_t index));
 
 #ifdef SSPSIM_ISOLATED
-/* A transaction that takes no locks calls this last, and time_of is then not asked. Of two that
+/* A transaction that takes no locks calls this last, and time_of is then not called. Of two that
  * conflict, the one that commits first has read the clock first. */
-extern __thread uint64_t noted_moment;
-static inline void note_moment(void) {
+extern __thread uint64_t last_timestamp;
+static inline void record_timestamp(void) {
   uint64_t low, high;
   __asm__ __volatile__("rdtscp" : "=a"(low), "=d"(high) : : "rcx", "memory");
-  noted_moment = high << 32 | low;
+  last_timestamp = high << 32 | low;
 }
-/* What each transaction noted, or zero. NULL unless the run is checked. */
-extern uint64_t* moments;
+/* What each transaction recorded, or zero. NULL unless the run is checked. */
+extern uint64_t* timestamps;
 #else
-static inline void note_moment(void) {}
+static inline void record_timestamp(void) {}
 #endif
 
 #endif

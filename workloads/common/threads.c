@@ -18,34 +18,33 @@ static void barrier(void) {
   static struct {
     _Alignas(LINE) atomic_uint arrived;
     _Alignas(LINE) atomic_uint round;
-  } gate;
-  const unsigned round = gate.round;
-  if (++gate.arrived == options.threads) {
-    gate.arrived = 0;
-    gate.round = round + 1;
+  } state;
+  const unsigned round = state.round;
+  if (++state.arrived == options.threads) {
+    state.arrived = 0;
+    state.round = round + 1;
   }
-  while (gate.round == round) __builtin_ia32_pause();
+  while (state.round == round) __builtin_ia32_pause();
 }
 
 /* Where a thread's share of `total` starts. Shares differ by at most one. */
 static uint64_t share(uint64_t total, uint64_t thread) { return total * thread / options.threads; }
 
 #ifdef SSPSIM_ISOLATED
-static void (*run_unnoted)(uint64_t index);
+static void (*run_untracked)(uint64_t index);
 
-static void run_and_note(uint64_t index) {
-  run_unnoted(index);
-  moments[index] = noted_moment;
+static void run_and_track(uint64_t index) {
+  run_untracked(index);
+  timestamps[index] = last_timestamp;
 }
 
-static void keep_moments(void) {
-  moments = volatile_array(options.warmup + options.tx, sizeof *moments);
-  run_unnoted = run_one;
-  run_one = run_and_note;
+static void track_timestamps(void) {
+  timestamps = volatile_array(options.warmup + options.tx, sizeof *timestamps);
+  run_untracked = run_one;
+  run_one = run_and_track;
 }
 
-/* The start of each thread's warm-up is not timed, so it can be long enough to fill a working copy.
- */
+/* How many of each thread's warm-up transactions run untimed, to fill a working copy cheaply. */
 static uint64_t rehearsed(void) {
   return options.warmup / options.threads * options.rehearse / 100;
 }
@@ -111,11 +110,11 @@ void run_transactions(void (*transaction)(uint64_t index)) {
   if (options.tx) warm_lines = (used < most ? used : most) / LINE;
   pthread_t* threads = volatile_array(options.threads, sizeof *threads);
 #ifdef SSPSIM_ISOLATED
-  if (options.check) keep_moments();
+  if (options.check) track_timestamps();
   rehearse();
 #endif
 #ifdef SSPSIM_SOFTWARE
-  rt_start(); /* What it tidies before it starts a thread is still set-up. */
+  rt_start(); /* Before SETUP_END, so that the runtime's start-up work is not timed. */
 #endif
   SETUP_END();
 

@@ -4,12 +4,12 @@
 #ifndef SSPSIM_DIRECT
 static char* files;
 
-void open_files(void) { files = open_heap(options.size * largest_file() + most_bytes()); }
+void open_files(void) { files = open_heap(options.size * slot_bytes() + max_file_bytes()); }
 
 void create_file(uint64_t number) { (void)number; }
 
 struct file* open_file(uint64_t number, bool writes) {
-  return (void)writes, (struct file*)(files + number * largest_file());
+  return (void)writes, (struct file*)(files + number * slot_bytes());
 }
 
 void close_file(uint64_t number, struct file* file) { (void)number, (void)file; }

@@ -6,12 +6,12 @@
 #include "../common/spin.h"
 #include "storage.h"
 
-#define LONGEST_APPEND (16u << 10)
-#define TEXT_STARTS 512
+#define MAX_APPEND (16u << 10)
+#define POOL_OFFSETS 512
 
 enum kind { REWRITE, RENEW, APPEND, LOG, READ_WHOLE, KINDS };
 
-struct guard {
+struct file_entry {
   struct shared_lock lock;
   struct state state; /* What the file should have. */
 };
@@ -19,39 +19,39 @@ struct guard {
 uint64_t file_kib = 16, room_kib;
 
 static uint64_t per_cycle[KINDS], cycle_length;
-static uint64_t* text;
-static struct guard* guards;
+static uint64_t* word_pool;
+static struct file_entry* entries;
 static __thread char* buffer;
 
 static const char* contents(uint64_t number, uint64_t version) {
-  return (const char*)&text[(scramble(number) + version) % TEXT_STARTS];
+  return (const char*)&word_pool[(scramble(number) + version) % POOL_OFFSETS];
 }
 
 static void require_state(uint64_t number, struct state state) {
-  CHECK(!memcmp(&state, &guards[number].state, sizeof state),
+  CHECK(!memcmp(&state, &entries[number].state, sizeof state),
         "file %" PRIu64 " should be as its last write left it", number);
 }
 
-/* An append that would overflow the file starts it afresh. */
-static void write_file(uint64_t number, bool afresh, uint64_t bytes) {
+/* An append that would overflow the file empties it first. */
+static void write_file(uint64_t number, bool truncate_first, uint64_t bytes) {
   if (bytes > capacity(number)) bytes = capacity(number);
   struct file* file = open_file(number, true);
   BEGIN_ACCESS();
   const struct state old = READ(file->state);
   if (options.check) require_state(number, old);
-  const bool renews = afresh || old.length + bytes > capacity(number);
+  const bool renews = truncate_first || old.length + bytes > capacity(number);
   const uint64_t offset = renews ? 0 : old.length;
   const struct state state = {old.version + renews, offset + bytes};
   WRITE_BYTES(file->bytes + offset, contents(number, state.version) + offset, bytes);
   WRITE_BYTES(&file->state, &state, sizeof state);
   END_ACCESS(file, true);
   close_file(number, file);
-  guards[number].state = state;
+  entries[number].state = state;
 }
 
 /* Into the thread's buffer. */
 static struct state read_file(uint64_t number) {
-  if (!buffer) buffer = volatile_array(most_bytes(), 1);
+  if (!buffer) buffer = volatile_array(max_file_bytes(), 1);
   struct file* file = open_file(number, false);
   BEGIN_ACCESS();
   const struct state state = READ(file->state);
@@ -76,20 +76,19 @@ static void transaction(uint64_t index) {
   enum kind kind = REWRITE;
   for (uint64_t place = index % cycle_length; place >= per_cycle[kind];) place -= per_cycle[kind++];
   const uint64_t number = kind == LOG ? log_number() : random_below(&random, options.size);
-  struct guard* guard = &guards[number];
+  struct file_entry* entry = &entries[number];
   if (kind == READ_WHOLE) {
-    shared_acquire(&guard->lock);
+    shared_acquire(&entry->lock);
     const struct state state = check_file(number, PAGE);
     if (options.check) require_state(number, state);
-    shared_release(&guard->lock);
+    shared_release(&entry->lock);
     return;
   }
-  const uint64_t bytes = kind == REWRITE
-                             ? usual_length(number)
-                             : LINE * (1 + random_below(&random, LONGEST_APPEND / LINE));
-  exclusive_acquire(&guard->lock);
+  const uint64_t bytes = kind == REWRITE ? usual_length(number)
+                                         : LINE * (1 + random_below(&random, MAX_APPEND / LINE));
+  exclusive_acquire(&entry->lock);
   write_file(number, kind <= RENEW, bytes);
-  exclusive_release(&guard->lock);
+  exclusive_release(&entry->lock);
 }
 
 static void build(void) {
@@ -115,22 +114,22 @@ int main(int argc, char** argv) {
   read_options(argc, argv);
   SETUP_BEGIN();
   open_files();
-  const uint64_t words = TEXT_STARTS + most_bytes() / sizeof *text;
-  text = volatile_array(words, sizeof *text);
-  for (uint64_t i = 0; i < words; i++) text[i] = scramble(i);
-  guards = aligned_alloc(LINE, (options.size + 1) * sizeof *guards);
-  if (!guards) refuse("out of volatile memory: lower --size");
-  memset(guards, 0, (options.size + 1) * sizeof *guards);
+  const uint64_t words = POOL_OFFSETS + max_file_bytes() / sizeof *word_pool;
+  word_pool = volatile_array(words, sizeof *word_pool);
+  for (uint64_t i = 0; i < words; i++) word_pool[i] = scramble(i);
+  entries = aligned_alloc(LINE, (options.size + 1) * sizeof *entries);
+  if (!entries) refuse("out of volatile memory: lower --size");
+  memset(entries, 0, (options.size + 1) * sizeof *entries);
   if (!heap_is_built()) build();
   for (uint64_t number = 0; options.check && number <= log_number(); number++)
-    guards[number].state = check_file(number, sizeof *text);
+    entries[number].state = check_file(number, sizeof *word_pool);
 
   run_transactions(transaction);
 
   if (!options.check) return report_unchecked(), 0;
   uint64_t digest = 0;
   for (uint64_t number = 0; number <= log_number(); number++) {
-    const struct state state = check_file(number, sizeof *text);
+    const struct state state = check_file(number, sizeof *word_pool);
     require_state(number, state);
     digest = scramble(digest + state.version) + state.length;
   }

@@ -9,7 +9,7 @@
 #include "../../runtimes/common/object_heap.h"
 
 /* The DAX folder holds 128, with the log and the harness's heap. */
-#define MOST_FILES 126
+#define MAX_FILES 126
 
 static char (*names)[16];
 static struct file* log_file; /* It stays open. */
@@ -19,7 +19,7 @@ static void require_call(bool done, const char* call) {
 }
 
 void open_files(void) {
-  if (options.size > MOST_FILES) refuse("each file is an object: lower --size to %d", MOST_FILES);
+  if (options.size > MAX_FILES) refuse("each file is an object: lower --size to %d", MAX_FILES);
   open_heap(0);
   names = volatile_array(options.size + 1, sizeof *names);
   for (unsigned number = 0; number <= options.size; number++)

@@ -32,10 +32,10 @@ static inline uint64_t file_size(uint64_t number) {
   return whole_pages(LINE + usual_length(number) + room);
 }
 static inline uint64_t capacity(uint64_t number) { return file_size(number) - LINE; }
-static inline uint64_t largest_file(void) {
+static inline uint64_t slot_bytes(void) {
   return whole_pages(LINE + (3 * file_kib << 9) + (room_kib << 10));
 }
-static inline uint64_t most_bytes(void) { return largest_file() + LOG_BYTES; }
+static inline uint64_t max_file_bytes(void) { return slot_bytes() + LOG_BYTES; }
 
 /* Calls open_heap. */
 void open_files(void);

@@ -90,21 +90,21 @@ static uint64_t count_overlaps(void) {
 
 /* Follows the true gene through the table, and returns which of its segments are there. */
 static uint8_t* read_segments(void) {
-  uint64_t unmet = count_overlaps();
+  uint64_t unvisited = count_overlaps();
   uint8_t* present = volatile_array(options.size + 1, 1);
   const struct overlap *previous = NULL, *expected = NULL;
   for (uint64_t position = 0; position <= options.size; position++) {
     const struct overlap* here = find(head_of(segment_at(position)));
     CHECK(!expected || expected == here, "the chain leaves the gene at %" PRIu64, position);
     if (!here) continue;
-    unmet--;
+    unvisited--;
     CHECK(READ(here->before) == (expected ? previous : NULL),
           "the link back from %" PRIu64 " is wrong", position);
     previous = here;
     expected = READ(here->after);
     present[position] = expected != NULL;
   }
-  CHECK(!unmet && !expected, "an overlap is not in the gene");
+  CHECK(!unvisited && !expected, "an overlap is not in the gene");
   return present;
 }
 

@@ -9,7 +9,7 @@
 #include "../common/replay.h"
 #include "../common/spin.h"
 
-#define MOST_FRAGMENTS 8
+#define MAX_FRAGMENTS 8
 #define FRAGMENT_WORDS 6
 #define ATTACK_PERCENT 10
 #define SIGNATURE 0x6b63617474612121ULL
@@ -32,12 +32,12 @@ static struct packet* packets;
 static struct spin_lock locks[STRIPES];
 static uint8_t *model, *found; /* For each flow, a bit for each fragment that is stored. */
 
-static unsigned fragments_of(uint64_t flow) { return 1 + scramble(flow) % MOST_FRAGMENTS; }
+static unsigned fragments_of(uint64_t flow) { return 1 + scramble(flow) % MAX_FRAGMENTS; }
 static bool is_attack(uint64_t flow) { return (scramble(flow) >> 32) % 100 < ATTACK_PERCENT; }
 
 static struct fragment fragment_of(uint64_t flow, unsigned number) {
   struct fragment fragment = {.number = number};
-  const uint64_t noise = scramble(flow * MOST_FRAGMENTS + number);
+  const uint64_t noise = scramble(flow * MAX_FRAGMENTS + number);
   for (unsigned i = 0; i < FRAGMENT_WORDS; i++) fragment.words[i] = noise + i;
   if (is_attack(flow) && number == flow % fragments_of(flow))
     fragment.words[noise % FRAGMENT_WORDS] = SIGNATURE;
@@ -91,7 +91,7 @@ static enum outcome gather(struct rb_tree* tree, uint64_t flow, struct fragment 
 static void receive(struct packet* packet, const struct fragment* fresh, struct fragment* whole) {
   TX_BEGIN();
   packet->outcome = (uint8_t)gather(&trees[packet->flow % shards], packet->flow, *fresh, whole);
-  note_moment();
+  record_timestamp();
   TX_END();
 }
 
@@ -105,7 +105,7 @@ static bool has_signature(const struct fragment* whole, unsigned count) {
 static void transaction(uint64_t index) {
   struct packet* packet = &packets[index];
   const struct fragment fresh = fragment_of(packet->flow, packet->number);
-  struct fragment whole[MOST_FRAGMENTS];
+  struct fragment whole[MAX_FRAGMENTS];
   struct spin_lock* lock = &locks[packet->flow % shards];
   if (TAKES_LOCKS) spin_acquire(lock);
   receive(packet, &fresh, whole);
@@ -181,7 +181,7 @@ static void compare_and_report(void) {
     CHECK(found[flow] == model[flow], "the fragments of flow %" PRIu64 " should be %#x", flow,
           model[flow]);
     items += found[flow] != 0;
-    if (found[flow]) digest += scramble(flow << MOST_FRAGMENTS | found[flow]);
+    if (found[flow]) digest += scramble(flow << MAX_FRAGMENTS | found[flow]);
   }
   report(items, digest);
 }

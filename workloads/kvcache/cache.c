@@ -5,7 +5,7 @@ struct cache cache;
 static uint64_t round_up(uint64_t size, uint64_t unit) { return (size + unit - 1) / unit * unit; }
 
 void open_cache(uint64_t shards, uint64_t items, uint64_t bytes) {
-  cache.chunk_bytes[0] = SMALLEST_CHUNK;
+  cache.chunk_bytes[0] = MIN_CHUNK;
   for (unsigned i = 1; i < MAX_CLASSES; i++)
     cache.chunk_bytes[i] = (unsigned)round_up(cache.chunk_bytes[i - 1] * 5 / 4, sizeof(uint64_t));
   cache.shards = shards;
@@ -29,13 +29,13 @@ static struct slab_class* class_of(struct shard* shard, const struct item* item)
   return &shard->classes[READ(item->class_index)];
 }
 
-static void leave_lru(struct slab_class* class, const struct item* item) {
+static void lru_remove(struct slab_class* class, const struct item* item) {
   struct item *newer = READ(item->newer), *older = READ(item->older);
   WRITE(*(newer ? &newer->older : &class->newest), older);
   WRITE(*(older ? &older->newer : &class->oldest), newer);
 }
 
-static void join_lru(struct slab_class* class, struct item* item) {
+static void lru_push(struct slab_class* class, struct item* item) {
   struct item* older = READ(class->newest);
   WRITE(item->newer, NULL);
   WRITE(item->older, older);
@@ -46,7 +46,7 @@ static void join_lru(struct slab_class* class, struct item* item) {
 static struct item* unlink_item(struct shard* shard, struct item** link) {
   struct item* item = READ(*link);
   WRITE(*link, READ(item->next));
-  leave_lru(class_of(shard, item), item);
+  lru_remove(class_of(shard, item), item);
   return item;
 }
 
@@ -111,7 +111,7 @@ static void link_item(struct shard* shard, const struct key* key, struct item* i
   struct item** bucket = bucket_of(shard, key);
   WRITE(item->next, READ(*bucket));
   WRITE(*bucket, item);
-  join_lru(class_of(shard, item), item);
+  lru_push(class_of(shard, item), item);
 }
 
 void cache_set(struct shard* shard, const struct key* key, uint32_t flags, const void* value,
@@ -126,8 +126,8 @@ static unsigned get_value(struct shard* shard, const struct key* key, uint32_t* 
   struct item* item = READ(*find(shard, key));
   if (!item) return 0;
   if (READ(item->newer)) {
-    leave_lru(class_of(shard, item), item);
-    join_lru(class_of(shard, item), item);
+    lru_remove(class_of(shard, item), item);
+    lru_push(class_of(shard, item), item);
   }
   const unsigned value_bytes = READ(item->value_bytes);
   *flags = READ(item->flags);

@@ -7,7 +7,7 @@
 #include "../common/random.h"
 
 #define SLAB_BYTES 4096
-#define SMALLEST_CHUNK 96
+#define MIN_CHUNK 96
 #define MAX_CLASSES 16
 #define MAX_KEY_WORDS 4
 #define MAX_VALUE 2048

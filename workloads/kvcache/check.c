@@ -10,11 +10,11 @@ enum chunk_state { UNSEEN, UNUSED, LISTED, HASHED };
 struct slab_record {
   uintptr_t start;
   unsigned class_index;
-  uint8_t states[SLAB_BYTES / SMALLEST_CHUNK];
+  uint8_t states[SLAB_BYTES / MIN_CHUNK];
 };
 
 /* One shard's slabs in order of address, and what has been found in each chunk. */
-struct survey {
+struct chunk_map {
   unsigned shard;
   struct slab_record* slabs;
   uint64_t slab_count;
@@ -31,10 +31,10 @@ static int compare_with_slab(const void* chunk, const void* record) {
 }
 
 /* Moves a chunk from one state to the next, and returns its class. */
-static unsigned mark_chunk(const struct survey* survey, const void* chunk, enum chunk_state from,
+static unsigned mark_chunk(const struct chunk_map* map, const void* chunk, enum chunk_state from,
                            enum chunk_state to) {
   struct slab_record* slab =
-      bsearch(chunk, survey->slabs, survey->slab_count, sizeof *slab, compare_with_slab);
+      bsearch(chunk, map->slabs, map->slab_count, sizeof *slab, compare_with_slab);
   CHECK(slab, "%p is in none of its shard's slabs", chunk);
   const unsigned bytes = cache.chunk_bytes[slab->class_index];
   const uintptr_t at = (uintptr_t)chunk - slab->start;
@@ -45,13 +45,13 @@ static unsigned mark_chunk(const struct survey* survey, const void* chunk, enum 
   return slab->class_index;
 }
 
-static void claim_chunk(const struct survey* survey, const void* chunk, unsigned class_index,
+static void claim_chunk(const struct chunk_map* map, const void* chunk, unsigned class_index,
                         enum chunk_state state) {
-  CHECK(mark_chunk(survey, chunk, UNSEEN, state) == class_index, "chunk %p is in the wrong class",
+  CHECK(mark_chunk(map, chunk, UNSEEN, state) == class_index, "chunk %p is in the wrong class",
         chunk);
 }
 
-static struct survey survey_slabs(struct model* model, unsigned index) {
+static struct chunk_map map_slabs(struct model* model, unsigned index) {
   struct shard* shard = shard_at(index);
   const uint64_t count = READ(shard->slab_count);
   CHECK(count <= cache.slab_budget + MAX_CLASSES, "shard %u has too many slabs", index);
@@ -65,7 +65,7 @@ static struct survey survey_slabs(struct model* model, unsigned index) {
     model->classes[index][slab.class_index].slabs++;
   }
   qsort(records, count, sizeof *records, compare_slabs);
-  return (struct survey){index, records, count};
+  return (struct chunk_map){index, records, count};
 }
 
 static void read_item(struct model* model, unsigned shard, unsigned class_index,
@@ -86,29 +86,29 @@ static void read_item(struct model* model, unsigned shard, unsigned class_index,
   model_add(model, shard, id, flags, bytes);
 }
 
-static void read_class(struct model* model, const struct survey* survey, unsigned index) {
-  const struct slab_class* class = &shard_at(survey->shard)->classes[index];
-  const uint32_t head = list_head(survey->shard, index);
+static void read_class(struct model* model, const struct chunk_map* map, unsigned index) {
+  const struct slab_class* class = &shard_at(map->shard)->classes[index];
+  const uint32_t head = list_head(map->shard, index);
   model->entries[head] = (struct entry){.newer = head, .older = head};
   const struct item* older = NULL;
   for (const struct item* item = READ(class->oldest); item; item = READ(item->newer)) {
-    claim_chunk(survey, item, index, LISTED);
+    claim_chunk(map, item, index, LISTED);
     CHECK(READ(item->older) == older, "the LRU list is broken at %p", (const void*)item);
-    read_item(model, survey->shard, index, item);
+    read_item(model, map->shard, index, item);
     older = item;
   }
   CHECK(READ(class->newest) == older, "the LRU list of class %u has the wrong head", index);
   for (const struct item* item = READ(class->free); item; item = READ(item->next))
-    claim_chunk(survey, item, index, UNUSED);
+    claim_chunk(map, item, index, UNUSED);
   for (uint64_t i = 0; i < READ(class->uncarved_chunks); i++)
-    claim_chunk(survey, READ(class->uncarved) + i * cache.chunk_bytes[index], index, UNUSED);
+    claim_chunk(map, READ(class->uncarved) + i * cache.chunk_bytes[index], index, UNUSED);
 }
 
-static void read_buckets(const struct survey* survey) {
-  struct shard* shard = shard_at(survey->shard);
+static void read_buckets(const struct chunk_map* map) {
+  struct shard* shard = shard_at(map->shard);
   for (struct item** bucket = shard->buckets; bucket < shard->buckets + cache.buckets; bucket++) {
     for (const struct item* item = READ(*bucket); item; item = READ(item->next)) {
-      mark_chunk(survey, item, LISTED, HASHED);
+      mark_chunk(map, item, LISTED, HASHED);
       const uint32_t id = (uint32_t)READ(item->data[0]);
       const struct key key = key_of(id);
       CHECK(bucket_of(shard, &key) == bucket, "key %" PRIu32 " is in the wrong bucket", id);
@@ -116,9 +116,9 @@ static void read_buckets(const struct survey* survey) {
   }
 }
 
-static void require_every_chunk(const struct survey* survey) {
-  for (uint64_t i = 0; i < survey->slab_count; i++) {
-    const struct slab_record* slab = &survey->slabs[i];
+static void require_every_chunk(const struct chunk_map* map) {
+  for (uint64_t i = 0; i < map->slab_count; i++) {
+    const struct slab_record* slab = &map->slabs[i];
     for (unsigned at = 0; at < SLAB_BYTES / cache.chunk_bytes[slab->class_index]; at++)
       CHECK(slab->states[at] == UNUSED || slab->states[at] == HASHED,
             "chunk %u of slab %#" PRIxPTR " is %s", at, slab->start,
@@ -131,11 +131,11 @@ struct model read_cache(void) {
                         volatile_array(cache.shards, sizeof *model.classes)};
   begin_census();
   for (unsigned shard = 0; shard < cache.shards; shard++) {
-    const struct survey survey = survey_slabs(&model, shard);
-    for (unsigned index = 0; index < MAX_CLASSES; index++) read_class(&model, &survey, index);
-    read_buckets(&survey);
-    require_every_chunk(&survey);
-    free(survey.slabs);
+    const struct chunk_map map = map_slabs(&model, shard);
+    for (unsigned index = 0; index < MAX_CLASSES; index++) read_class(&model, &map, index);
+    read_buckets(&map);
+    require_every_chunk(&map);
+    free(map.slabs);
   }
   end_census();
   return model;

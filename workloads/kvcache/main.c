@@ -6,7 +6,7 @@
 
 #define SIZE_OCTAVES 5
 #define DEFAULT_SHARDS 64
-#define KEYS_FOR_A_SHARD 256 /* With fewer, a slab for each class would hold them all. */
+#define KEYS_PER_SHARD 256 /* With fewer, a slab for each class would hold them all. */
 
 enum { BUILD_STREAM, REQUEST_STREAM };
 
@@ -22,9 +22,9 @@ static uint32_t draw_value_bytes(struct random* random) {
 }
 
 static uint64_t mean_item_bytes(void) {
-  uint64_t tops = 0;
-  for (unsigned octave = 0; octave < SIZE_OCTAVES; octave++) tops += max_value >> octave;
-  return sizeof(struct item) + MEAN_KEY_BYTES + tops * 3 / 4 / SIZE_OCTAVES;
+  uint64_t sum_of_maxima = 0;
+  for (unsigned octave = 0; octave < SIZE_OCTAVES; octave++) sum_of_maxima += max_value >> octave;
+  return sizeof(struct item) + MEAN_KEY_BYTES + sum_of_maxima * 3 / 4 / SIZE_OCTAVES;
 }
 
 static struct request draw_set(struct random* random, uint32_t id) {
@@ -53,7 +53,7 @@ static void send_request(struct request* request) {
 static void transaction(uint64_t index) { send_request(&requests[index]); }
 
 /* Sets random keys, 2.5 times as many as fit. That fills the slabs, and the replacements and
- * evictions part the order of the LRU lists from that of the addresses. */
+ * evictions leave the LRU lists out of address order. */
 static void build(void) {
   struct random random = random_stream(options.seed, BUILD_STREAM);
   for (uint64_t i = 0; i < options.size * memory_percent / 40; i++) {
@@ -90,7 +90,7 @@ static void read_options(int argc, char** argv) {
   accept_layout_flag(&textbook);
   parse_options("kvcache", argc, argv);
   if (shards) return;
-  shards = (options.size + KEYS_FOR_A_SHARD - 1) / KEYS_FOR_A_SHARD;
+  shards = (options.size + KEYS_PER_SHARD - 1) / KEYS_PER_SHARD;
   if (shards > DEFAULT_SHARDS) shards = DEFAULT_SHARDS;
 }
 

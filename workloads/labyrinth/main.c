@@ -10,9 +10,9 @@
 
 #define MAZES 64
 #define LAYERS 3
-#define SMALLEST_SIDE 4 /* A side is a multiple of this, so a maze is whole lines. */
-#define LARGEST_SIDE 64
-#define MOST_CELLS (LAYERS * LARGEST_SIDE * LARGEST_SIDE)
+#define MIN_SIDE 4 /* A side is a multiple of this, so a maze is whole lines. */
+#define MAX_SIDE 64
+#define MAX_CELLS (LAYERS * MAX_SIDE * MAX_SIDE)
 
 /* A cell is zero, or a net's number from 1 and the cell's step along the path, also from 1. */
 #define CELL(net, step) ((uint32_t)(net) << 16 | (uint32_t)(step))
@@ -78,7 +78,7 @@ static void reroute(uint32_t* maze, const struct job* job, uint32_t* before, uin
 static void perform(const struct job* job, uint32_t* before, uint32_t* after) {
   TX_BEGIN();
   reroute(&mazes[(size_t)job->maze * cells], job, before, after);
-  note_moment();
+  record_timestamp();
   TX_END();
 }
 
@@ -97,7 +97,7 @@ static void transaction(uint64_t index) {
 
 /* Each net must be one unbroken path. */
 static void check_paths(const uint32_t* maze, unsigned number) {
-  uint32_t length[LARGEST_SIDE + 1] = {0}, last[LARGEST_SIDE + 1] = {0};
+  uint32_t length[MAX_SIDE + 1] = {0}, last[MAX_SIDE + 1] = {0};
   for (uint32_t cell = 0; cell < cells; cell++) {
     if (!maze[cell]) continue;
     const uint32_t net = NET(maze[cell]), step = maze[cell] - CELL(net, 0);
@@ -138,11 +138,11 @@ static void compare_and_report(void) {
 
 int main(int argc, char** argv) {
   parse_options("labyrinth", argc, argv);
-  if (options.size > MAZES * MOST_CELLS)
-    refuse("--size needs at most %d cells, not %" PRIu64, MAZES * MOST_CELLS, options.size);
+  if (options.size > MAZES * MAX_CELLS)
+    refuse("--size needs at most %d cells, not %" PRIu64, MAZES * MAX_CELLS, options.size);
   SETUP_BEGIN();
-  side = SMALLEST_SIDE;
-  while ((uint64_t)MAZES * LAYERS * side * side < options.size) side += SMALLEST_SIDE;
+  side = MIN_SIDE;
+  while ((uint64_t)MAZES * LAYERS * side * side < options.size) side += MIN_SIDE;
   cells = LAYERS * side * side;
   map_neighbours();
   mazes = open_heap((size_t)MAZES * cells * sizeof *mazes);

@@ -9,13 +9,13 @@
 
 #define SPARE_BYTES (8u << 20) /* For insertions, and the copies that writers make. */
 
-/* A thread's place in the tree. */
+/* A thread's open transaction, and the record that its cursor is on. */
 static __thread struct record {
   MDB_txn* transaction;
   MDB_cursor* cursor;
   uint64_t key;
   MDB_val value;
-} place;
+} current;
 
 static MDB_env* environment;
 static MDB_dbi tree;
@@ -27,13 +27,13 @@ static inline void require_lmdb(int error) {
 
 static inline void begin_request(unsigned flags) {
   TX_BEGIN();
-  require_lmdb(mdb_txn_begin(environment, NULL, flags, &place.transaction));
-  require_lmdb(mdb_cursor_open(place.transaction, tree, &place.cursor));
+  require_lmdb(mdb_txn_begin(environment, NULL, flags, &current.transaction));
+  require_lmdb(mdb_cursor_open(current.transaction, tree, &current.cursor));
 }
 
 static inline void end_request(void) {
-  mdb_cursor_close(place.cursor);
-  require_lmdb(mdb_txn_commit(place.transaction));
+  mdb_cursor_close(current.cursor);
+  require_lmdb(mdb_txn_commit(current.transaction));
   TX_END();
 }
 
@@ -50,53 +50,53 @@ void table_open(void) {
   require_lmdb(mdb_env_set_mapsize(environment, bytes));
   TX_BEGIN();
   require_lmdb(mdb_env_open(environment, DATA_PATH, MDB_NOSUBDIR | MDB_WRITEMAP | MDB_NOSYNC, 0));
-  require_lmdb(mdb_txn_begin(environment, NULL, MDB_RDONLY, &place.transaction));
-  require_lmdb(mdb_dbi_open(place.transaction, NULL, 0, &tree));
-  require_lmdb(mdb_txn_commit(place.transaction));
+  require_lmdb(mdb_txn_begin(environment, NULL, MDB_RDONLY, &current.transaction));
+  require_lmdb(mdb_dbi_open(current.transaction, NULL, 0, &tree));
+  require_lmdb(mdb_txn_commit(current.transaction));
   TX_END();
 }
 
-static inline MDB_val tree_key(void) { return (MDB_val){sizeof place.key, &place.key}; }
+static inline MDB_val tree_key(void) { return (MDB_val){sizeof current.key, &current.key}; }
 
 static inline struct record* find(uint64_t key) {
-  place.key = scramble(key);
+  current.key = scramble(key);
   MDB_val wanted = tree_key();
-  const int error = mdb_cursor_get(place.cursor, &wanted, &place.value, MDB_SET);
+  const int error = mdb_cursor_get(current.cursor, &wanted, &current.value, MDB_SET);
   CHECK(error != MDB_NOTFOUND, "key %" PRIu64 " should be present", key);
   require_lmdb(error);
-  return &place;
+  return &current;
 }
 
 static inline uint32_t get(const struct record* record, uint64_t* words) {
   CHECK(record->value.mv_size == value_words * sizeof *words, "a value has the wrong size");
   memcpy(words, record->value.mv_data, value_words * sizeof *words);
-  return whole_value_in(words);
+  return untorn_value_in(words);
 }
 
 /* A scan that reaches the end of the tree goes on at its start. */
 static inline void get_next(uint64_t* words) {
   MDB_val found;
-  if (mdb_cursor_get(place.cursor, &found, &place.value, MDB_NEXT))
-    require_lmdb(mdb_cursor_get(place.cursor, &found, &place.value, MDB_FIRST));
-  get(&place, words);
+  if (mdb_cursor_get(current.cursor, &found, &current.value, MDB_NEXT))
+    require_lmdb(mdb_cursor_get(current.cursor, &found, &current.value, MDB_FIRST));
+  get(&current, words);
 }
 
 static inline void store(const uint64_t* words, unsigned flags) {
   MDB_val key = tree_key(), value = {value_words * sizeof *words, (void*)words};
-  require_lmdb(mdb_cursor_put(place.cursor, &key, &value, flags));
+  require_lmdb(mdb_cursor_put(current.cursor, &key, &value, flags));
 }
 
 static inline void put(struct record* record, uint32_t value) {
   uint64_t words[MAX_WORDS];
   if (field_words < value_words) get(record, words);
-  memcpy(words, &text[value], field_words * sizeof *text);
+  memcpy(words, &value_pool[value], field_words * sizeof *value_pool);
   store(words, MDB_CURRENT);
 }
 
 static inline void append(uint64_t first, uint64_t end) {
   for (uint64_t key = first; key < end; key++) {
-    place.key = scramble(key);
-    store(&text[first_value(key)], MDB_NOOVERWRITE);
+    current.key = scramble(key);
+    store(&value_pool[initial_value(key)], MDB_NOOVERWRITE);
   }
 }
 

@@ -7,13 +7,13 @@ static uint64_t first_row(uint64_t step) { return step / 2 + 1; }
 
 static void factor(uint64_t step, uint64_t row) {
   const uint64_t pivot = step / 2, end = step % 2 ? side : pivot + 1;
-  const float* above = operand(0, 0, pivot, pivot, end);
-  float* cells = edit(row, pivot, end);
+  const float* above = read_row(0, 0, pivot, pivot, end);
+  float* cells = begin_row_update(row, pivot, end);
   if (step % 2)
     subtract_multiple(cells, above, cells[pivot], pivot + 1);
   else
     cells[pivot] /= above[pivot];
-  save(row, cells, pivot, end);
+  end_row_update(row, cells, pivot, end);
 }
 
 int main(int argc, char** argv) {

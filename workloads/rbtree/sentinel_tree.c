@@ -4,29 +4,29 @@ static int side_in_parent(const struct rb_node* node) {
   return READ(READ(node->parent)->child[0]) != node;
 }
 
-/* Hangs `heir`, which may be the sentinel, where `node` hangs. */
+/* Puts `replacement`, which may be the sentinel, in the place of `node` under its parent. */
 static void transplant(struct sentinel_tree* tree, const struct rb_node* node,
-                       struct rb_node* heir) {
+                       struct rb_node* replacement) {
   struct rb_node* parent = READ(node->parent);
   if (parent == READ(tree->nil))
-    WRITE(tree->root, heir);
+    WRITE(tree->root, replacement);
   else
-    WRITE(parent->child[side_in_parent(node)], heir);
-  WRITE(heir->parent, parent);
+    WRITE(parent->child[side_in_parent(node)], replacement);
+  WRITE(replacement->parent, parent);
 }
 
-static void adopt(struct rb_node* parent, int side, struct rb_node* node) {
+static void attach(struct rb_node* parent, int side, struct rb_node* node) {
   WRITE(parent->child[side], node);
   WRITE(node->parent, parent);
 }
 
 /* Moves `node` down towards `side`, and its other child up. */
-static void turn(struct sentinel_tree* tree, struct rb_node* node, int side) {
-  struct rb_node *riser = READ(node->child[!side]), *inner = READ(riser->child[side]);
+static void rotate(struct sentinel_tree* tree, struct rb_node* node, int side) {
+  struct rb_node *pivot = READ(node->child[!side]), *inner = READ(pivot->child[side]);
   WRITE(node->child[!side], inner);
   if (inner != READ(tree->nil)) WRITE(inner->parent, node);
-  transplant(tree, node, riser);
-  adopt(riser, side, node);
+  transplant(tree, node, pivot);
+  attach(pivot, side, node);
 }
 
 static void insert_fixup(struct sentinel_tree* tree, struct rb_node* node) {
@@ -41,10 +41,10 @@ static void insert_fixup(struct sentinel_tree* tree, struct rb_node* node) {
       node = grandparent;
       continue;
     }
-    if (side_in_parent(node) != side) turn(tree, node = parent, side);
+    if (side_in_parent(node) != side) rotate(tree, node = parent, side);
     parent = READ(node->parent);
     WRITE(parent->red, false);
-    turn(tree, grandparent, !side);
+    rotate(tree, grandparent, !side);
   }
   struct rb_node* root = READ(tree->root);
   WRITE(root->red, false);
@@ -58,7 +58,7 @@ static void delete_fixup(struct sentinel_tree* tree, struct rb_node* node) {
     if (READ(sibling->red)) {
       WRITE(sibling->red, false);
       WRITE(parent->red, true);
-      turn(tree, parent, side);
+      rotate(tree, parent, side);
       sibling = READ(parent->child[!side]);
     }
     struct rb_node *near = READ(sibling->child[side]), *far = READ(sibling->child[!side]);
@@ -68,14 +68,14 @@ static void delete_fixup(struct sentinel_tree* tree, struct rb_node* node) {
       continue;
     }
     if (!READ(far->red)) {
-      turn(tree, sibling, !side);
+      rotate(tree, sibling, !side);
       far = sibling;
       sibling = near;
     }
     WRITE(sibling->red, READ(parent->red));
     WRITE(parent->red, false);
     WRITE(far->red, false);
-    turn(tree, parent, side);
+    rotate(tree, parent, side);
     node = READ(tree->root);
   }
   WRITE(node->red, false);
@@ -83,26 +83,26 @@ static void delete_fixup(struct sentinel_tree* tree, struct rb_node* node) {
 
 static void delete_node(struct sentinel_tree* tree, struct rb_node* node) {
   struct rb_node *nil = READ(tree->nil), *left = READ(node->child[0]);
-  struct rb_node *right = READ(node->child[1]), *heir = left == nil ? right : left;
-  bool red_left_its_place = READ(node->red);
+  struct rb_node *right = READ(node->child[1]), *replacement = left == nil ? right : left;
+  bool removed_red = READ(node->red);
   if (left == nil || right == nil) {
-    transplant(tree, node, heir);
+    transplant(tree, node, replacement);
   } else {
-    struct rb_node* next = right;
-    while (READ(next->child[0]) != nil) next = READ(next->child[0]);
-    red_left_its_place = READ(next->red);
-    heir = READ(next->child[1]);
-    if (next == right) {
-      WRITE(heir->parent, next);
+    struct rb_node* successor = right;
+    while (READ(successor->child[0]) != nil) successor = READ(successor->child[0]);
+    removed_red = READ(successor->red);
+    replacement = READ(successor->child[1]);
+    if (successor == right) {
+      WRITE(replacement->parent, successor);
     } else {
-      transplant(tree, next, heir);
-      adopt(next, 1, right);
+      transplant(tree, successor, replacement);
+      attach(successor, 1, right);
     }
-    transplant(tree, node, next);
-    adopt(next, 0, left);
-    WRITE(next->red, READ(node->red));
+    transplant(tree, node, successor);
+    attach(successor, 0, left);
+    WRITE(successor->red, READ(node->red));
   }
-  if (!red_left_its_place) delete_fixup(tree, heir);
+  if (!removed_red) delete_fixup(tree, replacement);
   cell_free(&tree->nodes, node);
   WRITE(tree->count, READ(tree->count) - 1);
 }
@@ -144,6 +144,6 @@ void sentinel_walk(const struct sentinel_tree* tree, rb_visitor* visit) {
     visit_packed_node(nil);
     CHECK(!READ(nil->red), "the sentinel must not be red");
   }
-  rb_walk_from(READ(tree->root), &(struct rb_tour){nil, visit_packed_node, visit});
+  rb_walk_from(READ(tree->root), &(struct rb_walker){nil, visit_packed_node, visit});
   end_cell_census(&walked_nodes, &tree->nodes, READ(tree->count) + (nil != NULL));
 }

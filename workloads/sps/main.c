@@ -31,7 +31,7 @@ static void exchange(uint64_t* a, uint64_t* b) {
   const uint64_t was_a = READ(*a), was_b = READ(*b);
   WRITE(*a, was_b);
   WRITE(*b, was_a);
-  note_moment();
+  record_timestamp();
   TX_END();
 }
 

@@ -1,15 +1,15 @@
-/* Reads the whole database into books in DRAM, and checks the twelve consistency conditions of
+/* Reads the whole database into a snapshot in DRAM, and checks the twelve consistency conditions of
  * clause 3.3.2, every row's key, and the links and the index that stand in for a database's own. */
 #ifndef WORKLOADS_TPCC_AUDIT_H
 #define WORKLOADS_TPCC_AUDIT_H
 
 #include "schema.h"
 
-/* For messages. */
-#define PLACE "district %" PRIu32 " of warehouse %" PRIu32
-#define OF(place) (place) % DISTRICTS, (place) / DISTRICTS
-#define CUSTOMER "customer %" PRIu32 " in " PLACE
-#define ORDER "order %" PRIu32 " in " PLACE
+/* Formats for messages. IDS gives the two arguments of DISTRICT. */
+#define DISTRICT "district %" PRIu32 " of warehouse %" PRIu32
+#define IDS(district_key) (district_key) % DISTRICTS, (district_key) / DISTRICTS
+#define CUSTOMER "customer %" PRIu32 " in " DISTRICT
+#define ORDER "order %" PRIu32 " in " DISTRICT
 
 struct order_entry {
   const struct order* row;
@@ -34,7 +34,7 @@ struct district_entry {
   struct order_entry* orders; /* By id. */
 };
 
-struct books {
+struct snapshot {
   struct district_entry* districts;
   struct customer_entry* customers;
   struct stock_counts* stock;
@@ -42,11 +42,11 @@ struct books {
   uint64_t fixed_digest; /* Of the root's columns that never change. */
 };
 
-struct books audit(void);
+struct snapshot audit(void);
 
-static inline struct customer_entry* customer_entry(const struct books* books, uint32_t place,
-                                                    uint32_t id) {
-  return &books->customers[place * scale.customers + id];
+static inline struct customer_entry* customer_entry(const struct snapshot* snapshot,
+                                                    uint32_t district_key, uint32_t id) {
+  return &snapshot->customers[district_key * scale.customers + id];
 }
 
 /* Leaves out the bytes past the last whole word. */

@@ -6,6 +6,6 @@
 #include "inputs.h"
 
 /* `before` is the audit from before the tasks ran. It is changed. */
-void compare_and_report(struct books before, const struct task* tasks, uint64_t count);
+void compare_and_report(struct snapshot before, const struct task* tasks, uint64_t count);
 
 #endif

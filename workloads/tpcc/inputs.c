@@ -40,7 +40,7 @@ uint16_t draw_home(struct random* random, uint32_t thread, uint32_t threads) {
 static void draw_order(struct random* random, struct task* task) {
   task->customer = draw_customer(random);
   task->line_count = (uint8_t)between(random, MIN_LINES, MAX_LINES);
-  for (struct wanted* line = task->lines; line < task->lines + task->line_count; line++) {
+  for (struct order_item* line = task->lines; line < task->lines + task->line_count; line++) {
     line->item = draw_item(random);
     line->supplier = chance(random, 1) ? draw_remote(random, task->warehouse) : task->warehouse;
     line->quantity = (uint16_t)between(random, 1, 10);

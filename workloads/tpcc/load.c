@@ -14,7 +14,7 @@ static struct {
   uint64_t seed, step, steps_done;
   /* Every string is a random stretch of one of these, which is quicker than drawing each letter. */
   char letters[TEXT_STARTS + 500], digits[TEXT_STARTS + 16];
-  /* Of the district in hand. */
+  /* Of the district that is being loaded. */
   struct full_name names[FULL_CUSTOMERS];
   uint16_t index[FULL_NAMES + FULL_CUSTOMERS + INDEX_LINE], buyers[FULL_CUSTOMERS];
 } loader;
@@ -99,17 +99,17 @@ static void load_stock(uint32_t warehouse, uint32_t item) {
 }
 
 static void load_district(uint32_t warehouse, uint32_t id) {
-  struct district* district = &tables.districts[place_of(warehouse, id)];
-  WRITE(district->site, draw_site(row_stream(PLACES, warehouse, id), warehouse, id));
+  struct district* district = &tables.districts[district_key_of(warehouse, id)];
+  WRITE(district->site, draw_site(row_stream(DISTRICT_ROWS, warehouse, id), warehouse, id));
   WRITE(district->ytd, (int64_t)scale.customers * FIRST_PAYMENT);
   WRITE(district->next_order, 1);
 }
 
-static void load_customer(uint32_t place, uint32_t id) {
-  struct random random = row_stream(CUSTOMERS, place, id);
+static void load_customer(uint32_t district_key, uint32_t id) {
+  struct random random = row_stream(CUSTOMERS, district_key, id);
   struct customer row = {.account = {-FIRST_PAYMENT, FIRST_PAYMENT, .payments = 1},
-                         .warehouse = (uint16_t)(place / DISTRICTS),
-                         .district = place % DISTRICTS,
+                         .warehouse = (uint16_t)(district_key / DISTRICTS),
+                         .district = district_key % DISTRICTS,
                          .id = (uint16_t)id,
                          .since = FIRST_DATE,
                          .credit_limit = 5000000,
@@ -121,7 +121,7 @@ static void load_customer(uint32_t place, uint32_t id) {
   draw_address(&random, &row.person.address);
   draw_digits(&random, row.person.phone, sizeof row.person.phone);
   draw_text(&random, row.data, 300, 500);
-  WRITE_BYTES(customer_at(place, id), &row, sizeof row);
+  WRITE_BYTES(customer_at(district_key, id), &row, sizeof row);
 
   struct history history = {.date = FIRST_DATE, .amount = FIRST_PAYMENT, .customer = row.id};
   history.warehouse = history.customer_warehouse = row.warehouse;
@@ -130,19 +130,19 @@ static void load_customer(uint32_t place, uint32_t id) {
   add_history(history);
 }
 
-static void load_index_line(uint32_t place, uint32_t line) {
-  WRITE_BYTES(name_index(place) + line * INDEX_LINE, loader.index + line * INDEX_LINE, LINE);
+static void load_index_line(uint32_t district_key, uint32_t line) {
+  WRITE_BYTES(name_index(district_key) + line * INDEX_LINE, loader.index + line * INDEX_LINE, LINE);
 }
 
-static void load_order(uint32_t place, uint32_t number) {
-  struct random random = row_stream(ORDERS, place, number);
+static void load_order(uint32_t district_key, uint32_t number) {
+  struct random random = row_stream(ORDERS, district_key, number);
   struct order row = {.entry_date = FIRST_DATE,
-                      .warehouse = (uint16_t)(place / DISTRICTS),
-                      .district = place % DISTRICTS,
+                      .warehouse = (uint16_t)(district_key / DISTRICTS),
+                      .district = district_key % DISTRICTS,
                       .customer = loader.buyers[number],
                       .line_count = (uint16_t)between(&random, MIN_LINES, MAX_LINES),
                       .all_local = 1};
-  if (number < delivered_at_first()) row.carrier = (uint16_t)between(&random, 1, 10);
+  if (number < initially_delivered()) row.carrier = (uint16_t)between(&random, 1, 10);
   struct order* order = add_order(&row);
   struct order_line lines[MAX_LINES];
   for (unsigned i = 0; i < row.line_count; i++) {
@@ -167,10 +167,11 @@ int compare_names(const void* left, const void* right) {
 }
 
 /* Names a district's customers, indexes them, and gives each one of its orders. */
-static void plan_district(uint32_t place) {
+static void plan_district(uint32_t district_key) {
   static struct full_name sorted[FULL_CUSTOMERS];
   const uint32_t count = (uint32_t)scale.customers;
-  struct random names = row_stream(NAMES, place, 0), shuffle = row_stream(SHUFFLE, place, 0);
+  struct random names = row_stream(NAMES, district_key, 0),
+                shuffle = row_stream(SHUFFLE, district_key, 0);
   for (uint32_t id = 0; id < count; id++) {
     struct full_name name = {.customer = (uint16_t)id};
     name.last = id < name_count() ? (uint16_t)id : draw_name(&names, C_NAME_LOADING);
@@ -219,11 +220,11 @@ void load_tables(void) {
     load_rows(load_stock, warehouse, scale.items, sizeof(struct stock));
     load_rows(load_district, warehouse, DISTRICTS, sizeof(struct district));
   }
-  for (uint32_t place = 0; place < place_count(); place++) {
-    plan_district(place);
-    load_rows(load_customer, place, scale.customers, sizeof(struct customer));
-    load_rows(load_index_line, place, index_lines(), LINE);
-    load_rows(load_order, place, scale.customers, MAX_LINES * sizeof(struct order_line));
+  for (uint32_t district_key = 0; district_key < district_count(); district_key++) {
+    plan_district(district_key);
+    load_rows(load_customer, district_key, scale.customers, sizeof(struct customer));
+    load_rows(load_index_line, district_key, index_lines(), LINE);
+    load_rows(load_order, district_key, scale.customers, MAX_LINES * sizeof(struct order_line));
   }
   mark_heap_built();
 }

@@ -7,7 +7,18 @@
 
 #include <stdint.h>
 
-enum stream { TEXTS, ITEMS, WAREHOUSES, STOCK, PLACES, NAMES, CUSTOMERS, SHUFFLE, ORDERS, TASKS };
+enum stream {
+  TEXTS,
+  ITEMS,
+  WAREHOUSES,
+  STOCK,
+  DISTRICT_ROWS,
+  NAMES,
+  CUSTOMERS,
+  SHUFFLE,
+  ORDERS,
+  TASKS
+};
 
 struct full_name {
   char first[16];

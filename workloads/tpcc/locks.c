@@ -10,7 +10,7 @@
 #include "transactions.h"
 
 #ifdef SSPSIM_ISOLATED
-/* The runtime keeps transactions apart. */
+/* The runtime isolates transactions. */
 void make_locks(void) {}
 
 void perform_isolated(const struct task* task, union answer* answer) { perform(task, answer); }
@@ -19,13 +19,13 @@ void perform_isolated(const struct task* task, union answer* answer) { perform(t
 #include "../common/spin.h"
 
 /* The locks of one warehouse. Its rows of stock are striped over the last ones. */
-enum { TAKINGS_LOCK = DISTRICTS, STOCK_LOCK, ROW_LOCKS, LOCKS = ROW_LOCKS + STRIPES };
+enum { YTD_LOCK = DISTRICTS, STOCK_LOCK, ROW_LOCKS, LOCKS = ROW_LOCKS + STRIPES };
 
 static struct shared_lock* locks;
 
 struct lock_set {
   unsigned count;
-  uint32_t indices[2 * MAX_LINES + 1]; /* Rising. */
+  uint32_t indices[2 * MAX_LINES + 1]; /* Ascending. */
 };
 
 void make_locks(void) {
@@ -33,7 +33,7 @@ void make_locks(void) {
   locks = (struct shared_lock*)(bytes + -(uintptr_t)bytes % LINE);
 }
 
-static void want_lock(struct lock_set* set, uint32_t warehouse, uint32_t lock) {
+static void add_lock(struct lock_set* set, uint32_t warehouse, uint32_t lock) {
   const uint32_t index = warehouse * LOCKS + lock;
   unsigned at = 0;
   while (at < set->count && set->indices[at] < index) at++;
@@ -46,14 +46,14 @@ static void choose_locks(struct lock_set* set, const struct task* task) {
   set->count = 0;
   if (task->kind == DELIVERY)
     for (uint32_t district = 0; district < DISTRICTS; district++)
-      want_lock(set, task->warehouse, district);
+      add_lock(set, task->warehouse, district);
   else
-    want_lock(set, task->customer_warehouse, task->customer_district);
-  if (task->kind == PAYMENT) want_lock(set, task->warehouse, TAKINGS_LOCK);
-  if (task->kind == STOCK_LEVEL) want_lock(set, task->warehouse, STOCK_LOCK);
-  for (const struct wanted* line = task->lines; line < task->lines + task->line_count; line++) {
-    want_lock(set, line->supplier, STOCK_LOCK);
-    want_lock(set, line->supplier, ROW_LOCKS + line->item % STRIPES);
+    add_lock(set, task->customer_warehouse, task->customer_district);
+  if (task->kind == PAYMENT) add_lock(set, task->warehouse, YTD_LOCK);
+  if (task->kind == STOCK_LEVEL) add_lock(set, task->warehouse, STOCK_LOCK);
+  for (const struct order_item* line = task->lines; line < task->lines + task->line_count; line++) {
+    add_lock(set, line->supplier, STOCK_LOCK);
+    add_lock(set, line->supplier, ROW_LOCKS + line->item % STRIPES);
   }
 }
 

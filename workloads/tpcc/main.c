@@ -16,7 +16,7 @@ static void transaction(uint64_t index) {
   tasks[index].answer = answer;
 }
 
-/* Divides them among the threads as run_transactions does. */
+/* Divides the tasks among the threads as run_transactions does. */
 static void draw_shares(struct random* random, struct task* first, uint64_t total) {
   const uint32_t threads = (uint32_t)options.threads;
   for (uint32_t thread = 0; thread < threads; thread++)
@@ -24,7 +24,7 @@ static void draw_shares(struct random* random, struct task* first, uint64_t tota
       draw_task(random, (enum mix)mix, draw_home(random, thread, threads), &first[i]);
 }
 
-/* Each run on a heap draws other tasks, with dates that no earlier task has had. */
+/* Each run on a heap draws new tasks, with dates that no earlier task has had. */
 static void draw_tasks(void) {
   const uint64_t total = options.warmup + options.tx, run = READ(tables.header->runs) + 1;
   struct random random = random_stream(options.seed, (uint64_t)TASKS << 56 | run);
@@ -49,7 +49,7 @@ int main(int argc, char** argv) {
   SETUP_BEGIN();
   open_tables();
   if (!heap_is_built()) load_tables();
-  const struct books before = options.check ? audit() : (struct books){0};
+  const struct snapshot before = options.check ? audit() : (struct snapshot){0};
   draw_tasks();
   make_locks();
 

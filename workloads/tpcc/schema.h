@@ -126,16 +126,16 @@ struct scale {
 };
 extern struct scale scale;
 
-/* A district's `place` is its number among those of all warehouses. */
-static inline uint32_t place_of(uint32_t warehouse, uint32_t district) {
+/* A district's key is its index among those of all warehouses. */
+static inline uint32_t district_key_of(uint32_t warehouse, uint32_t district) {
   return warehouse * DISTRICTS + district;
 }
 
-static inline uint32_t place_count(void) { return (uint32_t)scale.warehouses * DISTRICTS; }
+static inline uint32_t district_count(void) { return (uint32_t)scale.warehouses * DISTRICTS; }
 
 /* A district has a last name for every three customers, and starts with 70% delivered. */
 static inline uint32_t name_count(void) { return (uint32_t)(scale.customers + 2) / 3; }
-static inline uint32_t delivered_at_first(void) { return (uint32_t)scale.customers * 7 / 10; }
+static inline uint32_t initially_delivered(void) { return (uint32_t)scale.customers * 7 / 10; }
 
 static inline struct order_line* lines_of(const struct order* order) {
   return (struct order_line*)(order + 1);

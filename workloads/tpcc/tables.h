@@ -25,12 +25,12 @@ static inline uint32_t index_lines(void) {
   return (uint32_t)((name_count() + scale.customers + INDEX_LINE) / INDEX_LINE);
 }
 
-static inline uint16_t* name_index(uint32_t place) {
-  return tables.name_indexes + (size_t)place * index_lines() * INDEX_LINE;
+static inline uint16_t* name_index(uint32_t district_key) {
+  return tables.name_indexes + (size_t)district_key * index_lines() * INDEX_LINE;
 }
 
-static inline struct customer* customer_at(uint32_t place, uint32_t id) {
-  return &tables.customers[place * scale.customers + id];
+static inline struct customer* customer_at(uint32_t district_key, uint32_t id) {
+  return &tables.customers[district_key * scale.customers + id];
 }
 
 static inline struct stock* stock_at(uint32_t warehouse, uint32_t item) {
@@ -38,7 +38,7 @@ static inline struct stock* stock_at(uint32_t warehouse, uint32_t item) {
 }
 
 /* Of the n customers with this last name, the one at n/2, rounded up, in order of first name. */
-uint32_t customer_named(uint32_t place, uint32_t name);
+uint32_t customer_named(uint32_t district_key, uint32_t name);
 
 void add_history(struct history row);
 

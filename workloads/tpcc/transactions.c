@@ -1,16 +1,16 @@
 #include "transactions.h"
 
-/* Nobody looks at the terminal, so this keeps the compiler from dropping what it would show. */
+/* There is no terminal, so this stops the compiler from dropping the reads for its display. */
 static void show(const void* value) { __asm__ volatile("" : : "r"(value) : "memory"); }
 
-#define SHOW(place)                              \
-  do {                                           \
-    char shown_[sizeof(place)];                  \
-    READ_BYTES(shown_, &(place), sizeof(place)); \
-    show(shown_);                                \
+#define SHOW(column)                               \
+  do {                                             \
+    char shown_[sizeof(column)];                   \
+    READ_BYTES(shown_, &(column), sizeof(column)); \
+    show(shown_);                                  \
   } while (0)
 
-static void take_stock(const struct task* task, const struct wanted* wanted,
+static void take_stock(const struct task* task, const struct order_item* wanted,
                        struct order_line* line) {
   const struct item item = READ(tables.items[wanted->item]);
   struct stock* stock = stock_at(wanted->supplier, wanted->item);
@@ -35,8 +35,8 @@ static void take_stock(const struct task* task, const struct wanted* wanted,
 /* A runtime cannot roll back, so the items are looked up before anything is written. */
 static void new_order(const struct task* task, union answer* answer) {
   const uint32_t taxes = READ(tables.warehouses[task->warehouse].site.tax) +
-                         READ(tables.districts[home_place(task)].site.tax);
-  const struct person* person = &customer_at(home_place(task), task->customer)->person;
+                         READ(tables.districts[home_district_key(task)].site.tax);
+  const struct person* person = &customer_at(home_district_key(task), task->customer)->person;
   const uint32_t discount = READ(person->discount);
   SHOW(person->last);
   SHOW(person->credit);
@@ -46,7 +46,7 @@ static void new_order(const struct task* task, union answer* answer) {
                       .customer = task->customer,
                       .line_count = task->line_count,
                       .all_local = 1};
-  for (const struct wanted* line = task->lines; line < task->lines + task->line_count; line++) {
+  for (const struct order_item* line = task->lines; line < task->lines + task->line_count; line++) {
     if (line->item >= scale.items || READ(tables.items[line->item].id) != line->item) return;
     if (line->supplier != task->warehouse) row.all_local = 0;
   }
@@ -77,14 +77,14 @@ void write_note(char note[NOTE_BYTES], const struct task* task, uint32_t custome
 
 static void payment(const struct task* task, union answer* answer) {
   struct warehouse* warehouse = &tables.warehouses[task->warehouse];
-  struct district* district = &tables.districts[home_place(task)];
+  struct district* district = &tables.districts[home_district_key(task)];
   const struct site sites[] = {READ(warehouse->site), READ(district->site)};
   show(sites);
   WRITE(warehouse->ytd, READ(warehouse->ytd) + task->amount);
   WRITE(district->ytd, READ(district->ytd) + task->amount);
 
   const uint32_t id = customer_id(task);
-  struct customer* customer = customer_at(customer_place(task), id);
+  struct customer* customer = customer_at(customer_district_key(task), id);
   const struct person person = READ(customer->person);
   show(&person);
   SHOW(customer->since);
@@ -118,7 +118,7 @@ static void payment(const struct task* task, union answer* answer) {
 
 static void order_status(const struct task* task, union answer* answer) {
   answer->customer = customer_id(task);
-  const struct customer* customer = customer_at(home_place(task), answer->customer);
+  const struct customer* customer = customer_at(home_district_key(task), answer->customer);
   answer->balance = READ(customer->account.balance);
   SHOW(customer->person.first);
   SHOW(customer->person.middle);
@@ -135,8 +135,8 @@ static void order_status(const struct task* task, union answer* answer) {
 }
 
 /* Returns the id of the district's oldest waiting order, or 0 if it has none. */
-static uint32_t deliver_one(const struct task* task, uint32_t place) {
-  struct district* district = &tables.districts[place];
+static uint32_t deliver_one(const struct task* task, uint32_t district_key) {
+  struct district* district = &tables.districts[district_key];
   struct new_order* head = READ(district->queue_head);
   if (!head) return 0;
   const struct new_order waiting = READ(*head);
@@ -146,7 +146,7 @@ static uint32_t deliver_one(const struct task* task, uint32_t place) {
 
   const struct order row = READ(*waiting.order);
   WRITE(waiting.order->carrier, task->carrier);
-  struct customer* customer = customer_at(place, row.customer);
+  struct customer* customer = customer_at(district_key, row.customer);
   struct account account = READ(customer->account);
   for (unsigned i = 0; i < row.line_count; i++) {
     struct order_line* line = &lines_of(waiting.order)[i];
@@ -160,11 +160,11 @@ static uint32_t deliver_one(const struct task* task, uint32_t place) {
 
 static void delivery(const struct task* task, union answer* answer) {
   for (uint32_t district = 0; district < DISTRICTS; district++)
-    answer->delivered[district] = deliver_one(task, place_of(task->warehouse, district));
+    answer->delivered[district] = deliver_one(task, district_key_of(task->warehouse, district));
 }
 
 static void stock_level(const struct task* task, union answer* answer) {
-  const struct district* district = &tables.districts[home_place(task)];
+  const struct district* district = &tables.districts[home_district_key(task)];
   uint32_t low[RECENT_ORDERS * MAX_LINES], count = 0;
   answer->order = READ(district->next_order);
   const struct order* order = READ(district->latest_order);

@@ -11,16 +11,17 @@
 /* Takes no locks. */
 void perform(const struct task* task, union answer* answer);
 
-static inline uint32_t home_place(const struct task* task) {
-  return place_of(task->warehouse, task->district);
+static inline uint32_t home_district_key(const struct task* task) {
+  return district_key_of(task->warehouse, task->district);
 }
 
-static inline uint32_t customer_place(const struct task* task) {
-  return place_of(task->customer_warehouse, task->customer_district);
+static inline uint32_t customer_district_key(const struct task* task) {
+  return district_key_of(task->customer_warehouse, task->customer_district);
 }
 
 static inline uint32_t customer_id(const struct task* task) {
-  return task->by_name ? customer_named(customer_place(task), task->customer) : task->customer;
+  return task->by_name ? customer_named(customer_district_key(task), task->customer)
+                       : task->customer;
 }
 
 /* Folds in the columns of a line that never change. */
@@ -29,7 +30,7 @@ static inline uint64_t digest_line(uint64_t digest, const struct order_line* lin
   return (digest * 31 + what) * 31 + line->amount;
 }
 
-/* What a payment puts at the front of a bad customer's data: six numbers of a fixed width. */
+/* What a payment puts at the front of a bad-credit customer's data: six fixed-width numbers. */
 void write_note(char note[NOTE_BYTES], const struct task* task, uint32_t customer);
 
 #endif

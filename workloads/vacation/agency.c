@@ -22,7 +22,7 @@ static void delete_row(struct rb_tree* tree, const struct rb_place* place) {
   rb_erase(tree, place->node);
 }
 
-struct offer* need_offer(unsigned kind, uint32_t id) {
+struct offer* find_or_add_offer(unsigned kind, uint32_t id) {
   struct rb_tree* tree = tree_of(kind, id);
   const struct rb_place place = rb_seek(tree, id);
   if (place.node) return row_at(&place);
@@ -32,7 +32,7 @@ struct offer* need_offer(unsigned kind, uint32_t id) {
   return offer;
 }
 
-struct customer* need_customer(uint32_t id) {
+struct customer* find_or_add_customer(uint32_t id) {
   struct rb_tree* tree = tree_of(CUSTOMERS, id);
   const struct rb_place place = rb_seek(tree, id);
   if (place.node) return row_at(&place);
@@ -48,7 +48,7 @@ void add_seats(struct offer* offer, uint64_t seats, uint64_t price) {
   WRITE(offer->price, price);
 }
 
-/* Cars and rooms go a free lot at a time. A flight goes whole, and only if nobody has booked it. */
+/* Withdraws LOT free cars or rooms, or a whole flight if nobody has booked it. */
 static void withdraw_seats(unsigned kind, uint32_t id) {
   struct rb_tree* tree = tree_of(kind, id);
   const struct rb_place place = rb_seek(tree, id);
@@ -81,19 +81,19 @@ static void book(struct customer* customer, unsigned kind, struct offer* offer) 
   WRITE(offer->free, READ(offer->free) - 1);
 }
 
-/* Books the dearest of the queried offers of each kind. */
+/* Books the most expensive of the queried offers of each kind. */
 static void make_reservation(const struct task* task) {
-  struct offer* dearest[KINDS] = {NULL};
+  struct offer* priciest[KINDS] = {NULL};
   for (unsigned i = 0; i < task->query_count; i++) {
     const struct query query = task->queries[i];
-    struct offer *offer = find_row(query.kind, query.id), **best = &dearest[query.kind];
+    struct offer *offer = find_row(query.kind, query.id), **best = &priciest[query.kind];
     if (offer && (!*best || READ(offer->price) > READ((*best)->price))) *best = offer;
   }
   struct customer* customer = NULL;
   for (unsigned kind = 0; kind < KINDS; kind++) {
-    if (!dearest[kind]) continue;
-    if (!customer) customer = need_customer(task->customer);
-    book(customer, kind, dearest[kind]);
+    if (!priciest[kind]) continue;
+    if (!customer) customer = find_or_add_customer(task->customer);
+    book(customer, kind, priciest[kind]);
   }
 }
 
@@ -120,7 +120,7 @@ static void update_tables(const struct task* task) {
   for (unsigned i = 0; i < task->query_count; i++) {
     const struct query query = task->queries[i];
     if (query.price)
-      add_seats(need_offer(query.kind, query.id), LOT, query.price);
+      add_seats(find_or_add_offer(query.kind, query.id), LOT, query.price);
     else
       withdraw_seats(query.kind, query.id);
   }
@@ -134,6 +134,6 @@ void perform(struct task* task) {
     task->bill = delete_customer(task);
   else
     update_tables(task);
-  note_moment();
+  record_timestamp();
   TX_END();
 }

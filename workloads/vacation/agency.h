@@ -5,7 +5,7 @@
 #include "../common/redblack.h"
 
 #define MAX_QUERIES 16
-#define LOT 100 /* Seats come and go by this many. */
+#define LOT 100 /* Seats are added and withdrawn in lots of this many. */
 
 enum table { CARS, FLIGHTS, ROOMS, CUSTOMERS, TABLES, KINDS = CUSTOMERS };
 
@@ -59,8 +59,8 @@ void perform(struct task* task);
 void* find_row(uint64_t table, uint64_t id);
 
 /* These are for use inside a section. A new offer has no seats, so the caller must add some. */
-struct offer* need_offer(unsigned kind, uint32_t id);
-struct customer* need_customer(uint32_t id);
+struct offer* find_or_add_offer(unsigned kind, uint32_t id);
+struct customer* find_or_add_customer(uint32_t id);
 void add_seats(struct offer* offer, uint64_t seats, uint64_t price);
 
 #endif

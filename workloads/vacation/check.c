@@ -11,13 +11,13 @@ static const char* const row_names[TABLES] = {"car", "flight", "room", "customer
 static struct {
   struct model model;
   unsigned table, tree;
-} tour;
+} walk;
 
 static const void* visit_row(uint64_t id, uint64_t value) {
   const uint64_t* row = (const uint64_t*)(uintptr_t)value; /* Every row starts with its id. */
-  const char* name = row_names[tour.table];
+  const char* name = row_names[walk.table];
   CHECK(id < agency.rows, "%s %" PRIu64 " is out of range", name, id);
-  CHECK(tree_index(tour.table, id) == tour.tree, "%s %" PRIu64 " is in the wrong shard", name, id);
+  CHECK(tree_index(walk.table, id) == walk.tree, "%s %" PRIu64 " is in the wrong shard", name, id);
   visit_node(row, LINE);
   CHECK(READ(*row) == id, "%s %" PRIu64 " has another's row", name, id);
   return row;
@@ -25,7 +25,7 @@ static const void* visit_row(uint64_t id, uint64_t value) {
 
 static void visit_customer(uint64_t id, uint64_t value) {
   const struct customer* customer = visit_row(id, value);
-  tour.model.customers[id].present = true;
+  walk.model.customers[id].present = true;
   uint64_t least_rank = 0;
   for (const struct booking* at = READ(customer->bookings); at; at = READ(at->next)) {
     visit_node(at, sizeof *at);
@@ -35,15 +35,15 @@ static void visit_customer(uint64_t id, uint64_t value) {
     CHECK(booking_rank(booking.kind, booking.id) >= least_rank,
           "the bookings of customer %" PRIu64 " are out of order", id);
     least_rank = booking_rank(booking.kind, booking.id) + 1;
-    model_book(&tour.model, id, booking.kind, booking.id, booking.price);
+    model_book(&walk.model, id, booking.kind, booking.id, booking.price);
   }
 }
 
 /* The customers come first, so the model has counted the offer's bookings. */
 static void visit_offer(uint64_t id, uint64_t value) {
   const struct offer offer = READ(*(const struct offer*)visit_row(id, value));
-  struct offer_model* seen = &tour.model.offers[tour.table][id];
-  const char* name = row_names[tour.table];
+  struct offer_model* seen = &walk.model.offers[walk.table][id];
+  const char* name = row_names[walk.table];
   CHECK(offer.used == seen->used,
         "%s %" PRIu64 " has %" PRIu64 " seats in use but %" PRIu32 " bookings", name, id,
         offer.used, seen->used);
@@ -56,15 +56,15 @@ static void visit_offer(uint64_t id, uint64_t value) {
 }
 
 static void walk_table(unsigned table, rb_visitor* visit) {
-  tour.table = table;
+  walk.table = table;
   for (unsigned shard = 0; shard < agency.shards; shard++) {
-    tour.tree = tree_index(table, shard);
-    rb_walk(&agency.trees[tour.tree], visit);
+    walk.tree = tree_index(table, shard);
+    rb_walk(&agency.trees[walk.tree], visit);
   }
 }
 
 struct model read_agency(void) {
-  struct model* model = &tour.model;
+  struct model* model = &walk.model;
   model->customers = volatile_array(agency.rows, sizeof *model->customers);
   for (unsigned kind = 0; kind < KINDS; kind++)
     model->offers[kind] = volatile_array(agency.rows, sizeof **model->offers);

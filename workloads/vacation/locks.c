@@ -9,7 +9,7 @@ struct lock_set {
 };
 
 /* Keeps the entries from `first` on sorted and distinct. */
-static void want_lock(struct lock_set* set, unsigned first, unsigned index) {
+static void add_lock(struct lock_set* set, unsigned first, unsigned index) {
   unsigned at = first;
   while (at < set->count && set->indices[at] < index) at++;
   if (at < set->count && set->indices[at] == index) return;
@@ -21,16 +21,16 @@ static void want_lock(struct lock_set* set, unsigned first, unsigned index) {
 static void acquire_locks(struct lock_set* set, const struct task* task) {
   set->count = 0;
   if (task->action != UPDATE_TABLES) {
-    want_lock(set, 0, tree_index(CUSTOMERS, task->customer));
+    add_lock(set, 0, tree_index(CUSTOMERS, task->customer));
     spin_acquire(&locks[set->indices[0]]);
   }
   const unsigned held = set->count;
   for (unsigned i = 0; i < task->query_count; i++)
-    want_lock(set, held, tree_index(task->queries[i].kind, task->queries[i].id));
-  const struct customer* leaver =
+    add_lock(set, held, tree_index(task->queries[i].kind, task->queries[i].id));
+  const struct customer* deleted =
       task->action == DELETE_CUSTOMER ? find_row(CUSTOMERS, task->customer) : NULL;
-  for (const struct booking* at = leaver ? READ(leaver->bookings) : NULL; at; at = READ(at->next))
-    want_lock(set, held, tree_index(READ(at->kind), READ(at->id)));
+  for (const struct booking* at = deleted ? READ(deleted->bookings) : NULL; at; at = READ(at->next))
+    add_lock(set, held, tree_index(READ(at->kind), READ(at->id)));
   for (unsigned i = held; i < set->count; i++) spin_acquire(&locks[set->indices[i]]);
 }
 

@@ -1,4 +1,4 @@
-/* Keeps concurrent transactions apart, unless the runtime does. */
+/* Isolates concurrent transactions with locks, unless the runtime does. */
 #ifndef WORKLOADS_VACATION_LOCKS_H
 #define WORKLOADS_VACATION_LOCKS_H
 

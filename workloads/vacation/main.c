@@ -20,16 +20,16 @@ static uint16_t draw_price(struct random* random) {
   return (uint16_t)(50 + 10 * random_below(random, 5));
 }
 
-/* Leaves alone the rows that an interrupted building made. `random` is copied for a rerun. */
+/* Leaves alone the rows that an interrupted build made. `random` is copied for a rerun. */
 static void add_rows(unsigned table, const uint32_t* ids, unsigned count, struct random random) {
   TX_BEGIN();
   struct random own = random;
   for (unsigned i = 0; i < count; i++) {
     if (table == CUSTOMERS) {
-      need_customer(ids[i]);
+      find_or_add_customer(ids[i]);
       continue;
     }
-    struct offer* offer = need_offer(table, ids[i]);
+    struct offer* offer = find_or_add_offer(table, ids[i]);
     const uint64_t lots = 1 + random_below(&own, 5);
     if (READ(offer->total) == 0) add_seats(offer, lots * LOT, draw_price(&own));
   }
@@ -72,8 +72,7 @@ static void draw_task(struct random* random, struct task* task, struct query* qu
   }
 }
 
-/* Each run on a heap draws other tasks. A repeat would find its bookings made, and write nothing.
- */
+/* Each run on a heap draws new tasks, since a repeat would find its bookings already made. */
 static void draw_tasks(uint64_t* earlier_runs) {
   const uint64_t total = options.warmup + options.tx;
   struct random random = random_stream(options.seed, TASK_STREAM + READ(*earlier_runs));

@@ -32,11 +32,11 @@ static inline struct record* find(uint64_t key) {
 /* Copies a value out, and returns which one its field holds. */
 static inline uint32_t get(const struct record* record, uint64_t* words) {
   READ_BYTES(words, record->words, value_words * sizeof *words);
-  return whole_value_in(words);
+  return untorn_value_in(words);
 }
 
 static inline void put(struct record* record, uint32_t value) {
-  WRITE_BYTES(record->words, &text[value], field_words * sizeof *text);
+  WRITE_BYTES(record->words, &value_pool[value], field_words * sizeof *value_pool);
 }
 
 /* It writes in few, large pieces, since a runtime may spend thousands of instructions on each. */
@@ -47,7 +47,8 @@ static void append(uint64_t first, uint64_t end) {
   for (uint64_t key = first; key < end; key++) {
     const struct record header = {key, heads[key - first]};
     memcpy(fresh, &header, sizeof header);
-    memcpy((char*)fresh + sizeof header, &text[first_value(key)], value_words * sizeof *text);
+    memcpy((char*)fresh + sizeof header, &value_pool[initial_value(key)],
+           value_words * sizeof *value_pool);
     heads[key - first] = tx_alloc(record_bytes);
     WRITE_BYTES(heads[key - first], fresh, record_bytes);
   }

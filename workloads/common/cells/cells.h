@@ -31,7 +31,7 @@ static inline void cell_free(struct cells* cells, void* cell) {
   WRITE(cells->free, cell);
 }
 
-/* A check that each cell is in the tree, free or uncarved, and only one of those. */
+/* A check that each cell is in the tree, free or never used, and only one of those. */
 struct cell_census {
   size_t bytes, slab_count, visited;
   uintptr_t* slabs; /* Where each one's cells start, in order. */

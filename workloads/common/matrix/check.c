@@ -22,7 +22,7 @@ void compare_and_report(uint64_t* next) {
   }
   for (uint64_t step = (oldest - 1) / round_length() * round_length(); step < newest; step++)
     for (uint64_t row = first_row_of(step); row < side; row++)
-      if (step < next[row]) perform(step, row);
+      if (step < next[row]) apply_step(step, row);
 
   for (uint64_t row = 0; row < side; row++) {
     const struct row* found = row_in(matrices, 0, row);

@@ -10,8 +10,8 @@ uint64_t side;
 char *matrices, *model;
 __thread float* buffers;
 
-static void take_buffers(void) {
-  if (!buffers) buffers = volatile_array((MOST_OPERANDS + 2) * side, sizeof *buffers);
+static void allocate_buffers(void) {
+  if (!buffers) buffers = volatile_array((MAX_OPERANDS + 2) * side, sizeof *buffers);
 }
 
 static void advance(uint64_t step, uint64_t row) {
@@ -20,7 +20,7 @@ static void advance(uint64_t step, uint64_t row) {
   const uint64_t next = READ(target->next);
   CHECK(next >= step || row < first_row_of(step - 1), "row %" PRIu64 " should be further on", row);
   if (next <= step) {
-    perform(step, row);
+    apply_step(step, row);
     WRITE(target->next, step + 1);
   }
   TX_END();
@@ -33,7 +33,7 @@ static void transaction(uint64_t index) {
   } tickets;
   static __thread struct cursor cursor;
   (void)index;
-  if (!WRITES_IN_PLACE) take_buffers();
+  if (!WRITES_IN_PLACE) allocate_buffers();
   const uint64_t row = row_of(&cursor, tickets.taken++);
   while (tickets.finished < cursor.first_ticket) __builtin_ia32_pause();
   advance(cursor.step, row);
@@ -74,7 +74,7 @@ int run_kernel(const struct kernel* chosen, int argc, char** argv) {
     side += LINE_CELLS;
   SETUP_BEGIN();
   matrices = open_heap(matrices_bytes());
-  take_buffers();
+  allocate_buffers();
   if (!heap_is_built()) build();
   uint64_t* next = find_progress();
 

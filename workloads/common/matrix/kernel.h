@@ -1,15 +1,15 @@
 /* Runs a loop nest over square matrices of floats. A step is one parallel loop over rows, and a
  * transaction is one row's part in it. A row records how far it has come, so a restart goes on
- * where a cut left off. After the last step a new round begins, with fresh rows. */
+ * where a crash stopped it. After the last step a new round begins, with fresh rows. */
 #ifndef WORKLOADS_MATRIX_KERNEL_H
 #define WORKLOADS_MATRIX_KERNEL_H
 
 #include "../access.h"
 
 #define LINE_CELLS (LINE / sizeof(float))
-#define MOST_OPERANDS 16
+#define MAX_OPERANDS 16
 
-typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
+typedef float float4 __attribute__((vector_size(16), aligned(4), may_alias));
 
 struct row {
   _Alignas(LINE) uint64_t next; /* One more than the last step that it took part in. */
@@ -29,7 +29,7 @@ struct kernel {
 int run_kernel(const struct kernel* chosen, int argc, char** argv);
 
 extern uint64_t side;
-extern char *matrices, *model; /* While there is a model, the kernel works on that. */
+extern char *matrices, *model; /* If set, the kernel works on this copy in DRAM. */
 extern __thread float* buffers;
 
 static inline size_t row_bytes(void) { return sizeof(struct row) + side * sizeof(float); }
@@ -46,19 +46,20 @@ static inline float* copy_of(unsigned slot, const float* cells, uint64_t first, 
   return copy;
 }
 
-/* Each of these gives a row, of which the cells from `first` to below `end` may be used. */
-static inline const float* operand(unsigned slot, unsigned matrix, uint64_t row, uint64_t first,
-                                   uint64_t end) {
+/* The next two give a row, of which the cells from `first` to below `end` may be used. Where the
+ * design allows no plain access, it is a copy in one of the thread's buffers, the `slot`. */
+static inline const float* read_row(unsigned slot, unsigned matrix, uint64_t row, uint64_t first,
+                                    uint64_t end) {
   const float* cells = cells_of(matrix, row);
   return READS_IN_PLACE || model ? cells : copy_of(slot, cells, first, end);
 }
 
-static inline float* edit(uint64_t row, uint64_t first, uint64_t end) {
+static inline float* begin_row_update(uint64_t row, uint64_t first, uint64_t end) {
   float* cells = cells_of(0, row);
-  return WRITES_IN_PLACE || model ? cells : copy_of(MOST_OPERANDS + 1, cells, first, end);
+  return WRITES_IN_PLACE || model ? cells : copy_of(MAX_OPERANDS + 1, cells, first, end);
 }
 
-static inline void save(uint64_t row, const float* edited, uint64_t first, uint64_t end) {
+static inline void end_row_update(uint64_t row, const float* edited, uint64_t first, uint64_t end) {
   if (WRITES_IN_PLACE || model) return;
   WRITE_BYTES(cells_of(0, row) + first, edited + first, (end - first) * sizeof *edited);
 }
@@ -67,7 +68,7 @@ static inline void save(uint64_t row, const float* edited, uint64_t first, uint6
 static inline void subtract_multiple(float* to, const float* from, float factor, uint64_t first) {
   const uint64_t end = side; /* As far as the compiler knows, a vector's store could change it. */
   for (; first % 4; first++) to[first] -= factor * from[first];
-  for (; first < end; first += 4) *(four*)&to[first] -= factor * *(const four*)&from[first];
+  for (; first < end; first += 4) *(float4*)&to[first] -= factor * *(const float4*)&from[first];
 }
 
 #endif

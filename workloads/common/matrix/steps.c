@@ -15,13 +15,13 @@ void generate(float* cells, uint64_t round, unsigned matrix, uint64_t row) {
   cells[row] += (float)side;
 }
 
-void perform(uint64_t step, uint64_t row) {
+void apply_step(uint64_t step, uint64_t row) {
   if (step % round_length()) {
     kernel->update(step % round_length() - 1, row);
   } else {
-    float* cells = edit(row, 0, side);
+    float* cells = begin_row_update(row, 0, side);
     generate(cells, step / round_length(), 0, row);
-    save(row, cells, 0, side);
+    end_row_update(row, cells, 0, side);
   }
 }
 

@@ -25,6 +25,6 @@ uint64_t row_of(struct cursor* cursor, uint64_t ticket);
 
 /* Makes a row's starting cells. */
 void generate(float* cells, uint64_t round, unsigned matrix, uint64_t row);
-void perform(uint64_t step, uint64_t row);
+void apply_step(uint64_t step, uint64_t row);
 
 #endif

@@ -21,7 +21,7 @@ static void serve_in_model(uint64_t index) {
   const struct request* request = &requests[index];
   uint16_t* value = &model[request->key];
   if (request->kind == INSERT) {
-    *value = (uint16_t)(first_value(request->key) + 1);
+    *value = (uint16_t)(initial_value(request->key) + 1);
     model_count++;
   } else if (request->kind == UPDATE) {
     *value = request->argument + 1;

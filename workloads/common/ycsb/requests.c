@@ -8,7 +8,7 @@ struct request* requests;
 static bool from_newest;
 static struct shared_lock locks[STRIPES];
 
-static struct spin_lock growth;
+static struct spin_lock insert_lock;
 static struct {
   _Alignas(LINE) atomic_uint count; /* Records whose insertion is durable. */
 } acknowledged;
@@ -58,11 +58,11 @@ static void serve_writer(struct request* request) {
 void serve_request(uint64_t index) {
   struct request* request = &requests[index];
   if (request->kind == INSERT) {
-    spin_acquire(&growth);
+    spin_acquire(&insert_lock);
     request->key = acknowledged.count;
     serve_writer(request);
     acknowledged.count++;
-    spin_release(&growth);
+    spin_release(&insert_lock);
     return;
   }
   if (from_newest) request->key = acknowledged.count - 1 - request->key;

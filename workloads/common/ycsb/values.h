@@ -15,18 +15,18 @@ extern uint64_t bucket_count, record_bytes;
 extern uint64_t value_words, field_words; /* An update replaces the field: the value's start. */
 
 /* Value v is the words from v on, so making one costs nothing. A word's low bits give its index. */
-extern uint64_t text[VALUES + MAX_WORDS];
+extern uint64_t value_pool[VALUES + MAX_WORDS];
 
 static inline uint32_t value_in(const uint64_t* words) { return words[0] % VALUES; }
-static inline uint32_t first_value(uint64_t key) { return scramble(key) % VALUES; }
+static inline uint32_t initial_value(uint64_t key) { return scramble(key) % VALUES; }
 static inline uint64_t bucket_of(uint64_t key) { return key & (bucket_count - 1); }
 
 void prepare_values(void);
 
 /* Each returns which value the field holds. The first looks only at its ends. */
-static inline uint32_t whole_value_in(const uint64_t* words) {
+static inline uint32_t untorn_value_in(const uint64_t* words) {
   const uint32_t value = value_in(words);
-  CHECK(words[field_words - 1] == text[value + field_words - 1], "a read saw a torn value");
+  CHECK(words[field_words - 1] == value_pool[value + field_words - 1], "a read saw a torn value");
   return value;
 }
 

@@ -8,7 +8,7 @@
 #include "check.h"
 #include "requests.h"
 
-#define LONGEST_SCAN 100
+#define MAX_SCAN 100
 
 static uint64_t percent[LOOKUP], skew = 99, latest, update_lines = MAX_RECORD / LINE;
 
@@ -35,7 +35,7 @@ static void draw_requests(uint64_t total) {
     const enum kind kind = draw_kind(&random);
     requests[i] = (struct request){
         .key = (uint32_t)(draw_rank(&zipf, &random) * stride % options.size),
-        .argument = (uint16_t)(1 + random_below(&random, kind == SCAN ? LONGEST_SCAN : VALUES - 1)),
+        .argument = (uint16_t)(1 + random_below(&random, kind == SCAN ? MAX_SCAN : VALUES - 1)),
         .kind = (uint8_t)kind};
   }
 }
