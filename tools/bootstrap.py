@@ -113,7 +113,7 @@ def _scons(targets: Sequence[str]) -> None:
 
 def _sources() -> list[Path]:
     found = [ROOT / "SConstruct", ROOT / "src/sspsim/build/toolchain.py", _INSTALLED]
-    found += ROOT.glob("src/engine/**/*.py")
+    found += [*ROOT.glob("src/engine/**/*.py"), ROOT / "workloads/sources.py"]
     for folder in _SOURCE_FOLDERS:
         found += [path for path in (ROOT / folder).rglob("*") if path.suffix in _SOURCE_SUFFIXES]
     return found

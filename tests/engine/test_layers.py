@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+from locations import ROOT
+
 SOURCE = ROOT / "src"
 # A folder includes only itself and those before it.
 LAYERS = ["persist"] + [

@@ -160,6 +160,7 @@ def test_a_memory_that_cannot_be_built_is_refused_by_name(name, key, value):
         ("dram.controller_latency", "10ns"),
         ("tlb.heap_tables", "dram"),
         ("cpu.streaming_latency", "5ns"),
+        ("l3.replacement", "random"),
     ],
 )
 def test_gem5_refuses_what_it_does_not_model(key, value):

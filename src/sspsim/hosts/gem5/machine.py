@@ -22,6 +22,7 @@ _ENGINE_ONLY = (
     "nvram.controller_latency",
     "tlb.heap_tables",
     "cpu.streaming_latency",
+    *(f"{level}.replacement" for level in ("l1i", "l1d", "l2", "l3")),
 )
 
 Machine = dict[str, Any]
