@@ -17,7 +17,8 @@ namespace {
 
 using Values = std::map<std::string, uint64_t>;
 
-// Only sspsim.hosts.gem5 reads these. They are declared here because this module holds the registry.
+// Only sspsim.hosts.gem5 reads these. They are declared here because this module holds the
+// registry.
 const Parameter kGem5Cpu{"gem5.cpu", {"o3", "timing"}, "The CPU model, under --host gem5."};
 const Parameter kGem5Memory{"gem5.memory",
                             {"dramsim3", "builtin"},
