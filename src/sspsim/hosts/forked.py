@@ -96,7 +96,9 @@ def _run_child(work: Callable[[], object], sender: Connection, parent: int) -> N
             except (BadInput, RunFailed, OSError) as error:
                 answer = None, error
             _flush()
-            sender.send(answer)
+            # A parent that Ctrl-C met just after the fork has already closed its end.
+            with suppress(BrokenPipeError):
+                sender.send(answer)
             status = 0
     except Exception:
         traceback.print_exc()
