@@ -149,7 +149,9 @@ def test_redo_runs_with_the_fastest_settings_of_its_sweep(tmp_path, monkeypatch)
         for key, value in lab.redo_settings[True, "btree-rand", design].items():
             mine = [row for row in sweep if (row["design"], row["parameter"]) == (design, key)]
             speeds = {row["value"]: row["tx_per_second"] for row in mine}
-            assert speeds[value] == max(speeds.values()) > min(speeds.values())
+            assert speeds[value] == max(speeds.values())
+    # Each sweep starts with its default, which wins a tie.
+    assert any(row["chosen"] == "no" for row in sweep[::3])
 
     def truncations():
         return lab.bench().run("btree-rand", "redo")["redo.truncations"]
