@@ -7,6 +7,7 @@
  *   uses = ["common/heap.c"]    # further sources, from runtimes/
  *   isolates = true             # it keeps transactions apart; programs get -DSSPSIM_ISOLATED
  *   objects = "lpmo"            # the kernel that keeps its data; programs get -DSSPSIM_DIRECT
+ *   module = "NAME"             # or a kernel module of its own; see docs/architecture.md
  *   spare_cores = 1             # for its own threads, unless cpu.cores is set
  *
  *   [parameters.threshold]      # the key NAME.threshold

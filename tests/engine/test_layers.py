@@ -41,7 +41,7 @@ def layer(name):
     return index
 
 
-def test_no_file_includes_a_layer_above_its_own():
+def test_no_file_includes_a_later_layer():
     edges = includes("persist", "engine")
     assert {layer(name) for name, _ in edges} == set(range(len(LAYERS)))
     assert [(name, other) for name, other in edges if layer(other) > layer(name)] == []

@@ -22,8 +22,10 @@ const std::map<std::string, const ModuleInfo*>& ModuleInfo::all() { return regis
 
 const ModuleInfo& ModuleInfo::named(const std::string& name) {
   const auto found = all().find(name);
-  if (found == all().end()) throw BadInput("there is no kernel module named " + name);
-  return *found->second;
+  if (found != all().end()) return *found->second;
+  std::string names;
+  for (const auto& [known, info] : all()) names += (names.empty() ? "" : ", ") + known;
+  throw BadInput("there is no kernel module named " + name + "; there are " + names);
 }
 
 // A module may ask for another as a service, so each is made when it is first asked for.

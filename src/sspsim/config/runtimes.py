@@ -64,7 +64,7 @@ def with_objects() -> list[str]:
 def _declare(folder: Path, table: dict[str, Any]) -> Runtime:
     name = folder.name
     sections = ("library", "parameters", "stats", "faults")
-    _allow_only(table, "meaning", "uses", "isolates", "objects", "spare_cores", *sections)
+    _allow_only(table, "meaning", "uses", "isolates", "objects", "module", "spare_cores", *sections)
     parameters = {f"{name}.{key}": entry for key, entry in table.get("parameters", {}).items()}
     for key, entry in parameters.items():
         _declare_parameter(key, entry)
@@ -75,7 +75,7 @@ def _declare(folder: Path, table: dict[str, Any]) -> Runtime:
     for key, meaning in table.get("faults", {}).items():
         engine.declare_fault(f"{name}_{key}", name, meaning)
     geometry = [key for key, entry in parameters.items() if entry.get("geometry")]
-    engine.declare_runtime(name, table["meaning"], geometry, table.get("objects", "none"))
+    engine.declare_runtime(name, table["meaning"], geometry, _kernel_module(table))
     sources = (*sorted(folder.glob("*.c")), *(folder.parent / use for use in table.get("uses", [])))
     return Runtime(
         name,
@@ -86,6 +86,13 @@ def _declare(folder: Path, table: dict[str, Any]) -> Runtime:
         int(table.get("spare_cores", 0)),
         frozenset(key for key, entry in parameters.items() if entry.get("kind") == "share"),
     )
+
+
+def _kernel_module(table: dict[str, Any]) -> str:
+    """The name of the one that the design needs, or an empty one. `objects` names one too."""
+    if "objects" in table and ("module" in table or table["objects"] not in ("gpmo", "lpmo")):
+        raise BadInput('objects is "gpmo" or "lpmo"; for another kernel module, set only module')
+    return str(table.get("objects", table.get("module", "")))
 
 
 def _declare_parameter(key: str, entry: dict[str, Any]) -> None:

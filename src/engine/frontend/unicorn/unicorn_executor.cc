@@ -203,6 +203,7 @@ void UnicornExecutor::keepError() {
 }
 
 void UnicornExecutor::leave() {
+  if (!error_) shortcutUop_ = Block::kNoUop;  // An error's message still needs the instruction.
   client_.redirect(std::exchange(error_, nullptr));
   flushStaleTranslations();
   leaving_ = false;

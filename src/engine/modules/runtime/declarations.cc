@@ -38,7 +38,7 @@ std::map<std::string, const ModuleInfo*>& modulesByDesign() {
 
 void declareRuntime(const std::string& name, const std::string& meaning,
                     const std::vector<std::string>& geometry, const std::string& module) {
-  const ModuleInfo* needed = module == "none" ? nullptr : &ModuleInfo::named(module);
+  const ModuleInfo* needed = module.empty() ? nullptr : &ModuleInfo::named(module);
   DesignInfo::Parts parts = plainMemory();
   for (const std::string& key : geometry) parts.geometry.push_back(Parameter::all().at(key));
   declareForGood<DesignInfo>(name, meaning, parts);

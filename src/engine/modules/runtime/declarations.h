@@ -14,7 +14,7 @@ namespace sspsim::engine {
 enum class Aggregation : uint8_t { kSum, kPeak, kLast };
 
 // These last as long as the process, and throw BadInput if a name is taken. `module` names the
-// kernel module that the design needs, or is "none".
+// kernel module that the design needs, or is empty.
 void declareRuntime(const std::string& name, const std::string& meaning,
                     const std::vector<std::string>& geometry, const std::string& module);
 void declareParameter(const std::string& name, Kind kind, uint64_t initial, Parameter::Range range,

@@ -35,18 +35,19 @@ class SwapFile : public SeekableFile {
   SwapFile(int flags, SwapDevice& device) : SeekableFile(flags), device_(device) {}
 
   uint64_t read(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override {
-    return advance(device_.read(thread, offset.value_or(position_), buffer, size), offset);
+    const uint64_t from = offset.value_or(position_);
+    const uint64_t got = device_.read(thread, from, buffer, size);
+    if (!offset) position_ = from + got;
+    return got;
   }
   uint64_t write(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override {
-    return advance(device_.write(thread, offset.value_or(position_), buffer, size), offset);
+    const uint64_t put = device_.write(thread, offset.value_or(position_), buffer, size);
+    if (!offset) position_ += put;
+    return put;
   }
 
  private:
   uint64_t end() const override { return SwapDevice::kBytes; }
-  uint64_t advance(uint64_t bytes, Offset offset) {
-    if (!offset) position_ += bytes;
-    return bytes;
-  }
 
   SwapDevice& device_;
 };

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <initializer_list>
+#include <set>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -25,6 +26,7 @@ class SyscallTable {
   template <typename Function>
   void add(uint64_t number, Function function) {
     insert(number, Signature<Function>::adapt(function));
+    Signature<Function>::addServices(services_);
   }
   template <typename Function>
   void add(std::initializer_list<uint64_t> numbers, Function function) {
@@ -34,8 +36,15 @@ class SyscallTable {
   // Returns the result, or a negated errno. Throws GuestError for a call that has no handler.
   int64_t call(uint64_t number, const SyscallArguments& arguments, Thread& thread,
                Services& services) const;
+  // Each that a handler names. A test holds that all of them exist.
+  const std::set<std::type_index>& services() const { return services_; }
 
  private:
+  template <typename Plain>
+  static constexpr bool kIsService =
+      !std::is_same_v<Plain, Thread> && !std::is_same_v<Plain, std::string> &&
+      !std::is_integral_v<Plain>;
+
   class Call {
    public:
     Call(const SyscallArguments& arguments, Thread& thread, Services& services)
@@ -44,15 +53,15 @@ class SyscallTable {
     template <typename Parameter>
     decltype(auto) next() {
       using Plain = std::decay_t<Parameter>;
-      if constexpr (std::is_same_v<Plain, Thread>) {
+      if constexpr (kIsService<Plain>) {
+        static_assert(std::is_reference_v<Parameter>, "a handler takes a service by reference");
+        return services_.get<Plain>();
+      } else if constexpr (std::is_same_v<Plain, Thread>) {
         return (thread_);
       } else if constexpr (std::is_same_v<Plain, std::string>) {
         return thread_.memory().readString(arguments_.at(used_++));
-      } else if constexpr (std::is_integral_v<Parameter>) {
-        return static_cast<Parameter>(arguments_.at(used_++));
       } else {
-        static_assert(std::is_reference_v<Parameter>, "a handler takes a service by reference");
-        return services_.get<Plain>();
+        return static_cast<Plain>(arguments_.at(used_++));
       }
     }
 
@@ -66,6 +75,10 @@ class SyscallTable {
 
   template <typename Result, typename... Parameters>
   struct Adapter {
+    static void addServices([[maybe_unused]] std::set<std::type_index>& types) {
+      ((kIsService<std::decay_t<Parameters>> ? void(types.insert(typeid(Parameters))) : void()),
+       ...);
+    }
     template <typename Function>
     static Handler adapt(Function function) {
       return [function]([[maybe_unused]] Call& call) -> int64_t {
@@ -92,6 +105,7 @@ class SyscallTable {
   void insert(uint64_t number, Handler handler);
 
   std::unordered_map<uint64_t, Handler> handlers_;
+  std::set<std::type_index> services_;
 };
 
 // Ends the run.

@@ -7,8 +7,8 @@
 
 namespace sspsim::engine {
 
-// The half of a thread that runs the guest's code, as the kernel sees it. The layer above
-// implements it, since hardware transactions and parked spin loops are unknown down here.
+// The half of a thread that runs the guest's code, as the kernel sees it. sim/ implements
+// it, since the OS knows nothing of hardware transactions and parked spin loops.
 class UserMode {
  public:
   virtual ~UserMode() = default;

@@ -137,6 +137,13 @@ Values policyEverywhere(const std::string& policy, uint64_t seed) {
           {"sim.seed", seed}};
 }
 
+TEST_CASE("FIFO evicts the line that came first, although it has just been used") {
+  Caches caches(policyEverywhere("fifo", 1));
+  for (const uint64_t line : {1, 2, 1, 3}) caches.read(0, line);
+  CHECK(caches.readTime(0, 2) == kL1Time);
+  CHECK(caches.readTime(0, 1) == kL1Time + kL2Time);
+}
+
 TEST_CASE("a loop one line too large always misses under LRU, and by its seed under random") {
   const auto misses = [](const std::string& policy, uint64_t seed) {
     Caches caches(policyEverywhere(policy, seed));

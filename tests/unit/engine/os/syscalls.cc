@@ -78,6 +78,15 @@ TEST_CASE("a handler is given services, the caller and arguments by its paramete
   });
 }
 
+TEST_CASE("every service that a handler names exists, or is a module that is not loaded") {
+  inKernel([](Caller& call) {
+    REQUIRE(Kernel::syscalls().services().count(typeid(FileTable)) == 1);
+    for (const std::type_index type : Kernel::syscalls().services()) {
+      harness::Throws<BadInput>([&] { call.services.get(type); });  // Any other error fails.
+    }
+  });
+}
+
 TEST_CASE("open takes the lowest free descriptor, and a duplicate shares its position") {
   inKernel([](Caller& call) {
     CHECK(call(SYS_open, "/pmem/a", O_RDWR) == -ENOENT);
@@ -90,6 +99,16 @@ TEST_CASE("open takes the lowest free descriptor, and a duplicate shares its pos
     CHECK(call(SYS_lseek, 0, 0, SEEK_CUR) == 6);
     CHECK(call(SYS_lseek, 0, -7, SEEK_END) == -EINVAL);
     CHECK(call(SYS_lseek, 1, 0, SEEK_SET) == -ESPIPE);
+  });
+}
+
+TEST_CASE("a call on a path needs no descriptor, and leaves none open") {
+  inKernel([](Caller& call) {
+    CHECK(call(SYS_truncate, "/dev/null", 0) == -EINVAL);
+    CHECK(call(SYS_dup, 0) == 3);
+    while (call(SYS_dup, 0) >= 0) continue;
+    CHECK(call(SYS_open, "/dev/null", O_RDONLY) == -EMFILE);
+    CHECK(call(SYS_access, "/dev/null", R_OK) == 0);
   });
 }
 
