@@ -97,7 +97,7 @@ def test_random_programs_survive(random_program, design, domain, seed, settings)
     assert_sound(random_program(design, seed, settings=settings | {"nvram.domain": domain}))
 
 
-@pytest.mark.parametrize(("design", "domain"), zip(DESIGNS, [*DOMAINS, "media"], strict=True))
+@pytest.mark.parametrize(("design", "domain"), list(zip(DESIGNS, [*DOMAINS, "media"], strict=True)))
 def test_reruns_survive(random_program, design, domain):
     settings = SMALL_LOGS | {"nvram.domain": domain}
     assert_sound(random_program(design, 3, sections=30, rerun=["rerun"], settings=settings))
