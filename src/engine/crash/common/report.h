@@ -1,6 +1,7 @@
 // What a crash search is asked for, and what it finds.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -30,6 +31,18 @@ struct Violation {
 };
 
 struct SearchReport {
+  static constexpr size_t kMostExamples = 5;
+
+  // `writes` is called only for a violation that is kept as an example.
+  void addViolation(std::vector<Cut> cuts, Cut last, std::string where, std::string what,
+                    const std::function<std::vector<std::string>()>& writes = nullptr) {
+    ++violations;
+    if (examples.size() == kMostExamples) return;
+    cuts.push_back(last);
+    examples.push_back({std::move(cuts), std::move(where), std::move(what),
+                        writes ? writes() : std::vector<std::string>()});
+  }
+
   uint64_t pointsInRun = 0, points = 0, states = 0, violations = 0;
   uint64_t recoveryCuts = 0, chains = 0, chainPoints = 0;
   std::map<std::string, uint64_t> pointsByKind;

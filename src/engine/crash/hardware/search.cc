@@ -8,7 +8,6 @@
 namespace sspsim::engine {
 namespace {
 
-constexpr size_t kMostExamples = 5;
 // One point in this many has its recovery cut as well, and one in this many has it timed.
 constexpr uint64_t kRecoveryCutEvery = 4, kTimedEvery = 64;
 // A chain has this many cuts. A later run is followed this far: what a crash left behind meets the
@@ -68,22 +67,12 @@ class Search {
     } catch (const PowerLost&) {
       return trace;
     } catch (const CheckFailed& error) {
-      addViolation(before, {0, 0}, "in checking mode", error.what(),
-                   [] { return std::vector<std::string>(); });
+      report_.addViolation(before, {0, 0}, "in checking mode", error.what());
     } catch (const RunFailed& error) {
       if (before.empty()) throw;
       report_.chainFailures.emplace_back(error.what());
     }
     return trace;
-  }
-
-  template <typename Writes>
-  void addViolation(std::vector<Cut> cuts, Cut last, std::string where, std::string what,
-                    Writes writes) {
-    ++report_.violations;
-    if (report_.examples.size() == kMostExamples) return;
-    cuts.push_back(last);
-    report_.examples.push_back({std::move(cuts), std::move(where), std::move(what), writes()});
   }
 
   Replayer::Verdict check(Replayer& replayer, const std::vector<Cut>& before, Cut cut) {
@@ -95,7 +84,7 @@ class Search {
     report_.recoveryCuts += verdict.recoveryWasCut ? 1 : 0;
     if (timed) timeRecoveryOf(replayer);
     if (const auto& mismatch = verdict.mismatch) {
-      addViolation(
+      report_.addViolation(
           before, cut,
           "cycle " + std::to_string(replayer.point().value) + " (" + replayer.kindOfPoint() + ")",
           mismatch->what, [&] { return replayer.describeWrites(mismatch->line); });

@@ -9,7 +9,6 @@
 namespace sspsim::engine {
 namespace {
 
-constexpr size_t kMostExamples = 5;
 constexpr uint64_t kTimedEvery = 64, kMostPoints = 100000;
 // A chain's second run is followed this far past its recovery. A restart is dear, so only a few
 // points are tried: as many in the recovery as after it.
@@ -73,9 +72,9 @@ class Search {
     } catch (const PowerLost&) {
       return history;
     } catch (const StaleRead& error) {
-      addViolation(before, {0, 0}, "before any cut", error.what(), {});
+      report_.addViolation(before, {0, 0}, "before any cut", error.what());
     } catch (const CheckFailed& error) {
-      addViolation(before, {0, 0}, "in checking mode", error.what(), {});
+      report_.addViolation(before, {0, 0}, "in checking mode", error.what());
     } catch (const RunFailed& error) {
       if (!chained) throw;
       report_.chainFailures.emplace_back(error.what());
@@ -92,20 +91,11 @@ class Search {
     return points;
   }
 
-  void addViolation(std::vector<Cut> cuts, Cut last, std::string where, std::string what,
-                    std::vector<std::string> description) {
-    ++report_.violations;
-    if (report_.examples.size() == kMostExamples) return;
-    cuts.push_back(last);
-    report_.examples.push_back(
-        {std::move(cuts), std::move(where), std::move(what), std::move(description)});
-  }
-
   bool seek(HistoryReplayer& replayer, const std::vector<Cut>& before, uint64_t point) {
     try {
       replayer.seek(point);
     } catch (const CheckFailed& error) {
-      addViolation(before, {point, 0}, "before any cut", error.what(), {});
+      report_.addViolation(before, {point, 0}, "before any cut", error.what());
       return false;
     }
     ++(before.empty() ? report_.points : report_.chainPoints);
@@ -127,9 +117,10 @@ class Search {
       report_.longestRecovery = std::max(report_.longestRecovery, result.recovery.cycles);
     }
     if (result.violation.empty()) return true;
-    addViolation(before, cut,
-                 "cycle " + std::to_string(replayer.cycle()) + " (" + replayer.kindOfPoint() + ")",
-                 result.violation, state.description);
+    report_.addViolation(
+        before, cut,
+        "cycle " + std::to_string(replayer.cycle()) + " (" + replayer.kindOfPoint() + ")",
+        result.violation, [&] { return state.description; });
     return false;
   }
 
