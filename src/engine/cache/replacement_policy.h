@@ -2,10 +2,12 @@
 // registers itself.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
 #include "engine/base/registry.h"
+#include "persist/types.h"
 
 namespace sspsim::engine {
 
@@ -24,6 +26,17 @@ class ReplacementPolicy {
   // Returns one of the ways in the mask `candidates`, which all hold a line. It may be asked again,
   // with fewer candidates, before any is evicted.
   virtual unsigned victim(Set set, uint64_t candidates) = 0;
+
+ protected:
+  // The candidate with the smallest of `stamps`, which has one for each way of the set.
+  static unsigned oldestOf(uint64_t candidates, const uint64_t* stamps) {
+    // With the way in the stamp's low bits, the search needs no branch for the host to mispredict.
+    constexpr unsigned kWayBits = 6;
+    uint64_t oldest = ~uint64_t{0};
+    forEachBit(candidates,
+               [&](unsigned way) { oldest = std::min(oldest, stamps[way] << kWayBits | way); });
+    return oldest % (1 << kWayBits);
+  }
 };
 
 // `lines` is the number of ways in the whole array.

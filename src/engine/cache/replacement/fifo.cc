@@ -1,7 +1,6 @@
 // Evicts the line that was filled longest ago, whatever its hits.
 #include "engine/base/lazy_array.h"
 #include "engine/cache/replacement_policy.h"
-#include "persist/types.h"
 
 namespace sspsim::engine {
 namespace {
@@ -12,12 +11,7 @@ class Fifo : public ReplacementPolicy {
 
   void filled(uint32_t way, uint64_t stamp) override { filledAt_[way] = stamp; }
   unsigned victim(Set set, uint64_t candidates) override {
-    const uint64_t* filledAt = &filledAt_[set.firstWay];
-    unsigned oldest = __builtin_ctzll(candidates);
-    forEachBit(candidates, [&](unsigned way) {
-      if (filledAt[way] < filledAt[oldest]) oldest = way;
-    });
-    return oldest;
+    return oldestOf(candidates, &filledAt_[set.firstWay]);
   }
 
  private:

@@ -1,6 +1,5 @@
 // Evicts the least recently used line.
 #include "engine/cache/replacement_policy.h"
-#include "persist/types.h"
 
 namespace sspsim::engine {
 namespace {
@@ -8,13 +7,7 @@ namespace {
 class Lru : public ReplacementPolicy {
  public:
   unsigned victim(Set set, uint64_t candidates) override {
-    // With the way in the stamp's low bits, the search needs no branch for the host to mispredict.
-    constexpr unsigned kWayBits = 6;
-    uint64_t oldest = ~uint64_t{0};
-    forEachBit(candidates, [&](unsigned way) {
-      oldest = std::min(oldest, set.lastUse[way] << kWayBits | way);
-    });
-    return oldest % (1 << kWayBits);
+    return oldestOf(candidates, set.lastUse);
   }
 };
 
