@@ -20,9 +20,9 @@ uint64_t bitOf(uint64_t signal) { return uint64_t{1} << (signal - 1); }
 
 }  // namespace
 
-Signals::Signals(Settings settings, const GuestClock& clock, SideEffects& sideEffects,
+Signals::Signals(const Settings& settings, const GuestClock& clock, SideEffects& sideEffects,
                  const AddressSpace& space, const Shootdowns& shootdowns)
-    : settings_(std::move(settings)),
+    : settings_(settings),
       clock_(clock),
       sideEffects_(sideEffects),
       space_(space),

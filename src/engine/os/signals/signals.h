@@ -12,7 +12,7 @@ namespace sspsim::engine {
 // Signal actions and masks, and the delivery of SIGSEGV. No other signal is sent.
 class Signals {
  public:
-  Signals(Settings settings, const GuestClock& clock, SideEffects& sideEffects,
+  Signals(const Settings& settings, const GuestClock& clock, SideEffects& sideEffects,
           const AddressSpace& space, const Shootdowns& shootdowns);
 
   // rt_sigaction, rt_sigprocmask and sigaltstack. `wanted` and `old` are addresses, or zero.
@@ -43,7 +43,7 @@ class Signals {
   stack_t describeAlternateStack(const Thread& thread);
   void refuseEndlessFault(const Thread& thread, const PageFault& fault);
 
-  const Settings settings_;
+  const Settings& settings_;
   const GuestClock& clock_;
   SideEffects& sideEffects_;
   const AddressSpace& space_;
