@@ -100,9 +100,7 @@ def _compare(options: argparse.Namespace) -> int:
     print(summary.of_comparison(results), flush=True)
     failures = [run for run in results if isinstance(run, Failure)]
     for failure in failures:
-        say(f"sspsim: failed under {failure.design}: {failure.reason}")
-        if failure.output:
-            say(f"The guest's output:\n{failure.output.rstrip()}")
+        say(summary.of_failure(failure, f"under {failure.design}"))
     say(f"wrote {Path(options.out, outputs.TABLE_FILE)}")
     report_after(options)
     return FAILED if failures else OK

@@ -51,6 +51,11 @@ def of_run(result: Result, seconds: float) -> str:
     return f"{_subject(result)} under {result.design}\n{table(rows)}"
 
 
+def of_failure(failure: Failure, where: str) -> str:
+    output = f"\nThe guest's output:\n{failure.output.rstrip()}" if failure.output else ""
+    return f"sspsim: failed {where}: {failure.reason}{output}"
+
+
 def of_comparison(runs: Sequence[Result | Failure]) -> str:
     finished = [run for run in runs if isinstance(run, Result)]
     if not finished:

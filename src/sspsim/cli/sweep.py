@@ -92,9 +92,7 @@ def _sweep(options: argparse.Namespace) -> int:
     failures = [run for run in runs if isinstance(run, Failure)]
     for failure in failures[:_MOST_FAILURES]:
         point = " ".join([failure.target, *(f"{k}={v}" for k, v in failure.varied.items())])
-        say(f"sspsim: failed at {point} under {failure.design}: {failure.reason}")
-        if failure.output:
-            say(f"The guest's output:\n{failure.output.rstrip()}")
+        say(summary.of_failure(failure, f"at {point} under {failure.design}"))
     if failures:
         say(f"{len(failures):,} of {len(runs):,} points failed; the same command tries them again")
     say(f"wrote {Path(options.out, outputs.TABLE_FILE)}")
