@@ -208,6 +208,8 @@ def test_a_job_with_several_cores_is_submitted_again_when_it_ends(
     with started(*sweep, "--", "spin", cwd=tmp_path) as client:
         pid = until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
         (worker,) = until(psutil.Process(int(pid)).children)
+        # While it registers, a worker has a child that is no point: Dask runs `uname`.
+        until(lambda: "Registered to" in (tmp_path / "job.log").read_text())
         until(worker.children)
         worker.kill()
         until(lambda: (tmp_path / "submitted").read_text() == "\n\n")
