@@ -74,13 +74,12 @@ if not ARGUMENTS.get("verbose"):
 
 # The engine module.
 capstone = wheel_folder("capstone")
-front_end = runpy.run_path("src/engine/frontend/linking.py")
 host = base.Clone(
     CXXFLAGS=["-std=c++17", "-O2", "-fvisibility=hidden", *WARNINGS],
     CPPPATH=["#src", "#ssp_isa", "#runtimes"],
-    CPPFLAGS=system_includes(front_end["HEADERS"], capstone / "include"),
+    CPPFLAGS=system_includes(capstone / "include"),
     LIBPATH=[str(BUILD / "lib")],
-    LINKFLAGS=["-pthread", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic", *front_end["LINK_FLAGS"]],
+    LINKFLAGS=["-pthread", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic"],
 )
 # The wheel's file is not named after its soname, which is what the unit tests' loader looks for.
 libcapstone = host.Command(
@@ -88,7 +87,7 @@ libcapstone = host.Command(
     str(capstone / "lib/libcapstone.so"),
     Action(symlink, "linking $TARGET"),
 )
-host["LIBS"] = [host.File(str(front_end["LIBRARY"])), libcapstone, "m", "dl"]
+host["LIBS"] = [libcapstone, "m", "dl"]
 
 # Designs register through static objects, which a linker would drop from an archive.
 # Plug-ins link against src/persist, so its symbols alone are exported.

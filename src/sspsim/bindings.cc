@@ -233,7 +233,7 @@ double runBare(const std::string& binary, const std::vector<std::string>& argume
                const Values& settings) {
   const Outcome outcome =
       Simulation({binary, arguments, {-1, -1, 2}}, System::of(DesignInfo::named("none")),
-                 Settings(settings), {}, FrontEnd::Mode::kBare)
+                 Settings(settings), {}, Simulation::Timing::kNone)
           .run(nullptr);
   if (outcome.exitStatus != 0) throw RunFailed("the guest failed under the bare front end");
   return outcome.hostSeconds;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <string>
 #include <vector>
 
 #include "engine/base/addresses.h"
@@ -55,17 +54,9 @@ struct Uop {
   std::array<uint8_t, 3> targets{kNoTarget, kNoTarget, kNoTarget};
 };
 
-// A memory operand, whose address the front end works out for a flush. Registers are Regs.
-struct Operand {
-  uint8_t base, index, scale;
-  bool fsRelative, narrow;
-  uint64_t displacement;
-};
-
 struct Instruction {
   uint64_t pc;
   uint16_t firstUop, endUop;
-  Operand flushed;
 };
 
 enum class Exit : uint8_t { kFallThrough, kRepeat, kConditional, kJump, kCall, kReturn };
@@ -90,19 +81,11 @@ struct Block {
   Exit exit = Exit::kFallThrough;
   bool indirect = false;
 
-  // The number or the order of its memory accesses depends on its data.
-  bool accessesVary = false;
-
   // An RTM instruction ends its block. The operand is xbegin's target, or xabort's code.
   RtmOp rtm = RtmOp::kNone;
   uint64_t rtmOperand = 0;
 
   bool pauses = false, abortsRtm = false;
-  // The first instruction that the simulated processor lacks, if there is one.
-  uint64_t unsupportedPc = 0;
-  std::string unsupported;
-  // It aborts a hardware transaction or is unsupported, so that one test serves most blocks.
-  bool unusual = false;
 };
 
 }  // namespace sspsim::engine

@@ -4,10 +4,11 @@
 
 #include <exception>
 #include <memory>
-#include <vector>
+#include <string>
 
 #include "engine/core/block.h"
 #include "engine/frontend/guest_memory.h"
+#include "engine/isa/cpuid.h"
 #include "engine/isa/faults.h"
 #include "engine/isa/registers.h"
 #include "persist/parameters.h"
@@ -31,7 +32,7 @@ class ExecutorClient {
   virtual void enterBlock(const Block& block) = 0;
   // An access wider than 8 B comes in pieces, with the same micro-op.
   virtual void load(uint16_t uop, const Access& access) = 0;
-  // `bytes` is what it will overwrite.
+  // `bytes` is what it will overwrite. The instruction's results may be in the registers already.
   virtual void store(uint16_t uop, const Access& access, uint64_t value, const uint8_t* bytes) = 0;
 
   // The load reads whatever this leaves in the page's bytes.
@@ -43,8 +44,10 @@ class ExecutorClient {
   virtual void executeRtm(const Block& block) = 0;
   virtual void syscall() = 0;
   virtual Timestamp readTimestamp() = 0;
-  // Any exception but a page fault. The client throws, or calls continueAt.
-  virtual void raise(unsigned vector) = 0;
+  // For these two the client throws, or calls continueAt.
+  virtual void raise(Trap trap) = 0;
+  // The simulated processor lacks the instruction. `why` names it.
+  virtual void refuse(const std::string& why) = 0;
 
   // The thread has left its instruction. `error` is a PageFault, or what a call above threw, or
   // null. When this returns, the thread goes on where continueAt last said. It must not throw.
@@ -54,7 +57,7 @@ class ExecutorClient {
 // Runs one thread.
 class Executor : public RegisterFile {
  public:
-  // On the thread's own fiber. It ends only by throwing a GuestError.
+  // On the thread's own fiber. It never ends: the client leaves the fiber.
   [[noreturn]] virtual void run(uint64_t pc) = 0;
   // Null until the first has been entered.
   virtual const Block* block() const = 0;
@@ -66,8 +69,8 @@ class Executor : public RegisterFile {
 
   // Takes effect when the current call to the client ends. Another thread may call it.
   virtual void continueAt(uint64_t pc) = 0;
-  // Likewise, after a page fault that has been mended.
-  virtual void retryInstruction() = 0;
+  // During a system call or a trap: where continueAt has said, or else the next instruction.
+  virtual uint64_t nextPc() const = 0;
 
   // For hardware transactions: keeps all the registers, and puts them back.
   virtual void checkpoint() = 0;
@@ -85,15 +88,7 @@ class Executor : public RegisterFile {
 // What the executors of one process share, such as its decoded blocks.
 class FrontEnd {
  public:
-  struct Code {
-    uint64_t address;
-    const uint8_t* bytes;
-    uint64_t size;
-  };
-  // kBare reports only ROI_BEGIN, ROI_END and what is no access. It is the yardstick of speed.
-  enum class Mode : uint8_t { kReporting, kBare };
-
-  FrontEnd(GuestMemory& memory, const std::vector<Code>& code, const Settings& settings, Mode mode);
+  FrontEnd(GuestMemory& memory, const Settings& settings, IsaLevel level);
   ~FrontEnd();
 
   // binding.h defines this, for the one client that it binds.

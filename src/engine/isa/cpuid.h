@@ -4,7 +4,13 @@
 
 namespace sspsim::engine {
 
-// Does what `cpuid` does on the simulated processor.
-void executeCpuid(RegisterFile& registers);
+// What the simulated processor says that it is.
+enum class IsaLevel : uint8_t { kV2, kV3 };
+
+// The components of xsave's area that it has, as XCR0: x87, SSE and AVX.
+constexpr uint32_t kStateComponents = 7, kAvxComponent = 4;
+
+void executeCpuid(RegisterFile& registers, IsaLevel level);
+bool hostHasV3();
 
 }  // namespace sspsim::engine

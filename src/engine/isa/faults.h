@@ -3,14 +3,23 @@
 
 #include <sys/mman.h>
 
+#include <csignal>
 #include <cstdint>
 
 #include "persist/errors.h"
 
 namespace sspsim::engine {
 
-constexpr unsigned kDivideError = 0, kBreakpoint = 3, kInvalidOpcode = 6, kGeneralProtection = 13,
-                   kPageFault = 14;
+// Any but a page fault, as the signal and the si_code that Linux gives it.
+struct Trap {
+  static const Trap kBreakpoint, kInvalid, kProtection;
+
+  bool operator==(Trap other) const { return signal == other.signal && code == other.code; }
+
+  int signal, code;
+};
+inline constexpr Trap Trap::kBreakpoint{SIGTRAP, SI_KERNEL}, Trap::kInvalid{SIGILL, ILL_ILLOPN},
+    Trap::kProtection{SIGSEGV, SI_KERNEL};
 
 // An access that the page table refuses. It ends the run unless something handles it.
 struct PageFault : GuestError {

@@ -28,20 +28,26 @@ enum class Register : uint8_t {
   kR15,
   kRflags,
   kFsBase,
-  kMxcsr,
-  kX87Control,
+  kGsBase,
 };
-constexpr unsigned kGeneralRegisters = 16;
+constexpr unsigned kGeneralRegisters = 16, kVectorRegisters = 16;
 constexpr Register generalRegister(unsigned number) { return static_cast<Register>(number); }
+constexpr uint16_t maskOf(Register general) { return 1U << static_cast<unsigned>(general); }
 
 // Bits of RFLAGS.
 constexpr uint64_t kZeroFlag = 0x40, kDirectionFlag = 0x400, kArithmeticFlags = 0x8d5;
 
-// The x87 and SSE registers, as fxsave lays them out.
-using FloatState = _libc_fpstate;
+// The x87 and vector registers, as xsave lays them out.
+struct FloatState {
+  using Half = std::array<uint64_t, 2>;
+
+  _libc_fpstate legacy;  // All that fxsave has.
+  std::array<uint64_t, 8> header;
+  std::array<Half, kVectorRegisters> upper;
+};
 
 // The general, vector and x87 registers, only to be compared with an earlier snapshot.
-using RegisterSnapshot = std::array<uint64_t, kGeneralRegisters + 2 * 16 + 2 * 8>;
+using RegisterSnapshot = std::array<uint64_t, kGeneralRegisters + 4 * kVectorRegisters + 10>;
 
 // One thread's registers, as they are before the instruction at pc().
 class RegisterFile {
@@ -53,7 +59,7 @@ class RegisterFile {
   virtual void set(Register name, uint64_t value) = 0;
   virtual FloatState floats() const = 0;
   virtual void setFloats(const FloatState& state) = 0;
-  // Empties the x87 stack, and gives the control registers the values that a program starts with.
+  // To what a program starts with.
   virtual void resetFloats() = 0;
 };
 

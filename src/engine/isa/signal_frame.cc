@@ -21,7 +21,7 @@ constexpr greg_t kByWrite = 2, kFromUserMode = 4, kByFetch = 16;
 
 // The handler finds the stack aligned as after a call.
 SignalFrame::Place::Place(uint64_t top)
-    : floats((top - sizeof(FloatState)) / kLineBytes * kLineBytes),
+    : floats((top - sizeof(_libc_fpstate)) / kLineBytes * kLineBytes),
       frame((floats - sizeof(SignalFrame)) / 16 * 16 - kWordBytes) {}
 
 uint64_t SignalFrame::belowRedZone(const RegisterFile& registers) {
@@ -35,7 +35,7 @@ uint64_t SignalFrame::addressAtReturn(const RegisterFile& registers) {
 // NOLINTBEGIN(performance-no-int-to-ptr): the guest's addresses, in the host's structures.
 void SignalFrame::describe(const PageFault& fault, bool mapped) {
   greg_t* saved = context.machine.gregs;
-  saved[REG_TRAPNO] = kPageFault;
+  saved[REG_TRAPNO] = 14;
   saved[REG_CR2] = static_cast<greg_t>(fault.address);
   saved[REG_ERR] = kFromUserMode | (fault.needed == PROT_WRITE ? kByWrite : 0) |
                    (fault.needed == PROT_EXEC ? kByFetch : 0);

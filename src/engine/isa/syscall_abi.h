@@ -38,9 +38,10 @@ inline void inheritRegisters(RegisterFile& child, const RegisterFile& parent, ui
   for (unsigned i = 0; i < kGeneralRegisters; ++i) {
     child.set(generalRegister(i), parent.get(generalRegister(i)));
   }
-  for (const Register name : {Register::kFsBase, Register::kMxcsr, Register::kX87Control}) {
+  for (const Register name : {Register::kRflags, Register::kFsBase, Register::kGsBase}) {
     child.set(name, parent.get(name));
   }
+  child.setFloats(parent.floats());
   child.set(Register::kRsp, stack);
   setSyscallResult(child, 0);
 }

@@ -45,7 +45,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
     if (--blocksToChecks_ == 0) periodicChecks(block.pc);
     clock_.addInstructions(block.count);
     if (clock_.timed()) thread_.core().enter(block);
-    if (block.unusual) enterUnusualBlock(block);
+    if (block.abortsRtm) enterUnusualBlock(block);
   }
   [[gnu::always_inline]] void load(uint16_t uop, const Access& access) override {
     if (clock_.timed()) thread_.core().load(uop, access);
@@ -72,7 +72,8 @@ class GuestThread final : public UserMode, public ExecutorClient {
   }
   void syscall() override;
   Timestamp readTimestamp() override;
-  void raise(unsigned vector) override;
+  void raise(Trap trap) override;
+  void refuse(const std::string& why) override;
   void redirect(std::exception_ptr error) override;
 
   // What the kernel asks.
@@ -154,12 +155,6 @@ void GuestThread::periodicChecks(uint64_t pc) {
 
 void GuestThread::enterUnusualBlock(const Block& block) {
   if (rtm_.doomed()) return;
-  if (block.unsupportedPc != 0) {
-    runLoop_.fail(
-        std::make_exception_ptr(RunFailed("unsupported instruction `" + block.unsupported +
-                                          "`, at " + program_.elf().describe(block.unsupportedPc) +
-                                          ": the simulated processor stops at -march=x86-64-v2")));
-  }
   // The abort can come this early: nothing before it in the block could commit, since an RTM
   // instruction ends a block.
   if (rtm_.open()) {
@@ -203,22 +198,14 @@ bool GuestThread::atM5op() const {
   return opcode != nullptr && opcode[0] == 0x0f && opcode[1] == 0x04;
 }
 
-void GuestThread::raise(unsigned vector) {
+void GuestThread::raise(Trap trap) {
   if (rtm_.open()) return rtm_.doom(Rtm::Abort::kFault);
-  switch (vector) {
-    case kDivideError:
-      throw GuestError("integer division by zero, or overflow");
-    case kBreakpoint:
-      throw GuestError("breakpoint");
-    case kInvalidOpcode:
-      throw GuestError(
-          atM5op() ? "an m5op, which only gem5 runs: add --host gem5, or use ROI_BEGIN() instead"
-                   : "invalid or unsupported instruction");
-    case kGeneralProtection:
-      throw GuestError("general protection fault");
-    default:
-      throw GuestError("processor exception " + std::to_string(vector));
-  }
+  throw GuestError("trap " + std::to_string(trap.signal) + (atM5op() ? "m5" : ""));
+}
+
+void GuestThread::refuse(const std::string& why) {
+  if (rtm_.open()) return rtm_.doom(Rtm::Abort::kFault);
+  throw GuestError("unsupported instruction " + why);
 }
 
 void GuestThread::redirect(std::exception_ptr error) {
@@ -297,5 +284,3 @@ std::unique_ptr<UserMode> makeGuestThread(Services& services, Thread& thread, ui
 }
 
 }  // namespace sspsim::engine
-
-SSPSIM_BIND_FRONT_END(sspsim::engine::GuestThread)

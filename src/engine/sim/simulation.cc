@@ -27,16 +27,16 @@ void System::validate(const Settings& settings) const {
 }
 
 Simulation::Simulation(const Guest& guest, const System& system, const Settings& settings,
-                       Boot boot, FrontEnd::Mode mode)
+                       Boot boot, Timing timing)
     : settings_(settings),
-      bare_(mode == FrontEnd::Mode::kBare),
+      bare_(timing == Timing::kNone),
       checking_(settings[kCheck] != 0 && !bare_),
       machine_(system.hardware, settings, stats_, std::move(boot.nvram)),
       program_(guest.binary, guest.arguments, guestDramBytes(settings),
                machine_.hardware().layout().heapBytes()),
       heap_(program_.space().bytes(GuestAddr{kPersistentBase}), settings[kCores],
             checking_ && system.hardware.atomic),
-      frontEnd_(program_.space(), program_.code(), settings, mode),
+      frontEnd_(program_.space(), settings, IsaLevel::kV2),
       kernel_(addHardware(), guest.streams, system.module,
               [this](Thread& thread, uint64_t pc) { return makeUserMode(thread, pc); }),
       setup_(services_, boot.recovered, bare_) {

@@ -47,11 +47,13 @@ struct GuestExited : RunFailed {
 // One run of one guest on one machine. It builds every layer, and offers their parts as services.
 class Simulation {
  public:
+  // kNone runs all of a single thread as untimed set-up. It is the yardstick of speed.
+  enum class Timing : uint8_t { kCycles, kNone };
   // Called several times a second.
   using Progress = std::function<void(bool measuring, uint64_t instructions, uint64_t sections)>;
 
   Simulation(const Guest& guest, const System& system, const Settings& settings, Boot boot,
-             FrontEnd::Mode mode = FrontEnd::Mode::kReporting);
+             Timing timing = Timing::kCycles);
 
   // Before run(): has a thread of the kernel's run this in place of the program.
   void replaceProgram(Thread::KernelBody body);

@@ -102,15 +102,6 @@ void Program::buildStack(const std::vector<std::string>& arguments) {
   put(initialStack_, words.data(), words.size() * kWordBytes);
 }
 
-std::vector<FrontEnd::Code> Program::code() const {
-  std::vector<FrontEnd::Code> code;
-  for (const ElfFile::Segment& segment : elf_.segments()) {
-    if (isCode(segment))
-      code.push_back({segment.address, elf_.contents(segment), segment.fileBytes});
-  }
-  return code;
-}
-
 uint64_t Program::moveBreak(uint64_t wanted, uint64_t mostBytes) {
   if (wanted < initialBreak_ || wanted - initialBreak_ > mostBytes) return break_;
   const uint64_t from = roundUp(break_, kPageBytes), to = roundUp(wanted, kPageBytes);

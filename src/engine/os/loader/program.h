@@ -21,7 +21,6 @@ class Program {
   AddressSpace& space() { return space_; }
   const AddressSpace& space() const { return space_; }
   uint64_t initialStack() const { return initialStack_; }
-  std::vector<FrontEnd::Code> code() const;
   // brk. Returns the break, which stays where it was unless the data segment can have that size.
   uint64_t moveBreak(uint64_t wanted, uint64_t mostBytes);
 

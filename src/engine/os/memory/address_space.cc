@@ -7,7 +7,7 @@
 namespace sspsim::engine {
 
 AddressSpace::AddressSpace(uint64_t dramBytes, uint64_t codeBytes, uint64_t heapBytes)
-    : GuestMemory(dramBytes, codeBytes, heapBytes),
+    : GuestMemory(dramBytes, heapBytes),
       nextFrame_(codeBytes / kPageBytes),
       framesEnd_(dramBytes / kPageBytes) {}
 
@@ -225,11 +225,6 @@ uint64_t AddressSpace::endOfUse() const {
   for (const Page page : touchedHeapPages()) end = raw(page) + 1;
   loaded_.forEach([&](Page page, bool /*unused*/) { end = std::max(end, raw(page) + 1); });
   return end;
-}
-
-uint64_t AddressSpace::virtualOf(GuestAddr address) const {
-  const uint64_t offset = raw(address) % kPageBytes;
-  return *virtuals_.find(GuestAddr{raw(address) - offset}) + offset;
 }
 
 std::vector<Page> AddressSpace::touchedHeapPages() const {

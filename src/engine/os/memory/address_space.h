@@ -56,8 +56,7 @@ class AddressSpace : public GuestMemory {
 
   // Gives an anonymous page its frame on first use.
   std::optional<Translation> translate(uint64_t address, unsigned needed) override;
-  std::optional<GuestAddr> targetOf(uint64_t address) const override;
-  uint64_t virtualOf(GuestAddr address) const override;
+  std::optional<GuestAddr> targetOf(uint64_t address) const;
   // As targetOf, but empty unless that is persistent memory.
   std::optional<GuestAddr> persistentTargetOf(uint64_t address) const;
   // Where an anonymous page that has been used is. It changes nothing.

@@ -18,7 +18,7 @@ class PageFaults {
   void handle(Thread& thread, const PageFault& fault) const {
     if (Pager* pager = space_.pagerAt(fault.address)) {
       const std::optional<std::string> refusal = pager->fault(thread, fault.address, fault.needed);
-      if (!refusal) return thread.executor().retryInstruction();
+      if (!refusal) return thread.executor().continueAt(thread.executor().pc());
       if (!signals_.handlesFaults(thread)) throw GuestError(fault.what() + (": " + *refusal));
     }
     signals_.deliver(thread, fault);

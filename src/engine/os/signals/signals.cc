@@ -112,7 +112,7 @@ void Signals::deliver(Thread& thread, const PageFault& fault) {
   frame.context.stack = describeAlternateStack(thread);
   frame.context.mask = state.blocked;
   try {
-    thread.memory().write(place.floats, executor.floats());
+    thread.memory().write(place.floats, executor.floats().legacy);
     thread.memory().write(place.frame, frame);
   } catch (const SyscallError&) {
     throw GuestError(fault.what() + std::string(", with no room on the stack for the handler"));
@@ -132,7 +132,7 @@ uint64_t Signals::returnFromHandler(Thread& thread) {
   Executor& executor = thread.executor();
   try {
     const auto frame = thread.memory().read<SignalFrame>(SignalFrame::addressAtReturn(executor));
-    executor.setFloats(thread.memory().read<FloatState>(frame.floatsAddress()));
+    executor.setFloats({thread.memory().read<_libc_fpstate>(frame.floatsAddress()), {}, {}});
     executor.continueAt(frame.restore(executor));
     stateOf(thread).blocked = frame.context.mask;
   } catch (const SyscallError&) {

@@ -1,0 +1,139 @@
+#include "engine/frontend/native/native_executor.h"
+
+#include <new>
+#include <utility>
+
+namespace sspsim::engine {
+namespace {
+
+const Parameter kShortcuts{"sim.shortcuts",
+                           Kind::kFlag,
+                           1,
+                           {0, 1},
+                           "Most loads and stores bypass the front end's general path. It changes "
+                           "no stat, only the host's time."};
+
+constexpr size_t kStackBytes = 2 * kMiB;
+constexpr uint64_t kTrapFlag = 0x100, kAlignmentFlag = 0x40000;
+
+}  // namespace
+
+FrontEnd::FrontEnd(GuestMemory& memory, const Settings& settings, IsaLevel level)
+    : shared_(new Shared{memory, level, settings[kShortcuts] != 0, BlockCache(memory)}) {}
+
+FrontEnd::~FrontEnd() = default;
+
+NativeExecutor::NativeExecutor(FrontEnd::Shared& shared, ExecutorClient& client,
+                               const Helpers& helpers)
+    : shared_(shared),
+      client_(client),
+      stack_(kStackBytes),
+      context_(*new (&stack_[kStackBytes - sizeof(Context)]) Context{{}, this, helpers}),
+      pages_(shared.memory, shared.shortcuts) {
+  mprotect(stack_.data(), kPageBytes, PROT_NONE);
+}
+
+// Whatever is on the executor's stack is abandoned, so none of it may have anything to destroy.
+void NativeExecutor::run(uint64_t pc) {
+  asm volatile("mov %0, %%rsp; call *%1; jmp *%%rax"
+               :
+               : "c"(&context_), "a"(context_.helpers.enter), "D"(this), "S"(pc)
+               : "memory");
+  __builtin_unreachable();
+}
+
+void NativeExecutor::flushStaleTranslations() {
+  if (std::exchange(stale_, false)) pages_.clear();
+}
+
+void NativeExecutor::keepError() {
+  leaving_ = true;
+  error_ = std::current_exception();
+}
+
+void NativeExecutor::leave() {
+  client_.redirect(std::exchange(error_, nullptr));
+  flushStaleTranslations();
+  leaving_ = false;
+  run(nextPc_);
+}
+
+const uint8_t* NativeExecutor::openAny(NativeExecutor* self, uint64_t address, const Site* site) {
+  const uint8_t* bytes = nullptr;
+  self->guarded(site, [&] { bytes = self->data_.open(*site, address); });
+  return bytes;
+}
+
+const uint8_t* NativeExecutor::closeAny(NativeExecutor* self, uint64_t address, const Site* site) {
+  self->guarded(site, [&] { self->data_.close(*site, address); });
+  return nullptr;
+}
+
+const uint8_t* NativeExecutor::special(NativeExecutor* self, uint64_t address, const Site* site) {
+  self->guarded(site, [&] { self->carryOut(*site, address); });
+  return nullptr;
+}
+
+void NativeExecutor::carryOut(const Site& site, uint64_t address) {
+  using Kind = Form::Kind;
+  switch (site.kind) {
+    case Kind::kFlush:
+      return client_.flush(site.uop, address);
+    case Kind::kEnter:
+      push(site, address, get(Register::kRbp));
+      if (leaving_) return;
+      set(Register::kRbp, address);
+      return set(Register::kRsp, get(Register::kRsp) - site.immediate);
+    case Kind::kPushFlags:
+      return push(site, address, get(Register::kRflags));
+    case Kind::kPopFlags:
+      return popFlags(site, address);
+    case Kind::kSyscall:
+      set(Register::kRcx, site.next);
+      set(Register::kR11, get(Register::kRflags));
+      return client_.syscall();
+    case Kind::kCpuid:
+      return executeCpuid(*this, shared_.level);
+    case Kind::kXgetbv:
+      if (static_cast<uint32_t>(get(Register::kRcx)) != 0) return client_.raise(Trap::kProtection);
+      set(Register::kRax, kStateComponents);
+      return set(Register::kRdx, 0);
+    case Kind::kTimestamp:
+    case Kind::kTimestampAndCore:
+      return readTimestamp(site.kind == Kind::kTimestampAndCore);
+    case Kind::kRtm:
+      return client_.executeRtm(*block_);
+    case Kind::kBreakpoint:
+      return client_.raise(Trap::kBreakpoint);
+    case Kind::kInvalid:
+      return client_.raise(Trap::kInvalid);
+    case Kind::kUnsupported:
+      return client_.refuse(block_->refusal);
+    default:
+      return client_.raise({context_.trapSignal, context_.trapCode});
+  }
+}
+
+void NativeExecutor::push(const Site& site, uint64_t address, uint64_t value) {
+  std::memcpy(context_.bufferFor(site, address), &value, site.use.size);
+  data_.close(site, address);
+}
+
+void NativeExecutor::popFlags(const Site& site, uint64_t address) {
+  uint64_t flags = get(Register::kRflags);
+  std::memcpy(&flags, data_.open(site, address), site.use.size);
+  if (leaving_) return;
+  if ((flags & (kTrapFlag | kAlignmentFlag)) != 0) {
+    return client_.refuse("`popf`: the simulated processor neither steps nor checks alignment");
+  }
+  set(Register::kRflags, flags);
+}
+
+void NativeExecutor::readTimestamp(bool withCore) {
+  const auto [cycles, core] = client_.readTimestamp();
+  set(Register::kRax, static_cast<uint32_t>(cycles));
+  set(Register::kRdx, cycles >> 32);
+  if (withCore) set(Register::kRcx, core);
+}
+
+}  // namespace sspsim::engine
