@@ -37,6 +37,27 @@ def objects(builder, sources, folder, **overrides):
     ]
 
 
+def objects_by_folder(builder, root):
+    """Compiles each folder as one file, which takes half the time. So two of its files cannot use
+    one name, even in unnamed namespaces. Those that users add a file to are left out of that."""
+    folders = {}
+    for source in sorted(Path(root).rglob("*.cc")):
+        (alone,) = objects(builder, [source], "host")  # compile-commands lists these
+        folders.setdefault(source.parent, {})[source] = alone
+    made = []
+    for folder, sources in folders.items():
+        if len(sources) == 1 or folder.name in ("replacement", "devices"):
+            made += sources.values()
+            continue
+        whole = BUILD / "folders" / f"{folder}.cc"
+        text = "".join(f'#include "{source.relative_to("src")}"\n' for source in sources)
+        if not whole.exists() or whole.read_text(encoding="utf-8") != text:
+            whole.parent.mkdir(parents=True, exist_ok=True)
+            whole.write_text(text, encoding="utf-8")
+        made.append(builder(str(whole), SHCXXCOMSTR=f"compiling {folder}"))
+    return made
+
+
 def system_includes(*folders):
     """Flags that keep other projects' headers out of the warnings and the dependency scan."""
     return [flag for folder in folders for flag in ("-isystem", str(folder))]
@@ -97,7 +118,7 @@ simulator = objects(
     Path("src/persist").rglob("*.cc"),
     "host",
     CXXFLAGS=host["CXXFLAGS"] + exported,
-) + objects(host.SharedObject, Path("src/engine").rglob("*.cc"), "host")
+) + objects_by_folder(host.SharedObject, "src/engine")
 bindings = objects(
     host.SharedObject,
     [Path("src/sspsim/bindings.cc")],

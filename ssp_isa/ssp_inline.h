@@ -8,6 +8,7 @@
 #include "ssp_abi.h"
 
 #ifdef __cplusplus
+#include <new>
 #include <type_traits>
 extern "C" {
 #endif
@@ -91,6 +92,21 @@ SSP_INLINE void ssp_end(void) {
   if (ssp_thread.state == 1 ? ssp_commit_fails() : ssp_close()) ssp_restart();
 }
 
+#define SSP_PASTE(first, second) first##second
+#define SSP_JOIN(first, second) SSP_PASTE(first, second)
+/* BEGIN as an expression, whose value is zero. */
+#define SSP_BEGIN_BLOCK() \
+  __extension__({         \
+    SSP_BEGIN(0);         \
+    0;                    \
+  })
+
+/* ATOMIC_ABORT() may have closed the section already. */
+SSP_INLINE void ssp_end_block(const int* unused) {
+  (void)unused;
+  if (ssp_thread.state & SSP_STATE_DEPTH) ssp_end();
+}
+
 SSP_INLINE int ssp_in_hardware_section(void) { return (int32_t)ssp_thread.state > 0; }
 
 /* Runs `action`, which writes [start, start + size), as an atomic store. */
@@ -125,7 +141,23 @@ SSP_INLINE void ssp_store(T* to, Value value) {
 }
 
 #define SSP_STORE(ptr, ...) ssp_store((ptr), __VA_ARGS__)
+
+#define SSP_BLOCK(name)                                                         \
+  if (const int name __attribute__((cleanup(ssp_end_block))) = SSP_BEGIN_BLOCK(); false) { \
+  } else
+
+[[noreturn]] SSP_INLINE void ssp_no_room() {
+#ifdef __cpp_exceptions
+  throw std::bad_alloc();
 #else
+  __builtin_abort();
+#endif
+}
+#else
+/* Only a `for` can declare a variable for the statement that follows it. */
+#define SSP_BLOCK(name) \
+  for (int name __attribute__((cleanup(ssp_end_block))) = SSP_BEGIN_BLOCK(); !name; name = 1)
+
 #define SSP_STORE(ptr, ...)                                            \
   do {                                                                 \
     __extension__ __auto_type ssp_to_ = (ptr);                         \

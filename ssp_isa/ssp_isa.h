@@ -13,6 +13,10 @@
 /* The outermost END returns once the section is durable. */
 #define ATOMIC_END() ssp_end()
 
+/* ATOMIC { ... } is a section that ends however the block is left. In C, `break` and `continue`
+ * leave only this block, as if it were a loop; in C++ they reach the loop around it. */
+#define ATOMIC SSP_BLOCK(SSP_JOIN(ssp_block_, __COUNTER__))
+
 /* Drops the heap stores of the whole section and closes it, however deeply it is nested. */
 #define ATOMIC_ABORT() ssp_abort()
 
@@ -77,6 +81,30 @@ const struct ssp_fallback_handler* ssp_set_fallback_handler(
 
 #ifdef __cplusplus
 }
+
+/* Puts a standard container's elements in the persistent heap. */
+template <class T>
+struct pm_allocator {
+  using value_type = T;
+
+  pm_allocator() = default;
+  template <class Other>
+  pm_allocator(const pm_allocator<Other>& /*other*/) noexcept {}
+
+  T* allocate(size_t count) {
+    static_assert(alignof(T) <= 64, "pm_alloc aligns a block to a line");
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may well be a pointer.
+    void* block = count <= SIZE_MAX / sizeof(T) ? pm_alloc(count * sizeof(T)) : nullptr;
+    if (block == nullptr) ssp_no_room();
+    return static_cast<T*>(block);
+  }
+  void deallocate(T* block, size_t /*count*/) noexcept { pm_free(block); }
+
+  template <class Other>
+  bool operator==(const pm_allocator<Other>& /*other*/) const noexcept { return true; }
+  template <class Other>
+  bool operator!=(const pm_allocator<Other>& /*other*/) const noexcept { return false; }
+};
 #endif
 
 #endif

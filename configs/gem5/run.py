@@ -39,6 +39,7 @@ def parse() -> argparse.Namespace:
     add("--image", default="", metavar="FILE", help="a heap to load and recover, and to save")
     add("--keep-image", action="store_true", help="only read the image")
     add("--crash-at", type=int, default=0, metavar="N", help="cut power at the Nth NVRAM write")
+    add("--env", action="append", default=[], metavar="KEY=VALUE", help="for the guest")
     add("--input", default="cin", metavar="FILE", help="the guest's stdin")
     add("--output", default="cout", metavar="FILE", help="the guest's stdout")
     add("--errout", default="cerr", metavar="FILE", help="the guest's stderr")
@@ -92,7 +93,8 @@ def main() -> int:
     machine = load_machine(options)
     streams = {name: getattr(options, name) for name in ("input", "output", "errout")}
     binary, *arguments = options.command
-    process = objects.Process(executable=binary, cmd=[Path(binary).name, *arguments], **streams)
+    command = [Path(binary).name, *arguments]
+    process = objects.Process(executable=binary, cmd=command, env=options.env, **streams)
     system = systems.build(machine, process)
     if not options.stock:
         systems.add_design(

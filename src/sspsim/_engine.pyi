@@ -24,6 +24,15 @@ class ImageDraft:
 
     def release(self) -> None: ...
 
+class Command:
+    def __init__(
+        self, binary: bytes, arguments: list[bytes], environment: list[bytes], installed_as: bytes
+    ) -> None: ...
+
+class BinaryInfo(TypedDict):
+    dynamic: bool
+    needs_v3: bool  # as its notes say
+
 class ParameterInfo(TypedDict):
     name: str
     kind: Kind
@@ -48,6 +57,8 @@ class Outcome(TypedDict):
     host_seconds: float  # likewise
     read: NotRequired[list[str]]  # the parameters that the run asked for
     power_cut: NotRequired[bool]  # the run ended at `crash_at`
+    stopped_early: NotRequired[bool]  # at the end of sim.measure
+    remarks: NotRequired[list[str]]  # for the user, such as the system calls that are not simulated
     refused_write: NotRequired[bytes]  # the latest path that the guest was not allowed to change
     found: NotRequired[list[bytes]]  # the image's DAX files, and b"" if pm_alloc's heap is in use
     spans: NotRequired[list[tuple[str, str, int, int]]]  # track, name, start and end in cycles
@@ -66,7 +77,8 @@ class Example(TypedDict):
     writes: list[str]
 
 class Search(TypedDict):
-    exit_status: int  # the guest's own; unless it is 0, there is nothing else
+    exit_status: int  # the guest's own; unless it is 0, there are only the remarks
+    remarks: list[str]
     stats: dict[str, int]  # of the recorded run; empty if checking mode stopped it
     read: list[str]
     points_in_run: int
@@ -88,6 +100,7 @@ def parameters() -> list[ParameterInfo]: ...
 def stats() -> list[StatInfo]: ...
 def designs() -> list[DesignInfo]: ...
 def faults() -> list[FaultInfo]: ...
+def inspect(binary: bytes) -> BinaryInfo: ...
 def load_plugin(path: bytes) -> None: ...
 def declare_runtime(name: str, meaning: str, geometry: list[str], module: str) -> None: ...
 def declare_fault(name: str, design: str, meaning: str) -> None: ...
@@ -99,8 +112,7 @@ def validate(design: str, settings: dict[str, int]) -> None:
     """Raise BadInput if the values, each within its own range, make no machine together."""
 
 def run(
-    binary: bytes,
-    arguments: list[bytes],
+    command: Command,
     design: str,
     settings: dict[str, int],
     *,
@@ -129,8 +141,7 @@ def replay(
     time in cycles of the memory's clock; `cycles` is when the last one ended."""
 
 def crash(
-    binary: bytes,
-    arguments: list[bytes],
+    command: Command,
     design: str,
     settings: dict[str, int],
     *,
@@ -149,5 +160,5 @@ def crash(
     `progress(searching, done, total)` counts points, or instructions while a run is recorded.
     """
 
-def run_bare(binary: str, arguments: list[str], settings: dict[str, int]) -> float:
-    """Host seconds of the measured region under Unicorn with empty block and memory callbacks."""
+def run_untimed(command: Command, settings: dict[str, int]) -> float:
+    """Host seconds of the measured region when all of it runs as untimed set-up does."""

@@ -146,23 +146,37 @@ Streams streamsOf(int in, int out, int error, const py::object& locate) {
   return streams;
 }
 
-py::dict run(const std::string& binary, const std::vector<std::string>& arguments,
+// Without the interpreter's lock. A failure's message ends with the remarks, which may explain it.
+template <typename Work>
+auto simulate(const Remarks& remarks, Work work) {
+  try {
+    const py::gil_scoped_release unlocked;
+    return work();
+  } catch (const RunFailed& error) {
+    if (remarks.all().empty() || dynamic_cast<const GuestExited*>(&error) != nullptr) throw;
+    std::string message = error.what();
+    for (const std::string& remark : remarks.all()) message += "; before that, " + remark;
+    throw RunFailed(message);
+  }
+}
+
+py::dict run(const Command& command,
              const std::string& design, const Values& values, int in, int out, int error,
              const py::object& locate, const py::object& progress, const std::string& image,
              const std::string& saveAs, uint64_t crashAt, bool trace, bool memoryTrace,
              const std::vector<std::string>& folders) {
   const Settings settings(values);
-  Guest guest{binary, arguments, streamsOf(in, out, error, locate)};
+  Remarks remarks;
+  Guest guest{command, streamsOf(in, out, error, locate), &remarks};
   guest.streams.folders = folders;
   Timeline timeline{trace ? settings : Settings()};
   RequestTrace requests{Settings(values)};
-  const Outcome outcome = [&] {
-    const py::gil_scoped_release unlocked;
+  const Outcome outcome = simulate(remarks, [&] {
     return runGuest(
         guest, DesignInfo::named(design), settings,
         {image, saveAs, crashAt, trace ? &timeline : nullptr, memoryTrace ? &requests : nullptr},
         reportTo(progress));
-  }();
+  });
   py::list spans;
   for (const Timeline::Span& span : timeline.take()) {
     spans.append(py::make_tuple(span.track, span.name, span.start, span.end));
@@ -174,7 +188,9 @@ py::dict run(const std::string& binary, const std::vector<std::string>& argument
       "requests"_a = py::dict("dram"_a = requests.text(kDram), "nvram"_a = requests.text(kNvram)),
       "exit_status"_a = outcome.exitStatus, "stats"_a = outcome.stats.byName(),
       "host_seconds"_a = outcome.hostSeconds, "power_cut"_a = outcome.powerWasCut,
-      "refused_write"_a = py::bytes(outcome.refusedWrite));
+      "refused_write"_a = py::bytes(outcome.refusedWrite),
+ "remarks"_a = textOf(remarks.all()), "stopped_early"_a = outcome.stoppedEarly,
+ "provenance"_a = py::dict("isa"_a = outcome.level == IsaLevel::kV3 ? "x86-64-v3" : "x86-64-v2"));
 }
 
 py::dict replayRequests(const std::string& memory, const Values& settings,
@@ -207,7 +223,7 @@ py::dict describe(const SearchReport& report, const Settings& settings) {
       "recovery_writes"_a = report.recoveryWrites);
 }
 
-py::dict crash(const std::string& binary, const std::vector<std::string>& arguments,
+py::dict crash(const Command& command,
                const std::string& design, const Values& values, int input, int output,
                const py::object& locate, uint64_t points, uint64_t subsets, uint64_t chains,
                const std::vector<std::pair<uint64_t, uint64_t>>& only, const std::string& fault,
@@ -217,25 +233,29 @@ py::dict crash(const std::string& binary, const std::vector<std::string>& argume
       points, subsets, chains, {}, fault.empty() ? nullptr : &Fault::named(fault, info)};
   for (const auto& [point, subset] : only) options.only.push_back({point, subset});
   const Settings settings(values);
-  const Guest guest{binary, arguments, streamsOf(input, output, output, locate)};
+  Remarks remarks;
+  const Guest guest{
+      command, streamsOf(input, output, output, locate), &remarks};
+  py::dict found;
   try {
-    const SearchReport report = [&] {
-      const py::gil_scoped_release unlocked;
+    const auto search = [&] {
       return searchCrashes(guest, info, settings, options, reportTo(progress));
-    }();
-    return describe(report, settings);
+    };
+    found = describe(simulate(remarks, search), settings);
   } catch (const GuestExited& exit) {
-    return py::dict("exit_status"_a = exit.status);
+    found["exit_status"] = exit.status;
   }
+  found["remarks"] = textOf(remarks.all());
+  return found;
 }
 
-double runBare(const std::string& binary, const std::vector<std::string>& arguments,
+double runUntimed(const Command& command,
                const Values& settings) {
   const Outcome outcome =
-      Simulation({binary, arguments, {-1, -1, 2}}, System::of(DesignInfo::named("none")),
+      Simulation({command, {-1, -1, 2}}, System::of(DesignInfo::named("none")),
                  Settings(settings), {}, Simulation::Timing::kNone)
           .run(nullptr);
-  if (outcome.exitStatus != 0) throw RunFailed("the guest failed under the bare front end");
+  if (outcome.exitStatus != 0) throw RunFailed("the guest failed in the untimed run");
   return outcome.hostSeconds;
 }
 
@@ -250,6 +270,12 @@ PYBIND11_MODULE(_engine, module) {
       .def("path", [](const ImageDraft& draft) { return textOf(draft.path()); })
       .def("publish", [](ImageDraft& draft) { return textOf(draft.publish()); })
       .def("release", &ImageDraft::release);
+  py::class_<Command>(module, "Command")
+      .def(py::init<std::string, std::vector<std::string>, std::vector<std::string>, std::string>());
+  module.def("inspect", [](const std::string& binary) {
+    const ElfFile elf(binary);
+    return py::dict("dynamic"_a = !elf.interpreter().empty(), "needs_v3"_a = elf.needsV3());
+  });
   Cipher::installed() = std::make_unique<PythonCipher>();
   module.def("parameters", listParameters);
   module.def("stats", listStats);
@@ -257,7 +283,7 @@ PYBIND11_MODULE(_engine, module) {
   module.def("validate", [](const std::string& design, const Values& settings) {
     System::of(DesignInfo::named(design)).validate(Settings(settings));
   });
-  module.def("run", run, "binary"_a, "arguments"_a, "design"_a, "settings"_a, py::kw_only(),
+  module.def("run", run, "command"_a, "design"_a, "settings"_a, py::kw_only(),
              "stdin"_a = -1, "stdout"_a = 1, "stderr"_a = 2, "locate"_a = py::none(),
              "progress"_a = py::none(), "image"_a = "", "save_as"_a = "", "crash_at"_a = 0,
              "trace"_a = false, "memory_trace"_a = false,
@@ -278,10 +304,10 @@ PYBIND11_MODULE(_engine, module) {
                          meaning);
       });
   module.def("faults", listFaults);
-  module.def("crash", crash, "binary"_a, "arguments"_a, "design"_a, "settings"_a, py::kw_only(),
+  module.def("crash", crash, "command"_a, "design"_a, "settings"_a, py::kw_only(),
              "stdin"_a, "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "only"_a,
              "fault"_a, "progress"_a);
-  module.def("run_bare", runBare);
+  module.def("run_untimed", runUntimed);
 }
 
 }  // namespace sspsim::engine

@@ -14,6 +14,9 @@
 /* A transaction touches two pages or more, so this fills 64 TLBs of 64 entries, or 8 of 1,024. */
 #define WARMUP 4096
 
+/* The engine then announces x86-64-v2, so that the C library runs the same routines on any host. */
+__asm__(".globl sspsim_baseline\n.set sspsim_baseline, 0");
+
 struct options options = {.threads = 1,
                           .tx = 100000,
                           .warmup = UNSET,

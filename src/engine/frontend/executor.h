@@ -4,7 +4,6 @@
 
 #include <exception>
 #include <memory>
-#include <string>
 
 #include "engine/core/block.h"
 #include "engine/frontend/guest_memory.h"
@@ -46,8 +45,7 @@ class ExecutorClient {
   virtual Timestamp readTimestamp() = 0;
   // For these two the client throws, or calls continueAt.
   virtual void raise(Trap trap) = 0;
-  // The simulated processor lacks the instruction. `why` names it.
-  virtual void refuse(const std::string& why) = 0;
+  virtual void refuse(const Refusal& refusal) = 0;
 
   // The thread has left its instruction. `error` is a PageFault, or what a call above threw, or
   // null. When this returns, the thread goes on where continueAt last said. It must not throw.
@@ -63,7 +61,7 @@ class Executor : public RegisterFile {
   virtual const Block* block() const = 0;
   // The first micro-op of the instruction at pc(); Block::kNoUop if that is not in the block.
   uint16_t currentUop() const {
-    const Instruction* instruction = block()->instructionAt(pc());
+    const Instruction* instruction = block() != nullptr ? block()->instructionAt(pc()) : nullptr;
     return instruction != nullptr ? instruction->firstUop : Block::kNoUop;
   }
 
@@ -90,6 +88,8 @@ class FrontEnd {
  public:
   FrontEnd(GuestMemory& memory, const Settings& settings, IsaLevel level);
   ~FrontEnd();
+
+  IsaLevel level() const;
 
   // binding.h defines this, for the one client that it binds.
   template <typename Client>

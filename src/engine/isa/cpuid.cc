@@ -47,6 +47,12 @@ Leaf leafOf(uint32_t leaf, uint32_t subleaf, IsaLevel level) {
 
 }  // namespace
 
+std::string cpuinfoFlags(IsaLevel level) {
+  return "fpu tsc cx8 cmov clflush mmx fxsr sse sse2 syscall nx rdtscp lm pni pclmulqdq ssse3 cx16 "
+         "sse4_1 sse4_2 popcnt aes lahf_lm rtm clflushopt clwb" +
+         std::string(level == IsaLevel::kV3 ? " fma movbe xsave avx f16c abm bmi1 avx2 bmi2" : "");
+}
+
 bool hostHasV3() {
   static const bool kHas = [] {
     const auto ask = [](uint32_t number) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "engine/isa/registers.h"
 
 namespace sspsim::engine {
@@ -11,6 +13,8 @@ enum class IsaLevel : uint8_t { kV2, kV3 };
 constexpr uint32_t kStateComponents = 7, kAvxComponent = 4;
 
 void executeCpuid(RegisterFile& registers, IsaLevel level);
+// The features that cpuid announces, as /proc/cpuinfo names them.
+std::string cpuinfoFlags(IsaLevel level);
 bool hostHasV3();
 
 }  // namespace sspsim::engine

@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <string>
 
 #include "persist/errors.h"
 
@@ -21,19 +22,28 @@ struct Trap {
 inline constexpr Trap Trap::kBreakpoint{SIGTRAP, SI_KERNEL}, Trap::kInvalid{SIGILL, ILL_ILLOPN},
     Trap::kProtection{SIGSEGV, SI_KERNEL};
 
+// An instruction that the simulated processor lacks.
+struct Refusal {
+  std::string instruction;
+  const char* reason = nullptr;
+};
+
 // An access that the page table refuses. It ends the run unless something handles it.
 struct PageFault : GuestError {
   PageFault(uint64_t address, unsigned needed)
-      : GuestError("segmentation fault: " + (describeAccess(needed) + hex(address))),
+      : GuestError("segmentation fault: " + describe(address, needed)),
         address(address),
         needed(needed) {}
+
+  std::string access() const { return describe(address, needed); }
 
   uint64_t address;
   unsigned needed;  // PROT_READ, PROT_WRITE or PROT_EXEC.
 
  private:
-  static const char* describeAccess(unsigned needed) {
-    return needed == PROT_EXEC ? "jump to " : (needed == PROT_WRITE ? "write to " : "read of ");
+  static std::string describe(uint64_t address, unsigned needed) {
+    return (needed == PROT_EXEC ? "jump to " : (needed == PROT_WRITE ? "write to " : "read of ")) +
+           hex(address);
   }
 };
 

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "engine/isa/faults.h"
 #include "engine/isa/registers.h"
 
 namespace sspsim::engine {
@@ -94,7 +94,7 @@ struct Form {
   uint64_t immediate = 0;  // Also the size of kEnter's frame.
   bool mayTrap = false;    // `host` can raise an exception other than a page fault.
   bool endsBlock = false;
-  std::string refusal;  // Of kUnsupported: the instruction, and why.
+  Refusal refusal{};  // Of kUnsupported.
 };
 
 }  // namespace sspsim::engine

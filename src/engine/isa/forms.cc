@@ -55,8 +55,9 @@ class Builder {
   Form build(bool hostHasV3) && {
     form_.pc = insn_.instruction().address;
     form_.next = insn_.next();
-    form_.refusal = refusalOf(insn_, encoding_, hostHasV3);
-    form_.kind = form_.refusal.empty() ? kind() : Kind::kUnsupported;
+    const char* const reason = reasonToRefuse(insn_, encoding_, hostHasV3);
+    if (reason != nullptr) form_.refusal = {insn_.text(), reason};
+    form_.kind = reason == nullptr ? kind() : Kind::kUnsupported;
     form_.endsBlock = form_.kind == Kind::kUnsupported ||
                       insn_.named("j* call ret loop* pause syscall popf* int3 ud*") ||
                       form_.kind == Kind::kRtm;

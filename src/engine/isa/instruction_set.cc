@@ -65,24 +65,22 @@ bool isVector(const Disassembly& instruction) {
   return vector;
 }
 
-std::string refusalOf(const Disassembly& instruction, const Encoding& encoding, bool hostHasV3) {
-  if (isHint(encoding)) return "";
+const char* reasonToRefuse(const Disassembly& instruction, const Encoding& encoding, bool hostHasV3) {
+  if (isHint(encoding)) return nullptr;
   const bool general = instruction.named(kGeneral), ofV3 = instruction.named(kGeneralOfV3);
   const bool known = general || ofV3 || instruction.isString() || instruction.isX87() ||
                      isVector(instruction);
-  const auto refuse = [&](const char* why) { return "`" + instruction.text() + "`: " + why; };
   if (!known || !hasOnlyUsersRegisters(instruction) || isBeyondV3(instruction, encoding)) {
-    return refuse("the simulated processor stops at -march=x86-64-v3, in user mode");
+    return "the simulated processor stops at -march=x86-64-v3, in user mode";
   }
   if (isOddlySized(instruction, encoding) || isFar(instruction, encoding)) {
-    return refuse("the simulated processor lacks this form of it");
+    return "the simulated processor lacks this form of it";
   }
   if (!hostHasV3 && (ofV3 || encoding.isVex())) {
-    return refuse(
-        "it needs x86-64-v3, and this host's processor lacks that; use a newer host, or build the "
-        "program with -march=x86-64-v2");
+    return "it needs x86-64-v3, and this host's processor lacks that; use a newer host, or build the "
+        "program with -march=x86-64-v2";
   }
-  return "";
+  return nullptr;
 }
 
 }  // namespace sspsim::engine

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <string>
-
 #include "engine/isa/disassembly.h"
 #include "engine/isa/encoding.h"
 
 namespace sspsim::engine {
 
-// Why the simulated processor does not run this instruction, or empty if it does. The host will
+// Why the simulated processor does not run this instruction, or null if it does. The host will
 // execute what passes, so whatever is not known to touch only the guest's state is refused.
-std::string refusalOf(const Disassembly& instruction, const Encoding& encoding, bool hostHasV3);
+const char* reasonToRefuse(const Disassembly& instruction, const Encoding& encoding, bool hostHasV3);
 
 // A no-op or a prefetch, whatever its operand.
 bool isHint(const Encoding& encoding);

@@ -8,10 +8,31 @@
 
 namespace sspsim::engine {
 
+// The x87 and vector registers. While the vectors' upper halves are zero it has only fxsave's part,
+// which Linux takes to mean that.
+struct SavedFloats {
+  SavedFloats() = default;
+  explicit SavedFloats(const FloatState& floats);
+
+  // What its first part says that it has.
+  size_t bytes() const;
+
+  FloatState state{};
+  uint32_t endMark = 0;
+};
+
 struct SignalFrame {
+  struct Cause {
+    static Cause of(Trap trap, uint64_t pc);
+    static Cause of(Trap trap, const PageFault& fault);
+    uint64_t address() const { return reinterpret_cast<uint64_t>(info.si_addr); }
+
+    siginfo_t info;
+    greg_t vector = 0, errorCode = 0;
+  };
   // Where the two parts go, below the top of a stack.
   struct Place {
-    explicit Place(uint64_t top);
+    Place(uint64_t top, const SavedFloats& saved);
     uint64_t floats, frame;
   };
 
@@ -20,9 +41,8 @@ struct SignalFrame {
   // Where the frame is when its handler has returned.
   static uint64_t addressAtReturn(const RegisterFile& registers);
 
-  // `mapped` says whether the address has a mapping, which then forbids the access.
-  void describe(const PageFault& fault, bool mapped);
-  void save(const RegisterFile& registers, Place place);
+  // `pc` is where the interrupted code will go on.
+  void save(const Cause& cause, const RegisterFile& registers, uint64_t pc, Place place);
   // Sets the registers that the handler starts with, but for its address.
   void prepareHandler(RegisterFile& registers, Place place) const;
   uint64_t floatsAddress() const { return reinterpret_cast<uint64_t>(context.machine.fpregs); }

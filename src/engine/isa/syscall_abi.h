@@ -13,6 +13,11 @@ struct SyscallError {
   int number;
 };
 
+// Thrown by a system call that a signal has cut short. It fails with EINTR, or is made again.
+struct Interrupted {
+  bool restartsAfterHandler;  // If that has SA_RESTART.
+};
+
 using SyscallArguments = std::array<uint64_t, 6>;
 
 struct SyscallRequest {
@@ -30,8 +35,6 @@ struct SyscallRequest {
 inline void setSyscallResult(RegisterFile& registers, int64_t result) {
   registers.set(Register::kRax, result);
 }
-
-inline uint64_t addressAfterSyscall(const RegisterFile& registers) { return registers.pc() + 2; }
 
 // Gives a new thread the registers with which it returns from its parent's clone.
 inline void inheritRegisters(RegisterFile& child, const RegisterFile& parent, uint64_t stack) {

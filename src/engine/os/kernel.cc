@@ -25,19 +25,20 @@ Kernel::Kernel(Services& services, const Streams& streams, const ModuleInfo* mod
       machine_(services.get<Machine>()),
       syscallLatency_(settings_.cycles(kSyscallLatency)),
       runLoop_(services.get<Scheduler>()),
-      threads_(settings_, services.get<Scheduler>(), services.get<Cores>()),
+      threads_(settings_, services.get<Scheduler>(), services.get<Cores>(), clock_),
       process_({services.get<Scheduler>(), runLoop_, clock_, machine_, space_}, threads_,
                services.get<Program>().elf(), std::move(makeUserMode),
                [this](Thread& thread) { modules_.exiting(thread); }),
       memory_(clock_, space_, machine_, services.get<HeapView>()),
       shootdowns_(settings_, clock_, space_, threads_, services.get<Cores>(), machine_.hardware()),
-      fileSystem_(streams, runLoop_, dax_, guards_, swap_, random_) {
+      hostVolume_(streams, runLoop_, space_, clocks_) {
   // The DRAM behind a CXL link is not for anonymous pages.
   space_.limitFrames(space_.dramBytes() - cxlDramBytes(settings_));
-  fileSystem_.openStreams(files_);
-  services.add(*this, space_, sideEffects_, runLoop_, threads_, process_, futexes_, wallClock_,
-               memory_, shootdowns_, signals_, pageFaults_, dax_, guards_, random_, fileSystem_,
-               files_, modules_);
+  hostVolume_.openStreams(files_);
+  services.add(services, *this, space_, sideEffects_, runLoop_, threads_, process_, futexes_,
+               clocks_, timers_, memory_, shootdowns_, signals_, handlers_, signalTimers_,
+               pageFaults_, dax_, persistentMalloc_, guards_, swap_, random_, fileEvents_,
+               fileLocks_, hostVolume_, kernelVolume_, files_, fileSystem_, limits_, modules_);
   modules_.load(services, module);
 }
 
@@ -45,7 +46,7 @@ const SyscallTable& Kernel::syscalls() {
   static const SyscallTable kTable = [] {
     SyscallTable table;
     for (const auto add :
-         {addFileCalls, addMemoryCalls, addThreadCalls, addSystemCalls, Modules::addSyscalls}) {
+         {addDescriptorCalls, addPathCalls, addWaitingCalls, addMemoryCalls, addThreadCalls, addSignalCalls, addTimeCalls, addSystemCalls, Modules::addSyscalls}) {
       add(table);
     }
     return table;
@@ -61,8 +62,17 @@ void Kernel::syscall(Thread& thread) {
     thread.drainToCurrentInstruction();
     thread.resumeAt(thread.now() + syscallLatency_);
   }
-  setSyscallResult(thread.executor(),
-                   syscalls().call(request.number, request.arguments, thread, services_));
+  timers_.poll(thread.now());
+  std::optional<Interrupted> interrupted;
+  try {
+    setSyscallResult(thread.executor(),
+                     syscalls().call(request.number, request.arguments, thread, services_));
+  } catch (const Interrupted& how) {
+    interrupted = how;
+  }
+  if (interrupted) handlers_.deliverInCall(thread, request.number, *interrupted);
+  signals_.endCall(thread);
+  handlers_.deliver(thread);
 }
 
 }  // namespace sspsim::engine

@@ -22,6 +22,7 @@ Doorbell::Doorbell(Services& services, Thread& thread, Executor& executor, Rtm& 
       heap_(services.get<HeapView>()),
       notes_(services.get<Notes>()),
       region_(services.get<MeasuredRegion>()),
+      window_(services.get<InstructionWindow>()),
       setup_(services.get<UntimedSetup>()),
       thread_(thread),
       executor_(executor),
@@ -91,6 +92,7 @@ void Doorbell::ringPhase(ssp_doorbell bell) {
 }
 
 void Doorbell::changePhase(ssp_doorbell bell) {
+  if (bell <= SSP_BELL_ROI_END) window_.refuseMark();
   switch (bell) {
     case SSP_BELL_SETUP_BEGIN:
       return setup_.begin(thread_);

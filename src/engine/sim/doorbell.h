@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/sim/measured_region.h"
+#include "engine/sim/instruction_window.h"
 #include "engine/sim/rtm.h"
 #include "engine/sim/untimed_setup.h"
 
@@ -30,6 +30,7 @@ class Doorbell {
   HeapView& heap_;
   Notes& notes_;
   MeasuredRegion& region_;
+  const InstructionWindow& window_;
   UntimedSetup& setup_;
   Thread& thread_;
   const Executor& executor_;

@@ -5,6 +5,7 @@
 #include "engine/os/loader/backtrace.h"
 #include "engine/os/threads/deadlock.h"
 #include "engine/sim/doorbell.h"
+#include "engine/sim/instruction_window.h"
 #include "engine/sim/parking.h"
 #include "engine/sim/spin_detector.h"
 
@@ -31,6 +32,9 @@ class GuestThread final : public UserMode, public ExecutorClient {
         heap_(services.get<HeapView>()),
         kernel_(services.get<Kernel>()),
         pageFaults_(services.get<PageFaults>()),
+        handlers_(services.get<SignalHandlers>()),
+        timers_(services.get<Timers>()),
+        window_(services.get<InstructionWindow>()),
         mostInstructions_(services.get<Settings>()[kMostInstructions]),
         thread_(thread),
         startPc_(pc),
@@ -42,7 +46,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
 
   // The access path.
   [[gnu::always_inline]] void enterBlock(const Block& block) override {
-    if (--blocksToChecks_ == 0) periodicChecks(block.pc);
+    if (--blocksToChecks_ == 0 && !periodicChecks(block.pc)) return;
     clock_.addInstructions(block.count);
     if (clock_.timed()) thread_.core().enter(block);
     if (block.abortsRtm) enterUnusualBlock(block);
@@ -73,7 +77,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
   void syscall() override;
   Timestamp readTimestamp() override;
   void raise(Trap trap) override;
-  void refuse(const std::string& why) override;
+  void refuse(const Refusal& refusal) override;
   void redirect(std::exception_ptr error) override;
 
   // What the kernel asks.
@@ -89,6 +93,10 @@ class GuestThread final : public UserMode, public ExecutorClient {
   void endSetup() override { services_.get<UntimedSetup>().end(thread_); }
   bool prepareToYield() override;
   void coreIsWanted(Cycle time) override { parking_.wake(time); }
+  void interrupt(Cycle time) override {
+    blocksToChecks_ = 1;
+    parking_.wake(time);
+  }
   void shootDown(const std::vector<GuestAddr>& stale) override;
   void abortTransaction() override { rtm_.doom(Rtm::Abort::kInterrupt); }
   bool parked() const override { return parking_.parked(); }
@@ -104,12 +112,15 @@ class GuestThread final : public UserMode, public ExecutorClient {
     }
     if (rtm_.open()) rtm_.willStore(access);
   }
-  [[gnu::noinline]] void periodicChecks(uint64_t pc);
+  [[gnu::noinline]] bool periodicChecks(uint64_t pc);
+  bool takeSignals(uint64_t pc);
   [[gnu::noinline]] void enterUnusualBlock(const Block& block);
   void yieldIfSliceIsOver() {
     if (thread_.core().now() >= thread_.sliceEnd()) threads_.yield(thread_);
   }
   bool atM5op() const;
+  std::string describe(Trap trap) const;
+  void stopAtInstruction();
   std::optional<PageFault> faultForKernel(const std::exception_ptr& error);
   void abandonInstruction(const std::optional<PageFault>& fault);
 
@@ -122,6 +133,9 @@ class GuestThread final : public UserMode, public ExecutorClient {
   HeapView& heap_;
   Kernel& kernel_;
   const PageFaults& pageFaults_;
+  SignalHandlers& handlers_;
+  Timers& timers_;
+  InstructionWindow& window_;
   const uint64_t mostInstructions_;
   Thread& thread_;
   const uint64_t startPc_;
@@ -133,17 +147,20 @@ class GuestThread final : public UserMode, public ExecutorClient {
   Doorbell doorbell_;
 };
 
-// What is too dear to do for each block.
-void GuestThread::periodicChecks(uint64_t pc) {
+// What is too dear to do for each block. False if the thread must not run this one.
+bool GuestThread::periodicChecks(uint64_t pc) {
   executor_->flushStaleTranslations();
   rtm_.checkTimer();
+  timers_.poll(clock_.timed() ? std::max(thread_.core().now(), thread_.now()) : thread_.now());
   if (rtm_.open()) {
     spins_.cancelProbe();
-  } else if (spins_.sample(pc) && isDeadlocked(threads_, services_.get<Machine>())) {
+  } else if (spins_.sample(pc) && !timers_.anyRunning() &&
+             isDeadlocked(threads_, services_.get<Machine>())) {
     runLoop_.fail(std::make_exception_ptr(describeDeadlock(threads_, services_.get<Machine>())));
   }
-  blocksToChecks_ = spins_.probing() ? 1 : kBlocksBetweenChecks;
-  if (spins_.probing()) return;
+  if (!rtm_.open()) window_.check(thread_);
+  blocksToChecks_ = spins_.probing() ? 1 : window_.blocksToEdge(kBlocksBetweenChecks);
+  if (spins_.probing()) return !takeSignals(pc);
   if (clock_.instructions() > mostInstructions_) {
     throw GuestError("the guest has run " + std::to_string(mostInstructions_) +
                      " instructions: if it is not in an endless loop, raise sim.max_instructions");
@@ -151,6 +168,22 @@ void GuestThread::periodicChecks(uint64_t pc) {
   yieldIfSliceIsOver();
   executor_->flushStaleTranslations();  // It may have missed a shootdown meanwhile.
   runLoop_.pause();                     // The host reports progress, and looks for Ctrl-C.
+  return !takeSignals(pc);
+}
+
+// Returns whether any was due.
+bool GuestThread::takeSignals(uint64_t pc) {
+  if (!thread_.signals().due) return false;
+  if (rtm_.open()) {
+    rtm_.doom(Rtm::Abort::kInterrupt);
+    blocksToChecks_ = 1;
+    return true;
+  }
+  parking_.noteSideEffect();
+  const Thread::InKernel inKernel(thread_);
+  executor_->continueAt(pc);
+  handlers_.deliver(thread_);
+  return true;
 }
 
 void GuestThread::enterUnusualBlock(const Block& block) {
@@ -198,14 +231,29 @@ bool GuestThread::atM5op() const {
   return opcode != nullptr && opcode[0] == 0x0f && opcode[1] == 0x04;
 }
 
-void GuestThread::raise(Trap trap) {
-  if (rtm_.open()) return rtm_.doom(Rtm::Abort::kFault);
-  throw GuestError("trap " + std::to_string(trap.signal) + (atM5op() ? "m5" : ""));
+std::string GuestThread::describe(Trap trap) const {
+  if (trap == Trap::kBreakpoint) return "breakpoint";
+  if (trap.signal == SIGSEGV) return "general protection fault, as of a misaligned vector";
+  if (trap.signal == SIGFPE) {
+    return trap.code == FPE_INTDIV ? "integer division by zero, or overflow"
+                                   : "floating-point exception";
+  }
+  return atM5op() ? "an m5op, which only gem5 runs: add --host gem5, or use ROI_BEGIN() instead"
+                  : "invalid or unsupported instruction";
 }
 
-void GuestThread::refuse(const std::string& why) {
+void GuestThread::raise(Trap trap) {
   if (rtm_.open()) return rtm_.doom(Rtm::Abort::kFault);
-  throw GuestError("unsupported instruction " + why);
+  if (!handlers_.handles(thread_, trap.signal)) throw GuestError(describe(trap));
+  stopAtInstruction();
+  handlers_.deliverException(thread_, SignalFrame::Cause::of(trap, executor_->pc()), describe(trap));
+}
+
+// No handler is asked, since a real processor would have run the instruction.
+void GuestThread::refuse(const Refusal& refusal) {
+  if (rtm_.open()) return rtm_.doom(Rtm::Abort::kFault);
+  runLoop_.fail(std::make_exception_ptr(RunFailed("unsupported instruction `" + refusal.instruction +
+                                                  "`, at " + where() + ": " + refusal.reason)));
 }
 
 void GuestThread::redirect(std::exception_ptr error) {
@@ -224,29 +272,28 @@ std::optional<PageFault> GuestThread::faultForKernel(const std::exception_ptr& e
     if (error) std::rethrow_exception(error);
   } catch (const PageFault& fault) {
     // As on Intel's processors, a transaction's fault never reaches the kernel.
-    if (rtm_.open()) {
-      rtm_.doom(Rtm::Abort::kFault);
-    } else if (pageFaults_.canHandle(thread_, fault)) {
-      return fault;
-    } else {
-      throw;
-    }
+    if (!rtm_.open()) return fault;
+    rtm_.doom(Rtm::Abort::kFault);
   }
   return std::nullopt;
 }
 
+// After a jump to an unmapped page the thread is in no instruction, and its last block has run
+// whole.
+void GuestThread::stopAtInstruction() {
+  if (!clock_.timed()) return;
+  thread_.core().retireUpTo(executor_->currentUop());
+  thread_.core().dropRest();
+}
+
 void GuestThread::abandonInstruction(const std::optional<PageFault>& fault) {
   parking_.noteSideEffect();
-  if (clock_.timed()) {
-    // After a jump to an unmapped page the thread is in no instruction, and its last block has run
-    // whole.
-    if (fault) thread_.core().retireUpTo(executor_->currentUop());
-    if (fault || rtm_.doomed()) thread_.core().dropRest();
-  }
   if (rtm_.doomed()) {
+    if (clock_.timed()) thread_.core().dropRest();
     rtm_.finishAbort();
     yieldIfSliceIsOver();
   } else if (fault) {
+    stopAtInstruction();
     pageFaults_.handle(thread_, *fault);
   }
 }
@@ -255,7 +302,7 @@ std::string GuestThread::where() const {
   const std::string id = std::to_string(thread_.id());
   if (executor_->block() == nullptr) return "the start of thread " + id;
   const uint64_t pc = executor_->pc();
-  return program_.elf().describe(pc) +
+  return program_.describe(pc) +
          describeCallers(program_, pc, executor_->get(Register::kRsp)) +
          (services_.get<Process>().everThreaded() ? " in thread " + id : "");
 }

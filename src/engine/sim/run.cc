@@ -30,6 +30,7 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
   const std::vector<std::string> found = simulation.heapContents();
   const auto complete = [&](Outcome outcome) {
     outcome.found = found;
+    outcome.level = simulation.get<FrontEnd>().level();
     modules.report(outcome.stats);
     if (recovered || modules.recoveryCost().cycles != 0) {
       outcome.stats[kRecoveryCycles] = simulation.recoveryCost().cycles;
@@ -39,7 +40,7 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
   };
   try {
     Outcome outcome = complete(simulation.run(progress));
-    if (!options.saveAs.empty() && outcome.exitStatus == 0) {
+    if (!options.saveAs.empty() && outcome.exitStatus == 0 && !outcome.stoppedEarly) {
       saveCleanImage({options.saveAs, guest.binary}, simulation.get<LogicalHeap>().copy());
     }
     return outcome;

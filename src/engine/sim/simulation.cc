@@ -1,6 +1,7 @@
 #include "engine/sim/simulation.h"
 
 #include <chrono>
+#include <filesystem>
 
 #include "engine/modules/runtime/notes.h"
 #include "engine/os/threads/deadlock.h"
@@ -12,6 +13,23 @@ namespace {
 constexpr std::chrono::milliseconds kProgressInterval{100};
 // In checking mode, the caches and frames are audited after this many pauses of the guest.
 constexpr unsigned kPausesPerAudit = 16;
+
+const Parameter kAnnounced{"cpu.isa",
+                           {"auto", "x86-64-v2", "x86-64-v3"},
+                           "What `cpuid` announces, by which the C library chooses its routines. "
+                           "`auto` is v3, but v2 for the bundled workloads and on a host without v3."};
+
+IsaLevel levelFor(const Settings& settings, const Program& program) {
+  enum Choice : uint8_t { kAuto, kV2, kV3 };
+  const uint64_t choice = settings[kAnnounced];
+  const ElfFile& elf = program.elf();
+  if ((choice == kV3 || elf.needsV3()) && !hostHasV3()) {
+    throw BadInput((choice == kV3 ? "cpu.isa" : program.path()) +
+                   " needs x86-64-v3, and this host's processor lacks that; use a newer host");
+  }
+  const bool baseline = !hostHasV3() || (elf.asksForBaseline() && !elf.needsV3());
+  return choice == kV2 || (choice == kAuto && baseline) ? IsaLevel::kV2 : IsaLevel::kV3;
+}
 
 }  // namespace
 
@@ -29,29 +47,29 @@ void System::validate(const Settings& settings) const {
 Simulation::Simulation(const Guest& guest, const System& system, const Settings& settings,
                        Boot boot, Timing timing)
     : settings_(settings),
-      bare_(timing == Timing::kNone),
-      checking_(settings[kCheck] != 0 && !bare_),
+      neverTimed_(timing == Timing::kNone),
+      checking_(settings[kCheck] != 0 && !neverTimed_),
       machine_(system.hardware, settings, stats_, std::move(boot.nvram)),
-      program_(guest.binary, guest.arguments, guestDramBytes(settings),
+      program_(guest, guest.streams.locate, guestDramBytes(settings),
                machine_.hardware().layout().heapBytes()),
       heap_(program_.space().bytes(GuestAddr{kPersistentBase}), settings[kCores],
             checking_ && system.hardware.atomic),
-      frontEnd_(program_.space(), settings, IsaLevel::kV2),
-      kernel_(addHardware(), guest.streams, system.module,
+      frontEnd_(program_.space(), settings, levelFor(settings, program_)),
+      kernel_(addHardware(guest), guest.streams, system.module,
               [this](Thread& thread, uint64_t pc) { return makeUserMode(thread, pc); }),
-      setup_(services_, boot.recovered, bare_) {
-  services_.add(logicalHeap_, region_, setup_, parking_);
+      setup_(services_, boot.recovered, neverTimed_) {
+  services_.add(logicalHeap_, region_, window_, setup_, parking_);
   get<Dax>().mount();
 }
 
-Services& Simulation::addHardware() {
+Services& Simulation::addHardware(const Guest& guest) {
   services_.add(settings_, stats_, machine_, program_, heap_, scheduler_, cores_, clock_,
-                frontEnd_);
+                frontEnd_, guest.remarks != nullptr ? *guest.remarks : unheardRemarks_);
   return services_;
 }
 
 std::unique_ptr<UserMode> Simulation::makeUserMode(Thread& thread, uint64_t pc) {
-  if (bare_ && get<Process>().everThreaded()) throw GuestError("a bare run has only one thread");
+  if (neverTimed_ && get<Process>().everThreaded()) throw GuestError("an untimed run has only one thread");
   return makeGuestThread(services_, thread, pc);
 }
 
@@ -60,7 +78,8 @@ void Simulation::replaceProgram(Thread::KernelBody body) {
 }
 
 void Simulation::startProgram() {
-  Thread& thread = get<Process>().spawn(program_.elf().entry());
+  Thread& thread = get<Process>().spawn(program_.start());
+  thread.name() = std::filesystem::path(program_.arguments()[0]).filename().string().substr(0, Process::kLongestName);
   thread.executor().set(Register::kRsp, program_.initialStack());
   get<ThreadScheduler>().start(thread, 0);
 }
@@ -69,6 +88,10 @@ Outcome Simulation::run(const Progress& progress) {
   if (get<ThreadScheduler>().threads().empty()) startProgram();
   region_.startRun();
   const RunLoop::Exit exit = runUntilExit(progress);
+  if (window_.hasStoppedTheRun()) {
+    return {0, region_.measured(), region_.hostSeconds(), false, "", true};
+  }
+  if (exit.status == 0) window_.programEnds();
   machine_.events().runAll();
   machine_.caches().writeBackAll();
   if (!region_.isClosed()) region_.close(exit.time);
@@ -78,7 +101,7 @@ Outcome Simulation::run(const Progress& progress) {
     logicalHeap_.checkAgainstNvram();
   }
   return {exit.status, region_.measured(), region_.hostSeconds(), false,
-          get<FileSystem>().refused()};
+          get<HostVolume>().refused()};
 }
 
 RunLoop::Exit Simulation::runUntilExit(const Progress& progress) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/os/kernel.h"
+#include "engine/sim/instruction_window.h"
 #include "engine/sim/logical_heap.h"
 #include "engine/sim/measured_region.h"
 #include "engine/sim/parking.h"
@@ -13,10 +14,10 @@
 
 namespace sspsim::engine {
 
-struct Guest {
-  std::string binary;
-  std::vector<std::string> arguments;
+struct Guest : Command {
   Streams streams;
+  // Where to keep them, if anywhere. It outlasts a run that fails.
+  Remarks* remarks = nullptr;
 };
 
 // A design as the engine runs it: its hardware, and the kernel module that it needs, if any.
@@ -35,6 +36,8 @@ struct Outcome {
   double hostSeconds;
   bool powerWasCut = false;
   std::string refusedWrite{};  // The latest file of the host's that the guest could not change.
+  bool stoppedEarly = false;  // At the end of sim.measure, with the program still running.
+  IsaLevel level = IsaLevel::kV2;
   std::vector<std::string> found{};  // Simulation::heapContents at power-on.
 };
 
@@ -73,25 +76,27 @@ class Simulation {
 
  private:
   // Adds what the kernel is built on.
-  Services& addHardware();
+  Services& addHardware(const Guest& guest);
   std::unique_ptr<UserMode> makeUserMode(Thread& thread, uint64_t pc);
   void startProgram();
   RunLoop::Exit runUntilExit(const Progress& progress);
 
   const Settings settings_;
-  const bool bare_, checking_;
+  const bool neverTimed_, checking_;
   Services services_;
+  Remarks unheardRemarks_;
   Stats stats_;
   Machine machine_;
   Program program_;
   HeapView heap_;
   Scheduler scheduler_{settings_, machine_.events()};
   Cores cores_{settings_, stats_, machine_, scheduler_, heap_};
-  GuestClock clock_{stats_, !bare_};
+  GuestClock clock_{stats_, !neverTimed_};
   FrontEnd frontEnd_;
   Kernel kernel_;
   LogicalHeap logicalHeap_{machine_, program_.space(), heap_};
   MeasuredRegion region_{stats_, machine_, cores_, get<Modules>()};
+  InstructionWindow window_{settings_, stats_, clock_, region_, get<RunLoop>(), get<Remarks>()};
   UntimedSetup setup_;
   ParkingPolicy parking_{settings_};
 };

@@ -11,15 +11,15 @@ namespace sspsim::engine {
 // then copied into NVRAM, as if it had been formatted that way.
 class UntimedSetup {
  public:
-  // `recovered` says that the heap was left by a crash, and `bare` that nothing is ever timed.
-  UntimedSetup(Services& services, bool recovered, bool bare)
+  // `recovered` says that the heap was left by a crash, and `neverTimed` that set-up has no end.
+  UntimedSetup(Services& services, bool recovered, bool neverTimed)
       : clock_(services.get<GuestClock>()),
         process_(services.get<Process>()),
         space_(services.get<AddressSpace>()),
         heap_(services.get<HeapView>()),
         nvram_(services.get<Machine>().hardware().nvram()),
         recovered_(recovered),
-        bare_(bare) {}
+        neverTimed_(neverTimed) {}
 
   // It is ignored unless there is one thread, and the heap is untouched.
   void begin(const Thread& thread) {
@@ -30,7 +30,7 @@ class UntimedSetup {
   }
   // No design has touched the heap yet, so each page is still in the frame of its own number.
   void end(Thread& thread) {
-    if (clock_.timed() || bare_) return;
+    if (clock_.timed() || neverTimed_) return;
     if (thread.inSection()) throw GuestError("untimed set-up ends inside a section");
     for (const Page page : space_.touchedHeapPages()) {
       std::copy_n(&heap_.line(lineOf(page, 0)), kPageLines, nvram_.array().page(raw(page)).begin());
@@ -48,7 +48,7 @@ class UntimedSetup {
   const AddressSpace& space_;
   const HeapView& heap_;
   Nvram& nvram_;
-  const bool recovered_, bare_;
+  const bool recovered_, neverTimed_;
   Done formatted_;
 };
 

@@ -125,6 +125,7 @@ def crash(
         origin = provenance.describe(job)
         started = time.perf_counter()
         found, read = _search(job, wanted, inputs, progress)
+        diagnostics.warn_of_remarks([found["remarks"]])
         diagnostics.warn_of_no_persistence([(job.target.name, job.design, found["stats"])])
         diagnostics.warn_of_unread_keys(job.config.chosen, [found["read"]])
 
@@ -163,8 +164,7 @@ def _search(
             search_progress(progress) as update,
         ):
             found = engine.crash(
-                os.fsencode(job.target.binary),
-                list(map(os.fsencode, job.target.arguments)),
+                job.target.command(),
                 job.design,
                 job.config.values,
                 stdin=streams.stdin,
@@ -173,7 +173,7 @@ def _search(
                 progress=update,
                 **wanted._asdict(),
             )
-        jobs.require_success(job, found["exit_status"])
+        jobs.require_success(job, found["exit_status"], remarks=found["remarks"])
         return found, read
 
     with Capture() as output:
@@ -250,6 +250,8 @@ def _command(job: Job, fault: str | None, options: RunOptions) -> list[str]:
     formatted = job.config.formatted()
     for name in (key.strip().lower() for key in options.get("settings") or {}):
         words += ["--set", f"{name}={formatted[name]}"]
+    words += ["--persistent-malloc"] if options.get("persistent_malloc") else []
+    words += [f"--env={entry}" for entry in job.target.environment]
     for option, value in (job.target.options or {"seed": job.config.values["sim.seed"]}).items():
         words += [f"--{option}", str(value)]
     return words

@@ -17,7 +17,8 @@ class RunOptions(JobOptions, total=False):
     progress: bool
 
 
-_DEFAULTS = {"arguments": (), "progress": False}  # the others default to None
+# The others default to None.
+_DEFAULTS = {"arguments": (), "persistent_malloc": False, "progress": False}
 _KEYWORDS = [
     inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=_DEFAULTS.get(name), annotation=annotation

@@ -45,7 +45,7 @@ def run(
     capture: bool = False,
     **options: Unpack[RunOptions],
 ) -> Result:
-    """Simulate a workload or a static binary under one design.
+    """Simulate a workload or a binary under one design.
 
     `settings` override `config`, as in {"nvram.write_latency": "400ns"}. Nothing is written unless
     `out` names a directory. The guest shares this process's streams; with `capture` it reads
@@ -57,6 +57,9 @@ def run(
     `crash_at` cuts the power at that NVRAM write, counted from 1. `trace` names a timeline,
     and `memory_trace` a directory for each memory's requests in DRAMsim3's format.
     The guest may change the host's files only below the folders in `allow_write`.
+
+    `env` is all of the guest's environment. `persistent_malloc` puts what malloc and new give in
+    NVRAM. `skip` and `measure`, in instructions, bound the region of a program that marks none.
 
     Raises BadInput for input that cannot be used, and RunFailed if the guest or a check fails.
     """
@@ -150,6 +153,7 @@ def compare(
 def _warn_about(
     planned: Sequence[Job], done: Sequence[Result], outcomes: Sequence[Outcome]
 ) -> None:
+    diagnostics.warn_of_remarks(outcome.get("remarks", []) for outcome in outcomes)
     whole = [result for result in done if result.power_cut_at is None]
     diagnostics.warn_of_no_persistence(
         (result.target, result.design, result.stats) for result in whole
@@ -167,7 +171,7 @@ def _run(job: Job, streams: Streams, progress: bool, in_child: bool) -> tuple[Re
     origin = provenance.describe(job)
     sys.stdout.flush()  # the guest writes to the descriptor, behind Python's buffer
     outcome = forked.call(simulate) if in_child else simulate()
-    jobs.require_success(job, outcome["exit_status"], outcome.get("refused_write", b""))
+    jobs.require_success(job, outcome["exit_status"], outcome.get("refused_write", b""), outcome.get("remarks", []))
     unread = diagnostics.unread_keys(job.config.chosen, outcome["read"])
     result = Result(
         target=job.target.name,

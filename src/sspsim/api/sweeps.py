@@ -17,7 +17,7 @@ from sspsim.api.options import RunOptions, takes_run_options
 from sspsim.config import config_file, runtimes
 from sspsim.config.units import Value
 from sspsim.execution import run_store, runner
-from sspsim.execution.jobs import COUNTS, require_count
+from sspsim.execution.jobs import COUNTS, environment, require_count, settings_of_flags
 from sspsim.execution.sweeps import clusters, points
 from sspsim.execution.sweeps import experiment as experiments
 from sspsim.execution.sweeps.clusters import Cluster
@@ -83,9 +83,11 @@ def sweep(
             [designs] if isinstance(designs, str) else designs,
             options.get("arguments", ()),
             options.get("config"),
+            environment(options.get("env")),
         ),
         {
             **(options.get("settings") or {}),
+            **settings_of_flags(options),
             **{key: value for key, value in fixed.items() if value is not None},
         },
         vary or {},
@@ -114,8 +116,9 @@ def sweep(
         runs = _runs(planned, ended, origins, chosen)
         done = [run for run in runs if isinstance(run, Result)]
         diagnostics.warn_of_no_persistence((run.target, run.design, run.stats) for run in done)
-        read = [run.read for run in ended if isinstance(run, run_store.Finished)]
-        diagnostics.warn_of_unread_keys(chosen, read)
+        finished = [run for run in ended if isinstance(run, run_store.Finished)]
+        diagnostics.warn_of_remarks(run.remarks for run in finished)
+        diagnostics.warn_of_unread_keys(chosen, [run.read for run in finished])
         if folder is not None:
             folder.write(_files(planned, runs, origins))
     return runs
@@ -146,6 +149,7 @@ def _runs(
             formatted[id(job.config)] = job.config.formatted()
         own: dict[str, object] = {
             "arguments": list(job.target.arguments),
+            "environment": list(job.target.environment),
             "workload": job.target.options,
             "unread": diagnostics.unread_keys(chosen, result.read),
         }

@@ -27,6 +27,11 @@ _LINKER_FLAGS = ("-l", "-L", "-T", "-u", "-z", "-Xlinker", "-Wl,", "-static", "-
 _FLAGS_THAT_SKIP_LINKING = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}
 # Flags with which a build system queries a compiler, without an input file.
 _QUERY_FLAGS = ("--version", "-v", "-dump", "-print-", "--print-", "-Wl,-v", "-Wl,--version")
+# The processor that the binary is for is the simulated one, whatever the host's is.
+_NATIVE = {
+    "-march=native": ["-march=x86-64-v3", "-maes", "-mpclmul", "-mclflushopt", "-mclwb", "-mrtm"],
+    "-mtune=native": ["-mtune=generic"],
+}
 
 
 @dataclass
@@ -42,7 +47,7 @@ class _Command:
 
 def build(words: Sequence[str]) -> None:
     """The user's flags follow the defaults, so they win. Compilers print their own messages."""
-    design, words = _take_design(words)
+    design, words = _take_design([flag for word in words for flag in _NATIVE.get(word, [word])])
     links = not _FLAGS_THAT_SKIP_LINKING.intersection(words)
     command = _parse(words, links)
     driver: Language = "c++" if "c++" in command.sources.values() else "c"

@@ -1,14 +1,21 @@
 """Turns a target, a workload's name or a binary's path, into a program and its arguments."""
 
+from __future__ import annotations
+
 import functools
 import os
+import shutil
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sspsim import paths, spelling
-from sspsim.native import BadInput
+from sspsim.native import BadInput, engine
+
+if TYPE_CHECKING:
+    from sspsim._engine import BinaryInfo, Command
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,15 @@ class Target:
     arguments: tuple[str, ...]
     # A workload's threads, tx, size and seed. None for a user's binary.
     options: dict[str, int] | None = None
+    environment: tuple[str, ...] = ()  # each is KEY=VALUE
+    installed_as: str = ""  # the absolute path of a dynamically linked binary
+
+    def command(self) -> Command:
+        arguments = [os.fsencode(word) for word in self.arguments]
+        environment = [os.fsencode(entry) for entry in self.environment]
+        return engine.Command(
+            os.fsencode(self.binary), arguments, environment, os.fsencode(self.installed_as)
+        )
 
 
 @functools.cache
@@ -64,7 +80,20 @@ def resolve(
             f"--{option} is for the bundled workloads; give your program its own arguments "
             f"after --, as in: -- --{option} {value}"
         )
-    return Target(typed, Path(typed), tuple(arguments))
+    binary = Path(typed)
+    installed_as = str(binary.absolute()) if inspect(binary)["dynamic"] else ""
+    return Target(typed, binary, tuple(arguments), installed_as=installed_as)
+
+
+def inspect(binary: Path) -> BinaryInfo:
+    """Raises BadInput unless it is an x86-64 executable."""
+    state = binary.stat()
+    return _inspect_version(binary, state.st_size, state.st_ino, state.st_ctime_ns)
+
+
+@functools.cache
+def _inspect_version(binary: Path, *_: int) -> BinaryInfo:
+    return engine.inspect(os.fsencode(binary))
 
 
 def _workload(name: str, arguments: Sequence[str], given: dict[str, int]) -> Target:
@@ -87,13 +116,15 @@ def _workload(name: str, arguments: Sequence[str], given: dict[str, int]) -> Tar
 
 
 def _check_binary(typed: str) -> None:
-    """Requires a readable regular file. The host checks its contents later."""
+    """Requires a readable regular file."""
     if not os.access(typed, os.F_OK):
         if os.sep in typed:
             raise BadInput(f"there is no file {typed!r}; build a binary with 'sspsim cc'")
+        if installed := shutil.which(typed):
+            raise BadInput(f"{typed!r} is neither a workload nor a file; did you mean {installed}?")
         raise BadInput(
             f"{typed!r} is neither a workload nor a file; "
             + spelling.advice(typed.lower(), workloads(), "sspsim list workloads")
         )
     if not Path(typed).is_file() or not os.access(typed, os.R_OK):
-        raise BadInput(f"{typed!r} is not a readable file; name a static x86-64 binary")
+        raise BadInput(f"{typed!r} is not a readable file; name an x86-64 binary")

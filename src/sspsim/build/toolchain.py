@@ -14,7 +14,7 @@ from typing import Literal
 
 Language = Literal["c", "c++"]
 
-# Baseline x86-64, because some distributions' compilers default to AVX, which no host runs.
+# Baseline x86-64, because some distributions' compilers default to AVX, which gem5 lacks.
 GUEST_COMPILE_FLAGS = ["-O2", "-pthread", "-march=x86-64"]
 GUEST_LINK_FLAGS = ["-static", "-pthread"]
 

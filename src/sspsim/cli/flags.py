@@ -52,7 +52,7 @@ def add_host_flags(parser: Parser) -> None:
 
 def add_simulation_flags(parser: Parser) -> None:
     parser.add_argument(
-        "target", metavar="TARGET", help="a workload's name, or a static x86-64 binary"
+        "target", metavar="TARGET", help="a workload's name, or an x86-64 Linux binary"
     )
     add_shared_flags(parser)
 
@@ -65,6 +65,15 @@ def add_shared_flags(parser: Parser) -> None:
     add("--tx", type=int, metavar="N", help="a workload's transactions, over all threads")
     add("--size", type=int, metavar="N", help="a workload's keys or records")
     add("--seed", type=int, metavar="N", help="seeds the simulator and a workload")
+    add(
+        "--env",
+        action="append",
+        metavar="KEY=VALUE",
+        help="a variable of the guest's, which has none of yours; may be repeated",
+    )
+    add("--persistent-malloc", action="store_true", help="put what malloc and new give in NVRAM")
+    add("--skip", type=int, metavar="N", help="instructions before the measured region")
+    add("--measure", type=int, metavar="M", help="instructions in it; the run then stops")
 
 
 def add_no_report_flag(parser: Parser) -> None:

@@ -37,7 +37,7 @@ def add_commands(add: AddCommand) -> None:
 
 def _add_sweep_flags(parser: Parser) -> None:
     add = parser.add_argument
-    add("targets", nargs="*", metavar="TARGET", help="workloads' names, or static x86-64 binaries")
+    add("targets", nargs="*", metavar="TARGET", help="workloads' names, or x86-64 Linux binaries")
     add(
         "--vary",
         action="append",

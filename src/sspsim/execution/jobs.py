@@ -14,6 +14,7 @@ from sspsim.config import runtimes
 from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.gem5.host import Gem5Host
 from sspsim.hosts.interface import Host, Job
+from sspsim.messages import warn
 from sspsim.native import BadInput, RunFailed, engine
 from sspsim.paths import PathOrName
 from sspsim.results import timeline
@@ -24,6 +25,7 @@ HOSTS = ("engine", "gem5")
 
 _BAD_ARGUMENTS = 2  # a workload's exit status
 _MOST_COUNT = 2**62
+_HEAP_VARIABLE = "SSPSIM_HEAP_BYTES"
 
 
 class JobOptions(TypedDict, total=False):
@@ -36,6 +38,10 @@ class JobOptions(TypedDict, total=False):
     tx: int | None
     size: int | None
     seed: int | None
+    env: Mapping[str, object] | Sequence[str] | None  # in a sequence, each is KEY=VALUE
+    persistent_malloc: bool
+    skip: int | None
+    measure: int | None
 
 
 def choose_host(name: str, gem5: PathOrName | None) -> Host:
@@ -68,10 +74,17 @@ def plan(
         options.get("config"),
         options.get("settings") or {},
         {} if seed is None else {"sim.seed": seed},
+        settings_of_flags(options),
     )
     program = targets.resolve(
         target, arguments, threads=threads, tx=tx, size=size, seed=machine.values["sim.seed"]
     )
+    program = replace(program, environment=environment(options.get("env")))
+    if program.options and (machine.values["sim.skip"] or machine.values["sim.measure"]):
+        raise BadInput(
+            f"{program.name} marks its own measured region, so drop --skip and --measure; "
+            "--tx sets its length"
+        )
     threads = program.options["threads"] if program.options else 1
     machine = machine.with_cores_for(threads)
     host = host or EngineHost()
@@ -91,6 +104,33 @@ def plan(
     return jobs
 
 
+def settings_of_flags(options: JobOptions) -> dict[str, object]:
+    """The parameters that --persistent-malloc, --skip and --measure stand for."""
+    settings: dict[str, object] = {}
+    if options.get("persistent_malloc"):
+        settings["os.persistent_malloc"] = True
+    for name, least in (("skip", 0), ("measure", 1)):
+        if (count := _whole(name, options.get(name))) is not None:
+            require_count(f"--{name}", count, least)
+            settings[f"sim.{name}"] = count
+    return settings
+
+
+def environment(given: Mapping[str, object] | Sequence[str] | None) -> tuple[str, ...]:
+    """As the guest gets it. The last value of a key wins."""
+    if isinstance(given, Mapping):
+        entries = [(str(key), "=", str(value)) for key, value in given.items()]
+    else:
+        words = [given] if isinstance(given, str) else given or ()
+        entries = [str(word).partition("=") for word in words]
+    for key, equals, value in entries:
+        if not key or not equals or "=" in key or "\0" in key + value:
+            raise BadInput(f"--env {key + equals + value!r} is no variable; write --env KEY=VALUE")
+        if key == _HEAP_VARIABLE:
+            raise BadInput(f"--env cannot set {key}, which is the simulator's; set nvram.size")
+    return tuple({key: f"{key}={value}" for key, _, value in entries}.values())
+
+
 def _whole(name: str, value: Any) -> int | None:
     """Converts any integer type, such as NumPy's, to a plain int."""
     try:
@@ -105,6 +145,10 @@ def with_image(job: Job, image: PathOrName | None, crash_at: int | None) -> Job:
         require_count("--crash-at", crash_at, 1)
     if image is None:
         return replace(job, crash_at=crash_at)
+    if job.config.values["sim.measure"]:
+        # It stops the program wherever that is, so the heap may be in the middle of a change.
+        warn("--measure stops the program, so the image is only read")
+        job = replace(job, save_image=False)
     return replace(job, image=_named("--image", image), crash_at=crash_at)
 
 
@@ -164,7 +208,9 @@ def require_count(flag: str, value: int, least: int, most: int = _MOST_COUNT) ->
         raise BadInput(f"{flag} must be {bound}, not {value}")
 
 
-def require_success(job: Job, status: int, refused_write: bytes = b"") -> None:
+def require_success(
+    job: Job, status: int, refused_write: bytes = b"", remarks: Sequence[str] = ()
+) -> None:
     """Raise unless the guest's exit status is 0."""
     if status == _BAD_ARGUMENTS and job.target.options is not None:
         raise BadInput(f"{job.target.name} refused its arguments: {' '.join(job.target.arguments)}")
@@ -173,4 +219,5 @@ def require_success(job: Job, status: int, refused_write: bytes = b"") -> None:
             f"; it was not allowed to write {refused_write.decode(errors='replace')!r}: keep "
             "persistent files in /pmem, or give the folder with --allow-write"
         )
-        raise RunFailed(f"the guest exited with status {status}{advice if refused_write else ''}")
+        causes = [advice if refused_write else "", *(f"; before that, {text}" for text in remarks)]
+        raise RunFailed(f"the guest exited with status {status}{''.join(causes)}")

@@ -1,7 +1,7 @@
 """Keeps finished runs and built heaps.
 
 A result is filed under a digest of all that decides it: the simulator, its plug-ins, the guest
-binary, its arguments, the design, every parameter and the starting heap. Its record adds a digest
+binary, its arguments and environment, the design, every parameter and the starting heap. Its record adds a digest
 of each file and of any stdin that the guest read. So resuming needs no record of its own, and a
 change to any of these finds nothing.
 """
@@ -36,6 +36,7 @@ class Finished:
     cpu_seconds: float  # of the whole run, set-up included
     provenance: dict[str, object] = field(default_factory=dict)  # what the host reported
     read: frozenset[str] = frozenset()  # the parameters that it read
+    remarks: tuple[str, ...] = ()
 
 
 class Store:
@@ -82,8 +83,9 @@ def key(job: Job) -> str:
         _simulator_digests(job.host),
         sorted(map(digest, plugins.loaded())),
         digest(job.target.binary),
-        job.target.binary.name,  # argv[0], whose length moves the guest's stack
+        job.target.installed_as or job.target.binary.name,  # argv[0], which moves the guest's stack
         job.target.arguments,
+        job.target.environment,
         job.design,
         sorted(job.config.values.items()),
         loaded and digest(loaded),
@@ -96,7 +98,8 @@ def finished(record: Record, job: Job) -> Finished:
     outcome = record["outcome"]
     origin = outcome.get("provenance", {}) | {"started": record["started"]}
     counts = stats.complete(outcome, job.config)
-    return Finished(counts, record["cpu_seconds"], origin, _shared(frozenset(outcome["read"])))
+    read, remarks = _shared(frozenset(outcome["read"])), tuple(outcome.get("remarks", ()))
+    return Finished(counts, record["cpu_seconds"], origin, read, remarks)
 
 
 @functools.cache

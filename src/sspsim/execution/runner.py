@@ -120,7 +120,8 @@ def _work(name: str, job: Job, inputs: Inputs) -> Record:
                     outcome = job.host.simulate(drafting, streams, None)
                 # Paths are bytes, which a record cannot hold.
                 outcome.pop("found", None)
-                jobs.require_success(job, outcome["exit_status"], outcome.pop("refused_write", b""))
+                refused, remarks = outcome.pop("refused_write", b""), outcome.get("remarks", [])
+                jobs.require_success(job, outcome["exit_status"], refused, remarks)
                 if key(job) != name:
                     raise RunFailed("the simulator, the binary or the heap changed during the run")
                 publish()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -33,9 +35,8 @@ class EngineHost:
             forked.call(build)
 
     def simulate(self, job: Job, streams: Streams, progress: Progress | None) -> Outcome:
-        return engine.run(
-            os.fsencode(job.target.binary),
-            list(map(os.fsencode, job.target.arguments)),
+        outcome = engine.run(
+            job.target.command(),
             job.design,
             job.config.values,
             stdin=streams.stdin,
@@ -50,3 +51,17 @@ class EngineHost:
             memory_trace=job.memory_trace is not None,
             allow_write=list(map(os.fsencode, job.allow_write)),
         )
+        outcome["provenance"]["processor"] = processor()
+        return outcome
+
+
+@functools.cache
+def processor() -> str:
+    """The host's. It executes the guest's instructions, and decides what x86 leaves open."""
+    with Path("/proc/cpuinfo").open(encoding="utf-8", errors="replace") as file:
+        first = itertools.takewhile(str.strip, file)
+        facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in first)}
+    return (
+        f"{facts.get('model name')} ({facts.get('vendor_id')}, family {facts.get('cpu family')}, "
+        f"model {facts.get('model')}, stepping {facts.get('stepping')})"
+    )

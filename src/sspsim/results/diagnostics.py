@@ -33,6 +33,12 @@ def warn_of_unread_keys(chosen: Collection[str], read: Iterable[Iterable[str]]) 
         warn(f"{key} has no effect: {nobody} read it{advice}")
 
 
+def warn_of_remarks(runs: Iterable[Iterable[str]]) -> None:
+    """Each is given once, however many of the runs made it."""
+    for remark in dict.fromkeys(remark for remarks in runs for remark in remarks):
+        warn(remark)
+
+
 def persistence_warnings(runs: Iterable[tuple[str, str, Mapping[str, float]]]) -> list[str]:
     """Warnings for runs that persisted nothing. Each run is a target, a design and its stats."""
     found: dict[str, None] = {}
@@ -45,11 +51,15 @@ def persistence_warnings(runs: Iterable[tuple[str, str, Mapping[str, float]]]) -
         else:
             idle = not counts.get("sections.lines") and bool(transactions or not flushes)
         if idle:
-            advice = "; only memory from pm_root and pm_alloc, or a file in /pmem, is persistent"
+            advice = (
+                "; only memory from pm_root and pm_alloc, or a file in /pmem, is persistent, and "
+                "with --persistent-malloc that from malloc"
+            )
             own = "" if target in targets.workloads() else advice
             found[f"no section wrote the persistent heap in {target}{own}"] = None
         if counts.get("cpu.dram_flushes") and not flushes:
-            found[f"every flush in {target} went to DRAM, where it makes nothing durable"] = None
+            message = f"every flush in {target} went to DRAM, where it makes nothing durable"
+            found[f"{message}; if its data comes from malloc, add --persistent-malloc"] = None
     return list(found)
 
 

@@ -20,6 +20,7 @@ def describe(job: Job) -> dict[str, object]:
         "plugins_sha256": [digest(library) for library in plugins.loaded()],
         "binary_sha256": digest(job.target.binary),
         "arguments": list(job.target.arguments),
+        "environment": list(job.target.environment),
         "workload": job.target.options,
         "platform": f"{platform.system()} {platform.release()} {platform.machine()}",
         "started": datetime.now(UTC).isoformat(timespec="seconds"),

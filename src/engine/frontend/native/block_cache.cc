@@ -19,6 +19,12 @@ bool mayBeRewritten(const Translation& page) {
 
 BlockCache::BlockCache(GuestMemory& memory) : memory_(memory), decoder_(hostHasV3()) {}
 
+// The instruction caches hold no persistent lines, so code in NVRAM is timed as if it were in DRAM.
+PhysAddr BlockCache::fetchedFrom(const Translation& code) const {
+  const uint64_t address = raw(code.address);
+  return PhysAddr{inDram(code.address) ? address : address % (memory_.dramBytes() / 2)};
+}
+
 TranslatedBlock& BlockCache::find(uint64_t pc) {
   const std::optional<Translation> first = memory_.translate(pc, PROT_EXEC);
   if (!first) throw PageFault(pc, PROT_EXEC);
@@ -37,7 +43,7 @@ bool BlockCache::isCurrent(const TranslatedBlock& block, Source source) {
            std::memcmp(&block.bytes[from], memory_.bytes(page.address), to - from) == 0;
   };
   const size_t size = block.bytes.size();
-  if (raw(block.code) != raw(source.first.address) ||
+  if (block.code != fetchedFrom(source.first) ||
       !matches(source.first, 0, std::min(size, source.firstBytes))) {
     return false;
   }
@@ -66,7 +72,7 @@ TranslatedBlock& BlockCache::make(uint64_t pc, Source source) {
 
   const uint8_t* const host = code_.add(translate(decoded, sites_));
   TranslatedBlock& block = blocks_.emplace_back(TranslatedBlock{std::move(decoded.block), host});
-  block.code = PhysAddr{raw(source.first.address)};
+  block.code = fetchedFrom(source.first);
   block.mayBeRewritten = code.mayBeRewritten;
   // An invalid instruction has no length, and any of its bytes may make it a valid one.
   const bool invalid = decoded.forms.back().kind == Form::Kind::kInvalid;

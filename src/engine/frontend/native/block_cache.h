@@ -18,7 +18,7 @@ struct TranslatedBlock : Block {
   uint64_t checkedAt = 0;
   bool mayBeRewritten = false;
   std::vector<uint8_t> bytes{};
-  std::string refusal{};  // Of its last instruction, if that is unsupported.
+  Refusal refusal{};  // Of its last instruction, if that is unsupported.
 };
 
 // The blocks that a process has run.
@@ -44,6 +44,7 @@ class BlockCache {
   };
 
   [[gnu::noinline]] TranslatedBlock& find(uint64_t pc);
+  PhysAddr fetchedFrom(const Translation& code) const;
   bool isCurrent(const TranslatedBlock& block, Source source);
   TranslatedBlock& make(uint64_t pc, Source source);
 

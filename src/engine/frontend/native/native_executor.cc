@@ -23,6 +23,8 @@ FrontEnd::FrontEnd(GuestMemory& memory, const Settings& settings, IsaLevel level
 
 FrontEnd::~FrontEnd() = default;
 
+IsaLevel FrontEnd::level() const { return shared_->level; }
+
 NativeExecutor::NativeExecutor(FrontEnd::Shared& shared, ExecutorClient& client,
                                const Helpers& helpers)
     : shared_(shared),
@@ -124,7 +126,7 @@ void NativeExecutor::popFlags(const Site& site, uint64_t address) {
   std::memcpy(&flags, data_.open(site, address), site.use.size);
   if (leaving_) return;
   if ((flags & (kTrapFlag | kAlignmentFlag)) != 0) {
-    return client_.refuse("`popf`: the simulated processor neither steps nor checks alignment");
+    return client_.refuse({"popf", "the simulated processor neither steps nor checks alignment"});
   }
   set(Register::kRflags, flags);
 }

@@ -41,7 +41,7 @@ void StoredObject::create(Services& services, const ObjectOptions& options, Thre
                           const std::string& name, const std::string& key, Shape shape) {
   auto& dax = services.get<Dax>();
   auto& memory = services.get<KernelMemory>();
-  const Dax::Handle file = dax.create(thread, fileOf(name));
+  const Dax::Handle file = dax.create(thread, fileOf(name)).first;
   try {
     dax.resize(thread, *file, 0);
     dax.resize(thread, *file, fileBytes(shape.size));

@@ -1,5 +1,7 @@
 #include "engine/os/files/dax.h"
 
+#include <common/host_abi.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
@@ -21,7 +23,8 @@ constexpr unsigned kVersionShift = 56;
 struct Record {
   uint64_t state;  // Zero, or a serial number times two, plus the index of the name.
   uint64_t size, extentCount;
-  std::array<uint64_t, 5> unused;
+  uint64_t mode;  // The bits in which it differs from the usual one.
+  std::array<uint64_t, 4> unused;
   std::array<Dax::Extent, Dax::kMostExtents> extents;
   std::array<std::array<char, Dax::kNameBytes>, 2> names;
 };
@@ -40,9 +43,10 @@ uint64_t wordOf(Dax::Extent extent) { return uint64_t{extent.pages} << 32 | exte
 
 }  // namespace
 
-Dax::Dax(AddressSpace& space, KernelMemory& memory)
+Dax::Dax(AddressSpace& space, KernelMemory& memory, Remarks& remarks)
     : space_(space),
       memory_(memory),
+      remarks_(remarks),
       firstPage_(std::max(kLeastOwnPages, space.heapBytes() / kPageBytes / 4)),
       files_(kMostFiles) {}
 
@@ -91,7 +95,8 @@ void Dax::load(size_t slot) {
                                   record.state,
                                   record.size,
                                   name.data(),
-                                  {record.extents.begin(), record.extents.begin() + extents}});
+                                  {record.extents.begin(), record.extents.begin() + extents},
+ static_cast<mode_t>((record.mode ^ kUsualMode) & ALLPERMS)});
   if (file->size > pagesOf(*file) * kPageBytes) {
     throw BadInput("the image's DAX folder is corrupt: use a new image");
   }
@@ -167,16 +172,30 @@ std::vector<Dax::Handle> Dax::list() const {
   return named;
 }
 
-Dax::Handle Dax::create(Thread& thread, const std::string& name) {
+std::pair<Dax::Handle, bool> Dax::create(Thread& thread, const std::string& name, mode_t mode) {
   const Change change(*this, thread);
-  if (Handle existing = find(name)) return existing;
+  if (Handle existing = find(name)) return {existing, false};
   const size_t slot = std::find(files_.begin(), files_.end(), nullptr) - files_.begin();
-  if (slot == kMostFiles) throw SyscallError{ENOSPC};
-  const std::array<uint64_t, 2> empty{};
-  memory_.persist(thread, recordOf(slot) + offsetof(Record, size), empty.data(), sizeof empty);
-  auto file = std::make_shared<File>(File{slot, 0, 0, "", {}});
+  if (slot == kMostFiles) {
+    remarks_.add(HOST_DAX_FOLDER " holds at most " + std::to_string(kMostFiles) + " files");
+    throw SyscallError{ENOSPC};
+  }
+  // The size, the count of extents, and the mode unless the record has that already.
+  const std::array<uint64_t, 3> words{0, 0, mode ^ kUsualMode};
+  const GuestAddr record = recordOf(slot);
+  const bool hasMode =
+      std::memcmp(space_.bytes(record + offsetof(Record, mode)), &words[2], kWordBytes) == 0;
+  memory_.persist(thread, record + offsetof(Record, size), words.data(),
+                  sizeof words - (hasMode ? kWordBytes : 0));
+  auto file = std::make_shared<File>(File{slot, 0, 0, "", {}, mode});
   setName(thread, *file, name);
-  return files_[slot] = std::move(file);
+  return {files_[slot] = std::move(file), true};
+}
+
+void Dax::setMode(Thread& thread, File& file, mode_t mode) {
+  const Change change(*this, thread);
+  if (mode != file.mode) setWord(thread, file.slot, offsetof(Record, mode), mode ^ kUsualMode);
+  file.mode = mode;
 }
 
 void Dax::unlink(Thread& thread, const Handle& file) {
@@ -200,7 +219,7 @@ void Dax::rename(Thread& thread, const std::string& from, const std::string& to)
 }
 
 std::vector<Dax::Extent> Dax::gaps() const {
-  std::vector<Extent> used, free;
+  std::vector<Extent> used = lent_, free;
   for (const Handle& file : files_) {
     if (file != nullptr) used.insert(used.end(), file->extents.begin(), file->extents.end());
   }
@@ -220,12 +239,37 @@ uint64_t Dax::freePages() const {
   return pages;
 }
 
+bool Dax::prepareToLend(Thread& thread) {
+  if (!formatted_ && space_.endOfUse() > firstPage_) return false;
+  const Change change(*this, thread);
+  return true;
+}
+
+// From the top, so that files can still grow in place.
+Dax::Extent Dax::lend(uint32_t pages) {
+  const std::vector<Extent> free = gaps();
+  if (free.empty()) return {};
+  pages = std::min(pages, free.back().pages);
+  const Extent loan{free.back().first + free.back().pages - pages, pages};
+  if (lent_.empty() || lent_.back().first != loan.first + pages) return lent_.emplace_back(loan);
+  lent_.back() = {loan.first, lent_.back().pages + pages};
+  return loan;
+}
+
+void Dax::refuseSize(const File& file, uint64_t bytes) {
+  const auto mebibytes = [](uint64_t count) { return std::to_string(count / kMiB) + " MiB"; };
+  remarks_.add(HOST_DAX_FOLDER "/" + file.name + " is too large for this machine: it was to have " +
+               mebibytes(bytes - 1 + kMiB) + ", and NVRAM has room for " +
+               mebibytes((pagesOf(file) + freePages()) * kPageBytes) +
+               "; make it smaller, or raise nvram.size");
+  throw SyscallError{ENOSPC};
+}
+
 // A file grows in place if it can. Otherwise it at least doubles, so that it needs few extents.
 void Dax::allocate(Thread& thread, File& file, uint64_t bytes) {
-  if (bytes > (pagesOf(file) + freePages()) * kPageBytes) throw SyscallError{ENOSPC};
-  const uint64_t pages = roundUp(bytes, kPageBytes) / kPageBytes;
-  while (pagesOf(file) < pages) {
-    const uint64_t wanted = pages - pagesOf(file);
+  while (pagesOf(file) * kPageBytes < bytes) {
+    if (bytes > (pagesOf(file) + freePages()) * kPageBytes) refuseSize(file, bytes);
+    const uint64_t wanted = roundUp(bytes, kPageBytes) / kPageBytes - pagesOf(file);
     const std::vector<Extent> free = gaps();
     auto gap = std::find_if(free.begin(), free.end(), [&](Extent candidate) {
       return !file.extents.empty() &&
@@ -249,17 +293,8 @@ void Dax::allocate(Thread& thread, File& file, uint64_t bytes) {
 
 // Up to the end of the last page, which a mapping shows.
 void Dax::zero(Thread& thread, const File& file, uint64_t from, uint64_t to) {
-  static constexpr LineData kZeros{};
   const auto clear = [&](GuestAddr start, uint64_t bytes, uint64_t /*done*/) {
-    for (uint64_t done = 0; done < bytes;) {
-      const GuestAddr at = start + done;
-      const uint64_t unit = space_.blank(at) ? kPageBytes : kLineBytes;
-      const uint64_t part = std::min(bytes - done, unit - raw(at) % unit);
-      if (unit == kLineBytes && std::memcmp(space_.bytes(at), kZeros.data(), part) != 0) {
-        memory_.write(thread, at, kZeros.data(), part);
-      }
-      done += part;
-    }
+    memory_.zero(thread, start, bytes);
     memory_.flush(thread, start, bytes);
   };
   forEachPiece(file, from, roundUp(to, kPageBytes) - from, clear);
@@ -300,10 +335,12 @@ uint64_t Dax::read(Thread& thread, File& file, uint64_t offset, uint64_t buffer,
   return size;
 }
 
-void Dax::write(Thread& thread, File& file, uint64_t offset, uint64_t buffer, uint64_t size) {
-  if (size == 0) return;
-  if (offset + size < offset) throw SyscallError{EFBIG};
+uint64_t Dax::write(Thread& thread, File& file, std::optional<uint64_t> at, uint64_t buffer,
+                    uint64_t size) {
+  if (size == 0) return at.value_or(file.size);
   const Change change(*this, thread);
+  const uint64_t offset = at.value_or(file.size);
+  if (offset + size < offset) throw SyscallError{EFBIG};
   if (offset + size > file.size) {
     allocate(thread, file, offset + size);
     zero(thread, file, file.size, offset + size);
@@ -319,6 +356,7 @@ void Dax::write(Thread& thread, File& file, uint64_t offset, uint64_t buffer, ui
   });
   thread.fence();
   if (offset + size > file.size) setSize(thread, file, offset + size);
+  return offset + size;
 }
 
 void Dax::sync(Thread& thread, const File& file) {
@@ -330,7 +368,7 @@ void Dax::sync(Thread& thread, const File& file) {
 
 void Dax::map(const File& file, uint64_t offset, uint64_t start, uint64_t bytes,
               unsigned protection) {
-  space_.mapAnonymous(start, bytes, 0);
+  space_.mapAnonymous(start, bytes, protection);
   forEachPiece(file, offset, bytes, [&](GuestAddr frames, uint64_t length, uint64_t done) {
     space_.mapOnto(start + done, length, protection, frames);
   });

@@ -1,48 +1,61 @@
-// The DAX folder and its files, as descriptors lead to them.
+// The DAX folder and its files, as paths and descriptors lead to them.
 #pragma once
 
 #include "engine/os/files/dax.h"
 #include "engine/os/files/file_guard.h"
-#include "engine/os/files/open_file.h"
+#include "engine/os/files/volume.h"
+#include "engine/os/threads/clocks.h"
 
 namespace sspsim::engine {
 
 class DaxFile : public SeekableFile {
  public:
-  DaxFile(int flags, Dax& dax, const FileGuards& guards, Dax::Handle file)
-      : SeekableFile(flags), dax_(dax), guards_(guards), file_(std::move(file)) {}
+  struct Environment {
+    Dax& dax;
+    const FileGuards& guards;
+    const AddressSpace& space;
+    const Clocks& clocks;
+  };
+
+  DaxFile(int flags, const Environment& environment, Dax::Handle file)
+      : SeekableFile(flags), environment_(environment), file_(std::move(file)) {}
 
   // Null if it is another kind of file.
   static Dax::Handle behind(const OpenFile& file);
 
-  uint64_t read(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override;
-  uint64_t write(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override;
-  void resize(Thread& thread, uint64_t size) override;
-  void sync(Thread& thread) override { dax_.sync(thread, *file_); }
   FileStatus status() const override;
+  void resize(Thread& thread, uint64_t size) override;
+  void sync(Thread& thread) override { environment_.dax.sync(thread, *file_); }
+  std::shared_ptr<MappedFile> mapped() override;
+  void changeMode(Thread& thread, mode_t mode) override {
+    environment_.dax.setMode(thread, *file_, mode);
+  }
+  void changeTimes(const FileTimes& times) override { file_->times = times; }
 
  private:
-  Dax& dax_;
-  const FileGuards& guards_;
+  void readAt(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size) override {
+    environment_.dax.read(thread, *file_, offset, buffer, size);
+  }
+  uint64_t writeAt(Thread& thread, Offset offset, uint64_t buffer, uint64_t size) override;
+
+  const Environment environment_;
   const Dax::Handle file_;
 };
 
-// Its position is the next slot of the table to list.
-class DaxFolder : public SeekableFile {
+class DaxVolume : public Volume {
  public:
-  DaxFolder(int flags, const Dax& dax) : SeekableFile(flags), dax_(dax) {}
+  explicit DaxVolume(const DaxFile::Environment& environment) : environment_(environment) {}
 
-  static bool is(const OpenFile& file) { return dynamic_cast<const DaxFolder*>(&file) != nullptr; }
-
-  uint64_t read(Thread& /*thread*/, uint64_t /*buffer*/, uint64_t /*size*/,
-                Offset /*offset*/) override {
-    throw SyscallError{EISDIR};
-  }
-  uint64_t list(Thread& thread, uint64_t buffer, uint64_t size) override;
-  FileStatus status() const override { return {S_IFDIR | 0777, 0, 1}; }
+  std::shared_ptr<OpenFile> open(Thread& thread, const std::string& path, int flags,
+                                 mode_t mode) override;
+  void remove(Thread& thread, const std::string& path, bool folder) override;
+  void rename(Thread& thread, const std::string& from, const std::string& to) override;
 
  private:
-  const Dax& dax_;
+  // Empty for the folder itself.
+  std::string nameOf(const std::string& path) const;
+
+  const DaxFile::Environment environment_;
 };
 
 }  // namespace sspsim::engine

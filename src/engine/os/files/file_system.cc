@@ -2,125 +2,140 @@
 
 #include <common/host_abi.h>
 
-#include <algorithm>
-#include <optional>
-
-#include "engine/os/files/host_files.h"
+#include <cstdio>
+#include <filesystem>
 
 namespace sspsim::engine {
 namespace {
 
-constexpr const char* kNullPath = "/dev/null";
+namespace fs = std::filesystem;
 
-// The file's name in the DAX folder, which is empty for the folder itself.
-std::optional<std::string> daxName(const std::string& path) {
-  const std::string folder = HOST_DAX_FOLDER "/";
-  const std::string plain = std::filesystem::path(path).lexically_normal();
-  if ((plain + "/").rfind(folder, 0) != 0) return std::nullopt;
-  std::string name = plain.substr(std::min(plain.size(), folder.size()));
-  if (name.find('/') != std::string::npos) throw SyscallError{ENOENT};
-  return name;
+bool isUnder(const std::string& path, const std::string& folder) {
+  return (path + "/").rfind(folder + "/", 0) == 0;
+}
+
+bool isKernels(const std::string& path) {
+  return isUnder(path, "/dev") || isUnder(path, "/proc") || isUnder(path, "/sys");
+}
+
+std::string normal(const std::string& path) {
+  std::error_code error;
+  std::string plain = fs::absolute(path, error).lexically_normal();
+  if (plain.size() > 1 && plain.back() == '/') plain.pop_back();
+  return plain;
 }
 
 }  // namespace
 
-FileSystem::FileSystem(Streams streams, RunLoop& runLoop, Dax& dax, const FileGuards& guards,
-                       SwapDevice& swap, RandomDevice& random)
-    : streams_(std::move(streams)),
-      runLoop_(runLoop),
-      dax_(dax),
-      guards_(guards),
-      swap_(swap),
-      random_(random),
-      host_(streams_.folders) {}
+FileSystem::FileSystem(const FileTable& files, Volume& host, Volume& dax, Volume& kernel)
+    : files_(files), host_(host), dax_(dax), kernel_(kernel) {}
 
-void FileSystem::openStreams(FileTable& table) {
-  table.add(std::make_shared<Stream>(O_RDONLY, streams_.in, [this] { locate(""); }));
-  table.add(std::make_shared<Stream>(O_WRONLY, streams_.out));
-  table.add(std::make_shared<Stream>(O_WRONLY, streams_.error));
-}
-
-std::shared_ptr<OpenFile> FileSystem::open(Thread& thread, const std::string& path, int flags) {
-  if (const auto name = daxName(path)) return openDax(thread, *name, flags);
-  if (path == kNullPath) return std::make_shared<Stream>(O_RDWR, -1);
-  if (path == SwapDevice::kPath) return std::make_shared<SwapFile>(flags, swap_);
-  if (path == "/dev/urandom" || path == "/dev/random") return std::make_shared<RandomFile>(random_);
-  if (path == "/proc/sys/kernel/random/uuid") return std::make_shared<UuidFile>(random_);
+FileSystem::Place FileSystem::placeOf(int folder, const std::string& path) const {
   if (path.empty()) throw SyscallError{ENOENT};
-  return std::make_shared<HostFile>(flags, host_.open(locate(path), flags));
-}
-
-const std::string& FileSystem::locate(const std::string& path) {
-  if (!streams_.locate) return path;
-  if (located_.count(path) == 0) {
-    runLoop_.onHostStack([&] { located_[path] = streams_.locate(path); });
+  std::string start = working_;
+  if (path[0] != '/' && folder != AT_FDCWD) {
+    const std::shared_ptr<OpenFile> file = files_.at(folder);
+    if (!S_ISDIR(file->status().mode)) throw SyscallError{ENOTDIR};
+    start = file->path();
   }
-  return located_.at(path);
+  return placeOfKept(fs::path(start) / path);
 }
 
-std::shared_ptr<OpenFile> FileSystem::openDax(Thread& thread, const std::string& name, int flags) {
-  const bool writes = (flags & O_ACCMODE) != O_RDONLY, creates = (flags & O_CREAT) != 0;
-  if (name.empty()) {
-    if ((flags & O_TMPFILE) == O_TMPFILE) throw SyscallError{EOPNOTSUPP};
-    if (writes) throw SyscallError{EISDIR};
-    return std::make_shared<DaxFolder>(flags, dax_);
+FileSystem::Place FileSystem::placeOfKept(const std::string& whole) const {
+  if (whole[0] != '/' && !isUnder(whole, "..")) return {host_, whole};
+  const std::string plain = normal(whole);
+  if (isUnder(plain, HOST_DAX_FOLDER)) return {dax_, plain};
+  if (isKernels(plain)) return {kernel_, plain};
+  return {host_, isUnder(whole, HOST_DAX_FOLDER) || isKernels(whole) ? plain : whole};
+}
+
+std::string FileSystem::absolute(const std::string& path) const {
+  const Place place = placeOfKept(path.empty() ? "." : path);
+  if (&place.volume != &host_) return place.path;
+  std::error_code error;
+  const fs::path resolved = fs::canonical(place.path, error);
+  return error ? normal(place.path) : resolved.string();
+}
+
+std::shared_ptr<OpenFile> FileSystem::open(Thread& thread, int folder, const std::string& path,
+                                           int flags, mode_t mode) {
+  const Place place = placeOf(folder, path);
+  if ((flags & O_TMPFILE) == O_TMPFILE) throw SyscallError{EOPNOTSUPP};
+  if ((flags & O_PATH) != 0) flags &= O_PATH | O_DIRECTORY | O_NOFOLLOW;
+  if (path.back() == '/') {
+    if ((flags & O_CREAT) != 0) throw SyscallError{EISDIR};
+    flags = (flags | O_DIRECTORY) & ~O_NOFOLLOW;
   }
-  Dax::Handle file = dax_.find(name);
-  if (file == nullptr && !creates) throw SyscallError{ENOENT};
-  if (file != nullptr && creates && (flags & O_EXCL) != 0) throw SyscallError{EEXIST};
-  if ((flags & O_DIRECTORY) != 0) throw SyscallError{ENOTDIR};
-  if (file == nullptr) file = dax_.create(thread, name);
-  auto opened = std::make_shared<DaxFile>(flags, dax_, guards_, std::move(file));
-  if ((flags & O_TRUNC) != 0 && writes) opened->resize(thread, 0);
-  return opened;
+  if ((flags & O_CREAT) != 0 && (flags & O_DIRECTORY) != 0) throw SyscallError{EINVAL};
+  std::shared_ptr<OpenFile> file =
+      place.volume.open(thread, place.path, flags, mode & ALLPERMS & ~mask_);
+  // A link of the kernel's leads to a file that has its own path, or none.
+  if (&place.volume != &kernel_) file->path() = place.path;
+  return file;
 }
 
-FileStatus FileSystem::status(Thread& thread, const std::string& path) {
+std::shared_ptr<OpenFile> FileSystem::find(Thread& thread, int folder, const std::string& path,
+                                           int flags) {
+  if (path.empty() && (flags & AT_EMPTY_PATH) != 0) {
+    return folder != AT_FDCWD ? files_.at(folder) : find(thread, folder, ".");
+  }
+  return open(thread, folder, path, O_PATH | ((flags & AT_SYMLINK_NOFOLLOW) != 0 ? O_NOFOLLOW : 0));
+}
+
+bool FileSystem::exists(Thread& thread, int folder, const std::string& path) {
   try {
-    return open(thread, path, O_RDONLY)->status();
+    find(thread, folder, path, AT_SYMLINK_NOFOLLOW);
   } catch (const SyscallError& error) {
-    if (error.number != EACCES || !HostFolders::isFolder(locate(path))) throw;
-    return {S_IFDIR | 0555, 0, 0};
+    if (error.number == ENOENT) return false;
+    throw;
   }
+  return true;
 }
 
-bool FileSystem::inDaxFolder(const std::string& path) { return daxName(path).has_value(); }
-
-std::string FileSystem::resolve(const FileTable& table, int folder, const std::string& path) {
-  if (folder == AT_FDCWD || path.rfind('/', 0) == 0) return path;
-  if (!DaxFolder::is(*table.at(folder))) throw SyscallError{ENOTDIR};
-  return HOST_DAX_FOLDER "/" + path;
+void FileSystem::checkAccess(Thread& thread, int folder, const std::string& path, int wanted,
+                             int flags) {
+  if ((wanted & ~(R_OK | W_OK | X_OK)) != 0) throw SyscallError{EINVAL};
+  const std::shared_ptr<OpenFile> file = find(thread, folder, path, flags);
+  if (file->path().empty()) return;
+  const Place place = placeOfKept(file->path());
+  place.volume.checkAccess(place.path, file->status(), wanted);
 }
 
-bool FileSystem::mayChange(const std::string& path) const {
-  return inDaxFolder(path) || path == kNullPath || path == SwapDevice::kPath ||
-         host_.mayChange(path);
+void FileSystem::remove(Thread& thread, int folder, const std::string& path, int flags) {
+  if ((flags & ~AT_REMOVEDIR) != 0) throw SyscallError{EINVAL};
+  find(thread, folder, path, AT_SYMLINK_NOFOLLOW);
+  const Place place = placeOf(folder, path);
+  place.volume.remove(thread, place.path, flags != 0);
 }
 
-void FileSystem::remove(Thread& thread, const std::string& path, bool folder) {
-  const auto name = daxName(path);
-  if (!name) return host_.remove(path, folder);
-  if (name->empty()) throw SyscallError{folder ? EBUSY : EISDIR};
-  if (folder) throw SyscallError{dax_.find(*name) ? ENOTDIR : ENOENT};
-  guards_.whileUnused(thread, *name, [&] { dax_.remove(thread, *name); });
+void FileSystem::rename(Thread& thread, int fromFolder, const std::string& from, int toFolder,
+                        const std::string& to, unsigned flags) {
+  if ((flags & ~RENAME_NOREPLACE) != 0) throw SyscallError{EINVAL};
+  const Place source = placeOf(fromFolder, from), target = placeOf(toFolder, to);
+  if (&source.volume != &target.volume) throw SyscallError{EXDEV};
+  if (flags != 0 && exists(thread, toFolder, to)) throw SyscallError{EEXIST};
+  source.volume.rename(thread, source.path, target.path);
+  const std::string before = normal(source.path);
+  const auto follow = [&](std::string& path) {
+    const std::string whole = path.empty() ? "" : normal(path);
+    if (isUnder(whole, before)) path = target.path + whole.substr(before.size());
+  };
+  follow(working_);
+  for (const auto& [fd, entry] : files_.all()) follow(entry.file->path());
 }
 
-void FileSystem::rename(Thread& thread, const std::string& from, const std::string& to) {
-  const auto source = daxName(from), target = daxName(to);
-  if (!source && !target) return host_.rename(from, to);
-  if (!source || !target) throw SyscallError{EXDEV};
-  if (source->empty() || target->empty()) throw SyscallError{EBUSY};
-  // In one order, so that two renames cannot wait for each other.
-  const std::string first = std::min(*source, *target), last = std::max(*source, *target);
-  guards_.whileUnused(thread, first, [&] {
-    guards_.whileUnused(thread, last != first ? last : "",
-                        [&] { dax_.rename(thread, *source, *target); });
-  });
+void FileSystem::makeFolder(Thread& thread, int folder, const std::string& path, mode_t mode) {
+  if (exists(thread, folder, path)) throw SyscallError{EEXIST};
+  const Place place = placeOf(folder, path);
+  place.volume.makeFolder(thread, place.path, mode & (ACCESSPERMS | S_ISVTX) & ~mask_);
 }
 
-void FileSystem::makeFolder(const std::string& path) {
-  if (const auto name = daxName(path)) throw SyscallError{name->empty() ? EEXIST : EPERM};
-  host_.makeFolder(path.empty() ? path : locate(path));
+// The path is resolved, so that it does not grow with each change.
+void FileSystem::changeFolder(OpenFile& folder) {
+  if (!S_ISDIR(folder.status().mode)) throw SyscallError{ENOTDIR};
+  const std::string whole = absolute(folder.path()), first = absolute("");
+  const bool below = folder.path()[0] != '/' && first != "/" && isUnder(whole, first);
+  working_ = below ? whole.substr(std::min(whole.size(), first.size() + 1)) : whole;
 }
 
 }  // namespace sspsim::engine

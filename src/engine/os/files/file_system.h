@@ -1,53 +1,53 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 
-#include "engine/os/files/dax_files.h"
 #include "engine/os/files/file_table.h"
-#include "engine/os/files/host_folders.h"
-#include "engine/os/files/random_device.h"
-#include "engine/os/files/streams.h"
-#include "engine/os/files/swap_device.h"
+#include "engine/os/files/volume.h"
 
 namespace sspsim::engine {
 
-// What the guest's paths lead to: the DAX folder, a few devices, and the host's regular files.
-// Calls throw SyscallError.
+// Leads the guest's paths to their volumes. A `folder` is the descriptor from which a relative path
+// starts, or AT_FDCWD. Calls throw SyscallError.
 class FileSystem {
  public:
-  FileSystem(Streams streams, RunLoop& runLoop, Dax& dax, const FileGuards& guards,
-             SwapDevice& swap, RandomDevice& random);
+  FileSystem(const FileTable& files, Volume& host, Volume& dax, Volume& kernel);
 
-  // Fills the first three descriptors.
-  void openStreams(FileTable& table);
-  std::shared_ptr<OpenFile> open(Thread& thread, const std::string& path, int flags);
-  FileStatus status(Thread& thread, const std::string& path);
-  bool mayChange(const std::string& path) const;
-  void remove(Thread& thread, const std::string& path, bool folder);
-  void rename(Thread& thread, const std::string& from, const std::string& to);
-  void makeFolder(const std::string& path);
+  std::shared_ptr<OpenFile> open(Thread& thread, int folder, const std::string& path, int flags,
+                                 mode_t mode = 0);
+  // Only to be looked at, or to have its mode or times changed. `flags` are those of fstatat.
+  std::shared_ptr<OpenFile> find(Thread& thread, int folder, const std::string& path,
+                                 int flags = 0);
+  void checkAccess(Thread& thread, int folder, const std::string& path, int wanted, int flags);
+  void remove(Thread& thread, int folder, const std::string& path, int flags);
+  void rename(Thread& thread, int fromFolder, const std::string& from, int toFolder,
+              const std::string& to, unsigned flags);
+  void makeFolder(Thread& thread, int folder, const std::string& path, mode_t mode);
 
-  static bool inDaxFolder(const std::string& path);
-  // A path that is relative to an open folder, as one that needs none.
-  static std::string resolve(const FileTable& table, int folder, const std::string& path);
-  // The latest of the host's paths that the guest was not allowed to change, if any.
-  const std::string& refused() const { return host_.refused(); }
+  void changeFolder(OpenFile& folder);
+  std::string workingFolder() const { return absolute(working_); }
+  // Of an OpenFile's path.
+  std::string absolute(const std::string& path) const;
+  mode_t creationMask() const { return mask_; }
+  mode_t setCreationMask(mode_t mask) { return std::exchange(mask_, mask & ACCESSPERMS); }
 
  private:
-  std::shared_ptr<OpenFile> openDax(Thread& thread, const std::string& name, int flags);
-  // Streams::locate's answer.
-  const std::string& locate(const std::string& path);
+  struct Place {
+    Volume& volume;
+    std::string path;
+  };
 
-  const Streams streams_;
-  RunLoop& runLoop_;
-  Dax& dax_;
-  const FileGuards& guards_;
-  SwapDevice& swap_;
-  RandomDevice& random_;
-  HostFolders host_;
-  std::map<std::string, std::string> located_;
+  Place placeOf(int folder, const std::string& path) const;
+  Place placeOfKept(const std::string& path) const;
+  bool exists(Thread& thread, int folder, const std::string& path);
+
+  const FileTable& files_;
+  Volume &host_, &dax_, &kernel_;
+  // A path that is kept is absolute, or relative to the host's working folder, where the guest
+  // starts. So a run's inputs keep the names that the guest gave them.
+  std::string working_;
+  mode_t mask_ = S_IWGRP | S_IWOTH;
 };
 
 }  // namespace sspsim::engine

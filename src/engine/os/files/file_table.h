@@ -3,47 +3,61 @@
 #include <map>
 #include <memory>
 
-#include "engine/os/files/open_file.h"
+#include "engine/os/files/file_locks.h"
 
 namespace sspsim::engine {
 
 // The process's file descriptors. Calls throw SyscallError.
 class FileTable {
  public:
-  static constexpr size_t kMostFiles = 256;
+  // RLIMIT_NOFILE: at the start, and at most.
+  static constexpr uint64_t kUsualLimit = 1024, kHardLimit = 4096;
 
-  // A copy, since another thread may close the descriptor while the caller is suspended.
-  std::shared_ptr<OpenFile> at(int fd) const {
+  struct Entry {
+    std::shared_ptr<OpenFile> file;
+    bool closesOnExec = false;
+  };
+
+  FileTable(FileLocks& locks, FileEvents& events) : locks_(locks), events_(events) {}
+
+  const std::map<int, Entry>& all() const { return files_; }
+  Entry& entry(int fd) {
     const auto found = files_.find(fd);
     if (found == files_.end()) throw SyscallError{EBADF};
     return found->second;
   }
-  // Before an open, which must change nothing if it cannot have a descriptor.
-  void requireRoom() const {
-    if (files_.size() >= kMostFiles) throw SyscallError{EMFILE};
+  // A copy, since another thread may close the descriptor while the caller is suspended.
+  std::shared_ptr<OpenFile> at(int fd) const {
+    const auto found = files_.find(fd);
+    if (found == files_.end()) throw SyscallError{EBADF};
+    return found->second.file;
   }
-  // Returns the lowest free descriptor.
-  int add(std::shared_ptr<OpenFile> file) {
-    int fd = 0;
-    while (files_.count(fd) != 0) ++fd;
-    files_[fd] = std::move(file);
+  uint64_t limit() const { return limit_; }
+  void setLimit(uint64_t limit) { limit_ = limit; }
+
+  // An open asks this first, since it must change nothing if it cannot have a descriptor.
+  int lowestFree(int from = 0) const {
+    while (files_.count(from) != 0) ++from;
+    if (static_cast<uint64_t>(from) >= limit_) throw SyscallError{EMFILE};
+    return from;
+  }
+  // Of `flags` only O_CLOEXEC counts.
+  int add(std::shared_ptr<OpenFile> file, int flags = 0, int from = 0) {
+    const int fd = lowestFree(from);
+    files_[fd] = {std::move(file), (flags & O_CLOEXEC) != 0};
     return fd;
   }
-  int duplicate(int fd) {
-    requireRoom();
-    return add(at(fd));
-  }
-  int duplicateAs(int fd, int as) {
-    if (static_cast<size_t>(as) >= kMostFiles) throw SyscallError{EBADF};
-    files_[as] = at(fd);
-    return as;
-  }
-  void close(int fd) {
-    if (files_.erase(fd) == 0) throw SyscallError{EBADF};
+  void close(Thread& thread, int fd) {
+    locks_.closed(*entry(fd).file);
+    files_.erase(fd);
+    events_.notify(thread.now());
   }
 
  private:
-  std::map<int, std::shared_ptr<OpenFile>> files_;
+  FileLocks& locks_;
+  FileEvents& events_;
+  uint64_t limit_ = kUsualLimit;
+  std::map<int, Entry> files_;
 };
 
 }  // namespace sspsim::engine

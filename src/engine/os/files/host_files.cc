@@ -1,20 +1,15 @@
 #include "engine/os/files/host_files.h"
 
-#include <poll.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <climits>
 #include <vector>
 
 namespace sspsim::engine {
 namespace {
 
 constexpr uint64_t kChunkBytes = 1 << 16;
-
-template <typename Result>
-Result checked(Result result) {
-  if (result < 0) throw SyscallError{errno};
-  return result;
-}
 
 // For a stream that another program has made non-blocking, or a call that a signal cut short.
 bool mayRetry(int host, int16_t event) {
@@ -60,8 +55,17 @@ int writeHost(int host, Thread& thread, uint64_t buffer, uint64_t size, OpenFile
 
 }  // namespace
 
+// It passes for a terminal wherever it goes. glibc then buffers it by line, so what a guest printed
+// before a fault is not lost.
+FileStatus Stream::status() const {
+  constexpr unsigned kPseudoTerminals = 136;
+  FileStatus status{S_IFCHR | 0620};
+  status.special = makedev(kPseudoTerminals, 0);
+  return status;
+}
+
 uint64_t Stream::read(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) {
-  if (!writable() && offset) throw SyscallError{ESPIPE};
+  if (offset) throw SyscallError{ESPIPE};
   if (beforeRead_) beforeRead_();
   return host_ < 0 ? 0 : readHost(host_, thread, buffer, size, offset);
 }
@@ -74,27 +78,90 @@ uint64_t Stream::write(Thread& thread, uint64_t buffer, uint64_t size, Offset of
   throw RunFailed(std::string("cannot write the guest's output: ") + std::strerror(error));
 }
 
+HostFile::HostFile(int flags, HostDescriptor host, const Environment& environment)
+    : OpenFile(flags),
+      host_(std::move(host)),
+      environment_(environment),
+      inode_(environment.inodes.of(host_.status())) {}
+
+// A regular file's time is an input, by which Python judges its compiled modules, for instance. A
+// folder's time, size and links would show what earlier runs have left in it.
+FileStatus HostFile::status() const {
+  const struct stat host = host_.status();
+  const bool folder = S_ISDIR(host.st_mode);
+  return {host.st_mode,
+          folder ? kPageBytes : static_cast<uint64_t>(host.st_size),
+          inode_->number,
+          FileStatus::Device::kHost,
+          inode_->times.value_or(folder ? FileTimes{} : FileTimes{host.st_mtim, host.st_mtim}),
+          folder ? 1 : host.st_nlink,
+          host.st_rdev};
+}
+
+void HostFile::setFlags(int flags) {
+  checked(::fcntl(host_.get(), F_SETFL, flags & O_APPEND));
+  OpenFile::setFlags(flags);
+}
+
+void HostFile::noteChange(const Thread& thread, uint64_t from, uint64_t to) {
+  const timespec now = environment_.clocks.wallTime(thread);
+  inode_->times = {inode_->times ? inode_->times->accessed : now, now};
+  if (const std::shared_ptr<HostPages> pages = inode_->pages.lock()) pages->refresh(from, to);
+}
+
 uint64_t HostFile::read(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) {
-  return readHost(host_, thread, buffer, size, offset);
+  return readHost(host_.get(), thread, buffer, size, offset);
 }
 
 uint64_t HostFile::write(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) {
-  if (const int error = writeHost(host_, thread, buffer, size, offset)) throw SyscallError{error};
+  const uint64_t from =
+      (flags() & O_APPEND) != 0 ? status().size : (offset ? *offset : seek(0, SEEK_CUR));
+  const int error = writeHost(host_.get(), thread, buffer, size, offset);
+  if (size != 0) noteChange(thread, from, from + size);
+  if (error != 0) throw SyscallError{error};
   return size;
 }
 
 uint64_t HostFile::seek(int64_t offset, int whence) {
-  return checked(::lseek(host_, offset, whence));
+  return checked(::lseek(host_.get(), offset, whence));
 }
 
-void HostFile::resize(Thread& /*thread*/, uint64_t size) {
-  checked(::ftruncate(host_, static_cast<off_t>(size)));
+uint64_t HostFile::bytesReady() {
+  return status().size - std::min(status().size, seek(0, SEEK_CUR));
 }
 
-FileStatus HostFile::status() const {
-  struct stat host{};
-  checked(::fstat(host_, &host));
-  return {S_IFREG | (writable() ? 0644U : 0444U), static_cast<uint64_t>(host.st_size), 0};
+void HostFile::resize(Thread& thread, uint64_t size) {
+  checked(::ftruncate(host_.get(), static_cast<off_t>(size)));
+  noteChange(thread, size);
+}
+
+std::string HostFile::linkTarget() {
+  if (!S_ISLNK(status().mode)) throw SyscallError{EINVAL};
+  std::string target(PATH_MAX, 0);
+  target.resize(checked(::readlinkat(host_.get(), "", target.data(), target.size())));
+  return target;
+}
+
+std::shared_ptr<MappedFile> HostFile::mapped() {
+  std::shared_ptr<HostPages> pages = inode_->pages.lock();
+  if (pages != nullptr) return pages;
+  std::error_code error;
+  const std::filesystem::path name = std::filesystem::weakly_canonical(path(), error);
+  inode_->pages = pages = std::make_shared<HostPages>(
+      name, environment_.space, HostDescriptor(::fcntl(host_.get(), F_DUPFD_CLOEXEC, 0)));
+  return pages;
+}
+
+void HostFile::changeMode(Thread& /*thread*/, mode_t mode) {
+  if (!writable()) environment_.folders.requireChangeable(host_);
+  checked(::chmod(host_.link().c_str(), HostFolders::harmless(mode)));
+}
+
+void HostFile::changeTimes(const FileTimes& times) {
+  if (!writable()) environment_.folders.requireChangeable(host_);
+  const std::array<timespec, 2> both{times.accessed, times.modified};
+  checked(::utimensat(AT_FDCWD, host_.link().c_str(), both.data(), 0));
+  inode_->times = times;
 }
 
 }  // namespace sspsim::engine

@@ -15,11 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-int require(int result) {
-  if (result < 0) throw SyscallError{errno};
-  return result;
-}
-
 // The last name need not exist. If it is a link that leads nowhere, it stays.
 fs::path resolve(const std::string& path, bool follow) {
   std::error_code error;
@@ -36,16 +31,23 @@ fs::path resolve(const std::string& path, bool follow) {
   return folder / whole.filename();
 }
 
-// They differ between hosts and between runs.
-void requireVisible(const std::string& path) {
-  for (const std::string& name : {path, resolve(path, true).string()}) {
-    for (const char* hidden : {"/proc/", "/sys/", "/dev/", "/etc/localtime"}) {
-      if (name.rfind(hidden, 0) == 0) throw SyscallError{ENOENT};
-    }
+// A file with a second name may have it outside the folder.
+void requireOneName(const struct stat& status) {
+  if (!S_ISDIR(status.st_mode) && (!S_ISREG(status.st_mode) || status.st_nlink > 1)) {
+    throw SyscallError{EACCES};
   }
 }
 
 }  // namespace
+
+// The host's own differ between hosts and between runs.
+void HostFolders::requireVisible(const std::string& path, bool follow) {
+  for (const std::string& name : {path, resolve(path, follow).string()}) {
+    for (const char* hidden : {"/proc/", "/sys/", "/dev/", "/etc/localtime/"}) {
+      if ((name + "/").rfind(hidden, 0) == 0) throw SyscallError{ENOENT};
+    }
+  }
+}
 
 HostFolders::HostFolders(const std::vector<std::string>& writable) {
   for (const std::string& folder : writable) {
@@ -65,9 +67,9 @@ bool HostFolders::allows(const fs::path& resolved) const {
   });
 }
 
-bool HostFolders::mayChange(const std::string& path) const {
+bool HostFolders::mayChange(const std::string& path, bool folder) const {
   if (writable_.empty()) return false;
-  return allows(isFolder(path) ? resolve(path, true) / "file" : resolve(path, true));
+  return allows(folder ? resolve(path, true) / "file" : resolve(path, true));
 }
 
 fs::path HostFolders::changeable(const std::string& path, bool follow) {
@@ -78,43 +80,17 @@ fs::path HostFolders::changeable(const std::string& path, bool follow) {
   return resolved;
 }
 
-bool HostFolders::isFolder(const std::string& path) {
-  requireVisible(path);
+fs::path HostFolders::writableFile(const std::string& path) {
+  fs::path resolved = changeable(path, true);
   struct stat status{};
-  require(::stat(path.c_str(), &status));
-  if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) throw SyscallError{EACCES};
-  return S_ISDIR(status.st_mode);
+  if (::lstat(resolved.c_str(), &status) == 0) requireOneName(status);
+  return resolved;
 }
 
-int HostFolders::open(const std::string& path, int flags) {
-  if ((flags & O_ACCMODE) == O_RDONLY && (flags & (O_CREAT | O_TRUNC)) == 0) {
-    if (isFolder(path)) throw SyscallError{EACCES};
-    return require(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  }
-  const fs::path resolved = changeable(path, true);
-  struct stat status{};
-  if (::lstat(resolved.c_str(), &status) == 0) {
-    if (S_ISDIR(status.st_mode)) throw SyscallError{EISDIR};
-    // A file with a second name may have it outside the folder.
-    if (!S_ISREG(status.st_mode) || status.st_nlink > 1) throw SyscallError{EACCES};
-  }
-  const int kept = flags & (O_ACCMODE | O_CREAT | O_EXCL | O_TRUNC | O_APPEND);
-  return require(::open(resolved.c_str(), kept | O_NOFOLLOW | O_CLOEXEC, 0666));
-}
-
-void HostFolders::remove(const std::string& path, bool folder) {
-  require(::unlinkat(AT_FDCWD, changeable(path, false).c_str(), folder ? AT_REMOVEDIR : 0));
-}
-
-void HostFolders::rename(const std::string& from, const std::string& to) {
-  const fs::path source = changeable(from, false);
-  require(::rename(source.c_str(), changeable(to, false).c_str()));
-}
-
-void HostFolders::makeFolder(const std::string& path) {
+void HostFolders::requireChangeable(const HostDescriptor& file) {
   std::error_code error;
-  if (fs::exists(path, error)) throw SyscallError{EEXIST};
-  require(::mkdir(changeable(path, false).c_str(), 0777));
+  changeable(fs::read_symlink(file.link(), error), false);
+  requireOneName(file.status());
 }
 
 }  // namespace sspsim::engine

@@ -1,58 +1,95 @@
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "engine/isa/syscall_abi.h"
 #include "engine/os/threads/thread.h"
 
 namespace sspsim::engine {
 
-// What stat shows of a file. Nothing that differs between hosts or runs, such as a time, is in it.
+struct FileTimes {
+  timespec accessed{}, modified{};
+};
+
+// What stat shows of a file. Nothing that differs from run to run is in it.
 struct FileStatus {
+  enum class Device : uint8_t { kKernel = 1, kHost, kDax };
+
   mode_t mode;
-  uint64_t size, inode;
+  uint64_t size = 0, inode = 0;
+  Device device = Device::kKernel;
+  FileTimes times{};
+  uint64_t links = 1;
+  dev_t special = 0;  // Which device it stands for.
 };
 
 // What a descriptor leads to; its duplicates share it. A `buffer` is a guest's address. Calls throw
-// SyscallError, and by default answer as a terminal does.
+// SyscallError.
 class OpenFile {
  public:
   // Empty for the file's own position, which the transfer then moves.
   using Offset = std::optional<uint64_t>;
+  // The status flags that F_SETFL changes.
+  static constexpr int kChangeableFlags = O_APPEND | O_NONBLOCK | O_NOATIME;
 
-  explicit OpenFile(int flags) : flags_(flags & (O_ACCMODE | O_APPEND)) {}
+  explicit OpenFile(int flags)
+      : flags_(flags & (O_ACCMODE | O_PATH | O_SYNC | O_DIRECTORY | kChangeableFlags)) {}
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
   virtual ~OpenFile() = default;
 
   int flags() const { return flags_; }
-  bool readable() const { return (flags_ & O_ACCMODE) != O_WRONLY; }
-  bool writable() const { return (flags_ & O_ACCMODE) != O_RDONLY; }
+  virtual void setFlags(int flags) {
+    flags_ = (flags_ & ~kChangeableFlags) | (flags & kChangeableFlags);
+  }
+  bool readable() const { return (flags_ & O_ACCMODE) != O_WRONLY && (flags_ & O_PATH) == 0; }
+  bool writable() const { return (flags_ & O_ACCMODE) != O_RDONLY && (flags_ & O_PATH) == 0; }
+  // By which it was opened; empty for a pipe and its like.
+  std::string& path() { return path_; }
+  virtual FileStatus status() const = 0;
 
   // The caller has checked readable() or writable(). Each returns the bytes that it moved.
-  virtual uint64_t read(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) = 0;
+  virtual uint64_t read(Thread& /*thread*/, uint64_t /*buffer*/, uint64_t /*size*/,
+                        Offset /*offset*/) {
+    throw SyscallError{EINVAL};
+  }
   virtual uint64_t write(Thread& /*thread*/, uint64_t /*buffer*/, uint64_t /*size*/,
                          Offset /*offset*/) {
-    throw SyscallError{EBADF};
+    throw SyscallError{EINVAL};
   }
   virtual uint64_t seek(int64_t /*offset*/, int /*whence*/) { throw SyscallError{ESPIPE}; }
   virtual void resize(Thread& /*thread*/, uint64_t /*size*/) { throw SyscallError{EINVAL}; }
-  virtual void sync(Thread& /*thread*/) {}
+  virtual void sync(Thread& /*thread*/) { throw SyscallError{EINVAL}; }
   // getdents64.
   virtual uint64_t list(Thread& /*thread*/, uint64_t /*buffer*/, uint64_t /*size*/) {
     throw SyscallError{ENOTDIR};
   }
-  // A stream passes for a terminal wherever it goes. glibc then buffers it by line, so what a guest
-  // printed before a fault is not lost.
-  virtual FileStatus status() const { return {S_IFCHR | 0620, 0, 0}; }
+  // Of a symbolic link that was not followed.
+  virtual std::string linkTarget() { throw SyscallError{EINVAL}; }
+  virtual std::shared_ptr<MappedFile> mapped() { throw SyscallError{ENODEV}; }
+  virtual void changeMode(Thread& /*thread*/, mode_t /*mode*/) { throw SyscallError{EPERM}; }
+  virtual void changeTimes(const FileTimes& /*times*/) { throw SyscallError{EPERM}; }
+  // For /proc/self/fd, if it has no path: a file with a position of its own, or null for this one.
+  virtual std::shared_ptr<OpenFile> reopen(int /*flags*/) { return nullptr; }
+
+  // poll's bits.
+  virtual uint32_t readiness() const { return POLLIN | POLLOUT; }
+  // A count of the changes that would wake a thread which waits for it. Empty if it never makes one
+  // wait, and then epoll refuses it.
+  virtual std::optional<uint64_t> wakeUps() const { return std::nullopt; }
+  // FIONREAD.
+  virtual uint64_t bytesReady() { throw SyscallError{ENOTTY}; }
 
  private:
-  const int flags_;
+  int flags_;
+  std::string path_;
 };
 
 // One whose position the simulated kernel keeps.
@@ -60,17 +97,49 @@ class SeekableFile : public OpenFile {
  public:
   using OpenFile::OpenFile;
 
-  uint64_t seek(int64_t offset, int whence) override {
-    if (whence < SEEK_SET || whence > SEEK_END) throw SyscallError{EINVAL};
-    const uint64_t position = std::array<uint64_t, 3>{0, position_, end()}[whence] + offset;
-    if (static_cast<int64_t>(position) < 0) throw SyscallError{EINVAL};
-    return position_ = position;
-  }
+  uint64_t read(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override;
+  uint64_t write(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override;
+  uint64_t seek(int64_t offset, int whence) override;
+  void sync(Thread& /*thread*/) override {}
+  uint64_t bytesReady() override { return end() - std::min(end(), position_); }
 
  protected:
   virtual uint64_t end() const { return status().size; }
+  // All of it lies before the end.
+  virtual void readAt(Thread& /*thread*/, uint64_t /*offset*/, uint64_t /*buffer*/,
+                      uint64_t /*size*/) {}
+  // Without an offset, at the end. Returns where it has ended.
+  virtual uint64_t writeAt(Thread& /*thread*/, Offset /*offset*/, uint64_t /*buffer*/,
+                           uint64_t /*size*/) {
+    throw SyscallError{EINVAL};
+  }
 
   uint64_t position_ = 0;
+};
+
+// Its position is the number of entries that have been listed.
+class OpenFolder : public SeekableFile {
+ public:
+  struct Entry {
+    std::string name;
+    uint64_t inode;
+    mode_t type;  // As in st_mode.
+  };
+
+  using SeekableFile::SeekableFile;
+
+  uint64_t read(Thread& /*thread*/, uint64_t /*buffer*/, uint64_t /*size*/,
+                Offset /*offset*/) override {
+    throw SyscallError{EISDIR};
+  }
+  uint64_t list(Thread& thread, uint64_t buffer, uint64_t size) override;
+
+ protected:
+  // Asked for whenever a listing starts.
+  virtual std::vector<Entry> entries() = 0;
+
+ private:
+  std::vector<Entry> listed_;
 };
 
 }  // namespace sspsim::engine

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "engine/os/files/dax.h"
-#include "engine/os/files/open_file.h"
 
 namespace sspsim::engine {
 
@@ -27,51 +26,20 @@ class RandomDevice {
     for (char& byte : bytes) byte = static_cast<char>(next(forFiles_));
     return bytes;
   }
+  std::string uuid() {
+    std::string text = "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx\n";
+    const std::string bytes = bytesForFile(text.size());
+    for (size_t i = 0; i < text.size(); ++i) {
+      if (text[i] == 'x') text[i] = "0123456789abcdef"[bytes[i] & 0xf];
+    }
+    return text;
+  }
 
  private:
   static uint64_t next(uint64_t& state) { return mix(state += kChecksumSeed); }
 
   const Dax& dax_;
   uint64_t forCalls_, forFiles_;
-};
-
-// /dev/random and /dev/urandom.
-class RandomFile : public OpenFile {
- public:
-  explicit RandomFile(RandomDevice& device) : OpenFile(O_RDONLY), device_(device) {}
-
-  uint64_t read(Thread& thread, uint64_t buffer, uint64_t size, Offset /*offset*/) override {
-    const std::string bytes = device_.bytesForFile(std::min(size, kMostAtOnce));
-    thread.memory().copyOut(buffer, bytes.data(), bytes.size());
-    return bytes.size();
-  }
-
- private:
-  static constexpr uint64_t kMostAtOnce = 1 << 16;
-
-  RandomDevice& device_;
-};
-
-// /proc/sys/kernel/random/uuid.
-class UuidFile : public OpenFile {
- public:
-  explicit UuidFile(RandomDevice& device) : OpenFile(O_RDONLY), device_(device) {}
-
-  uint64_t read(Thread& thread, uint64_t buffer, uint64_t size, Offset /*offset*/) override {
-    if (std::exchange(read_, true)) return 0;
-    std::string text = "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx\n";
-    const std::string bytes = device_.bytesForFile(text.size());
-    for (size_t i = 0; i < text.size(); ++i) {
-      if (text[i] == 'x') text[i] = "0123456789abcdef"[bytes[i] & 0xf];
-    }
-    size = std::min<uint64_t>(size, text.size());
-    thread.memory().copyOut(buffer, text.data(), size);
-    return size;
-  }
-
- private:
-  RandomDevice& device_;
-  bool read_ = false;
 };
 
 }  // namespace sspsim::engine

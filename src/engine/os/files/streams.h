@@ -8,6 +8,9 @@ namespace sspsim::engine {
 
 // Where the guest's input comes from, and where its output may go.
 struct Streams {
+  // `locate` is also told of a folder's path with this after it, before the guest lists that.
+  static constexpr const char* kListed = "//";
+
   // The host's file descriptors behind the guest's first three; -1 is an empty stream.
   int in = -1, out = 1, error = 2;
   // The host's folders in which it may write.

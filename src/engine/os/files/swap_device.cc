@@ -24,13 +24,10 @@ const Parameter kBandwidth{"swap.bandwidth",
 const Stat kBytesRead{"swap.bytes_read", "bytes", "Read from `/dev/swap`."};
 const Stat kBytesWritten{"swap.bytes_written", "bytes", "Written to it."};
 
-// As on Linux, one call moves no more.
-constexpr uint64_t kMostAtOnce = 0x7ffff000;
-
 // Calls visit(page, offset in it, bytes done, bytes) for each page's part, and returns the total.
 template <typename Visit>
 uint64_t forEachPart(uint64_t offset, uint64_t size, Visit visit) {
-  size = std::min({size, kMostAtOnce, SwapDevice::kBytes - std::min(offset, SwapDevice::kBytes)});
+  size = std::min(size, SwapDevice::kBytes - std::min(offset, SwapDevice::kBytes));
   for (uint64_t done = 0; done < size;) {
     const uint64_t at = offset + done, part = std::min(size - done, kPageBytes - at % kPageBytes);
     visit(at / kPageBytes, at % kPageBytes, done, part);
@@ -39,7 +36,27 @@ uint64_t forEachPart(uint64_t offset, uint64_t size, Visit visit) {
   return size;
 }
 
+class SwapPages : public MappedFile {
+ public:
+  explicit SwapPages(const LineStore& contents)
+      : MappedFile(SwapDevice::kPath), contents_(contents) {}
+
+  uint64_t size() const override { return SwapDevice::kBytes; }
+  void readPage(uint64_t offset, uint8_t* page) override {
+    for (uint64_t at = 0; at < kPageBytes; at += kLineBytes) {
+      std::memcpy(page + at, contents_.read(offset + at).data(), kLineBytes);
+    }
+  }
+
+ private:
+  const LineStore& contents_;
+};
+
 }  // namespace
+
+std::shared_ptr<MappedFile> SwapDevice::mapped() const {
+  return std::make_shared<SwapPages>(contents_);
+}
 
 void SwapDevice::wait(Thread& thread, uint64_t bytes, const Parameter& latency) {
   if (!clock_.timed()) return;

@@ -19,6 +19,7 @@ class SwapDevice {
   // Each returns the bytes that it moved.
   uint64_t read(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size);
   uint64_t write(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size);
+  std::shared_ptr<MappedFile> mapped() const;
 
  private:
   void wait(Thread& thread, uint64_t bytes, const Parameter& latency);
@@ -34,20 +35,18 @@ class SwapFile : public SeekableFile {
  public:
   SwapFile(int flags, SwapDevice& device) : SeekableFile(flags), device_(device) {}
 
-  uint64_t read(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override {
-    const uint64_t from = offset.value_or(position_);
-    const uint64_t got = device_.read(thread, from, buffer, size);
-    if (!offset) position_ = from + got;
-    return got;
-  }
-  uint64_t write(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) override {
-    const uint64_t put = device_.write(thread, offset.value_or(position_), buffer, size);
-    if (!offset) position_ += put;
-    return put;
-  }
+  FileStatus status() const override { return {S_IFBLK | 0666, 0, 1}; }
+  std::shared_ptr<MappedFile> mapped() override { return device_.mapped(); }
 
  private:
   uint64_t end() const override { return SwapDevice::kBytes; }
+  void readAt(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size) override {
+    device_.read(thread, offset, buffer, size);
+  }
+  uint64_t writeAt(Thread& thread, Offset offset, uint64_t buffer, uint64_t size) override {
+    const uint64_t from = offset.value_or(end());
+    return from + device_.write(thread, from, buffer, size);
+  }
 
   SwapDevice& device_;
 };

@@ -36,14 +36,20 @@ bool returnsFrom(const ElfFile& elf, uint64_t returnAddress, uint64_t function) 
 std::string describeCallers(const Program& program, uint64_t pc, uint64_t stackPointer) {
   const ElfFile& elf = program.elf();
   const ElfFile::Symbol* function = elf.functionAt(pc);
+  // In a shared library, the first word that follows any call of the program's is taken.
+  bool inLibrary = !elf.interpreter().empty() && elf.code(pc, 1) == nullptr;
   std::string text;
   uint64_t at = stackPointer / kWordBytes * kWordBytes, frame = at;
-  for (unsigned found = 0; function != nullptr && found < kMostCallers; at += kWordBytes) {
+  for (unsigned found = 0; (function != nullptr || inLibrary) && found < kMostCallers; at += kWordBytes) {
     const std::optional<GuestAddr> place = program.space().backed(at);
     if (!place || at - frame > kLargestFrame) break;
     uint64_t word = 0;
     std::memcpy(&word, program.space().bytes(*place), sizeof word);
-    if (!returnsFrom(elf, word, function->address)) continue;
+    if (inLibrary ? targetOf(elf, word - kBranchBytes, kCall) == 0
+                  : !returnsFrom(elf, word, function->address)) {
+      continue;
+    }
+    inLibrary = false;
     function = elf.functionAt(word - 1);
     if (function == nullptr) break;
     text += " from " + ElfFile::nameOf(*function);

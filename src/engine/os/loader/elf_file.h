@@ -6,7 +6,7 @@
 
 namespace sspsim::engine {
 
-// A static x86-64 executable.
+// An x86-64 executable, or the dynamic linker that one names.
 class ElfFile {
  public:
   struct Segment {
@@ -19,8 +19,18 @@ class ElfFile {
     std::string name;
   };
 
-  // Throws BadInput for anything else.
-  explicit ElfFile(const std::string& path);
+  // Throws BadInput for anything else. One that is position-independent is placed at `base`.
+  explicit ElfFile(const std::string& path, uint64_t base = 0x400000);
+
+  const std::vector<uint8_t>& bytes() const { return bytes_; }
+  uint64_t bias() const { return bias_; }
+  // The dynamic linker's path; empty if it is static.
+  const std::string& interpreter() const { return interpreter_; }
+  bool hasExecutableStack() const { return executableStack_; }
+  // Its notes say that it, or the C library in it, needs x86-64-v3 or more.
+  bool needsV3() const { return needsV3_; }
+  // It defines the symbol sspsim_baseline, as the bundled workloads do.
+  bool asksForBaseline() const { return asksForBaseline_; }
 
   const std::vector<Segment>& segments() const { return segments_; }
   const uint8_t* contents(const Segment& segment) const {
@@ -41,10 +51,13 @@ class ElfFile {
  private:
   template <typename T>
   T read(uint64_t offset) const;
+  std::string readString(uint64_t offset) const;
   void readSegments();
+  void readProperties(uint64_t offset, uint64_t bytes);
   void readSymbols();
 
-  std::string path_;
+  std::string path_, interpreter_;
+  bool executableStack_ = false, needsV3_ = false, asksForBaseline_ = false;
   std::vector<uint8_t> bytes_;
   uint64_t bias_ = 0, entry_ = 0, headersAddress_ = 0, headerCount_ = 0;
   std::vector<Segment> segments_;

@@ -1,14 +1,39 @@
 #include "engine/os/memory/address_space.h"
 
-#include <ssp_abi.h>
-
 #include <algorithm>
 
 namespace sspsim::engine {
+namespace {
 
-AddressSpace::AddressSpace(uint64_t dramBytes, uint64_t codeBytes, uint64_t heapBytes)
+using Area = AddressSpace::Area;
+
+// The part of an area that begins so far into it.
+Area tailOf(Area area, uint64_t distance) {
+  if (area.target) area.target = *area.target + distance;
+  area.view.offset += distance;
+  return area;
+}
+
+bool endsBefore(const FileView& view, uint64_t distance) {
+  return view.file != nullptr && view.offset + distance >= view.file->size();
+}
+
+template <typename Frames, typename Visit>
+void forEachFrame(Frames& frames, uint64_t start, uint64_t end, Visit visit) {
+  std::for_each(frames.lower_bound(start), frames.lower_bound(end),
+                [&](const auto& entry) { visit(entry.first, entry.second); });
+}
+
+template <typename Map>
+void eraseRange(Map& map, uint64_t start, uint64_t end) {
+  map.erase(map.lower_bound(start), map.lower_bound(end));
+}
+
+}  // namespace
+
+AddressSpace::AddressSpace(uint64_t dramBytes, uint64_t reservedBytes, uint64_t heapBytes)
     : GuestMemory(dramBytes, heapBytes),
-      nextFrame_(codeBytes / kPageBytes),
+      nextFrame_(reservedBytes / kPageBytes),
       framesEnd_(dramBytes / kPageBytes) {}
 
 const std::pair<const uint64_t, AddressSpace::Area>* AddressSpace::areaAt(uint64_t address) const {
@@ -19,34 +44,50 @@ const std::pair<const uint64_t, AddressSpace::Area>* AddressSpace::areaAt(uint64
 void AddressSpace::splitAt(uint64_t address) {
   auto area = areas_.lower_bound(address);
   if (area == areas_.begin() || (--area)->second.end <= address) return;
-  Area upper = area->second;
-  if (upper.target) upper.target = *upper.target + (address - area->first);
+  areas_[address] = tailOf(area->second, address - area->first);
   area->second.end = address;
-  areas_[address] = upper;
+}
+
+template <typename Visit>
+void AddressSpace::forEachArea(uint64_t start, uint64_t bytes, Visit visit) {
+  splitAt(start);
+  splitAt(start + bytes);
+  for (auto area = areas_.lower_bound(start); area != areas_.end() && area->first < start + bytes;
+       ++area) {
+    if ((area->second.protection & PROT_EXEC) != 0) noteCodeChange();
+    visit(area->first, area->second);
+  }
 }
 
 void AddressSpace::noteStale(uint64_t start, const Area& area) {
-  if (area.target && (area.end - start) / kPageBytes > virtuals_.size()) {
-    virtuals_.forEach([&, first = raw(*area.target)](GuestAddr page, uint64_t /*virtual*/) {
+  if (!area.target) {
+    forEachFrame(area.view.shared ? borrowed_ : frames_, start, area.end,
+                 [&](uint64_t /*page*/, GuestAddr frame) { stale_.push_back(frame); });
+  } else if ((area.end - start) / kPageBytes > touched_.size()) {
+    touched_.forEach([&, first = raw(*area.target)](GuestAddr page, bool /*unused*/) {
       if (raw(page) - first < area.end - start) stale_.push_back(page);
     });
-    return;
-  }
-  if (area.target) {
+  } else {
     for (uint64_t offset = 0; offset < area.end - start; offset += kPageBytes) {
-      if (virtuals_.find(*area.target + offset) != nullptr) stale_.push_back(*area.target + offset);
+      if (touched_.find(*area.target + offset) != nullptr) stale_.push_back(*area.target + offset);
     }
-    return;
-  }
-  for (auto page = frames_.lower_bound(start); page != frames_.end() && page->first < area.end;
-       ++page) {
-    stale_.push_back(GuestAddr{page->second * kPageBytes});
   }
 }
 
-void AddressSpace::mapAnonymous(uint64_t start, uint64_t bytes, unsigned protection) {
+void AddressSpace::markStale(uint64_t start, uint64_t bytes) {
+  forEachArea(start, bytes, [&](uint64_t first, const Area& area) { noteStale(first, area); });
+}
+
+void AddressSpace::mapAnonymous(uint64_t start, uint64_t bytes, unsigned protection,
+                                Pager* supplier) {
   unmap(start, bytes);
-  areas_[start] = {start + bytes, protection, std::nullopt};
+  (areas_[start] = {start + bytes, protection}).supplier = supplier;
+}
+
+void AddressSpace::showFile(uint64_t start, uint64_t bytes, const FileView& view) {
+  forEachArea(start, bytes, [&](uint64_t first, Area& area) {
+    area.view = {view.file, view.offset + (first - start), view.shared};
+  });
 }
 
 void AddressSpace::mapOnto(uint64_t start, uint64_t bytes, unsigned protection, GuestAddr target) {
@@ -56,61 +97,92 @@ void AddressSpace::mapOnto(uint64_t start, uint64_t bytes, unsigned protection, 
 
 void AddressSpace::mapPaged(uint64_t start, uint64_t bytes, Pager& pager) {
   unmap(start, bytes);
-  areas_[start] = {start + bytes, PROT_READ | PROT_WRITE, std::nullopt, false, &pager};
+  areas_[start] = {start + bytes, PROT_READ | PROT_WRITE, std::nullopt, &pager};
 }
 
 void AddressSpace::unmap(uint64_t start, uint64_t bytes) {
-  splitAt(start);
-  splitAt(start + bytes);
-  for (auto area = areas_.lower_bound(start); area != areas_.end() && area->first < start + bytes;
-       area = areas_.erase(area)) {
-    if (area->second.target) noteStale(area->first, area->second);
-  }
+  mostResident_ = mostResidentPages();
+  forEachArea(start, bytes, [&](uint64_t first, const Area& area) {
+    if (area.target || area.view.shared) noteStale(first, area);
+  });
+  eraseRange(areas_, start, start + bytes);
+  eraseRange(borrowed_, start, start + bytes);
   release(start, bytes);
 }
 
 void AddressSpace::release(uint64_t start, uint64_t bytes) {
-  for (auto page = frames_.lower_bound(start); page != frames_.end() && page->first < start + bytes;
-       page = frames_.erase(page)) {
-    released_.push_back(GuestAddr{page->second * kPageBytes});
-    stale_.push_back(released_.back());
+  mostResident_ = mostResidentPages();
+  if (anyArea(start, bytes, [](const Area& area) { return (area.protection & PROT_EXEC) != 0; })) {
+    noteCodeChange();
   }
+  forEachFrame(frames_, start, start + bytes, [&](uint64_t /*page*/, GuestAddr frame) {
+    released_.push_back(frame);
+    stale_.push_back(frame);
+  });
+  eraseRange(frames_, start, start + bytes);
+}
+
+bool AddressSpace::releasePastEnds() {
+  bool any = false;
+  for (const auto& [start, area] : areas_) {
+    if (!endsBefore(area.view, area.end - start - kPageBytes)) continue;
+    const uint64_t size = roundUp(area.view.file->size(), kPageBytes);
+    const uint64_t kept = size - std::min(size, area.view.offset);
+    if (area.view.shared) noteStale(start + kept, tailOf(area, kept));
+    release(start + kept, area.end - start - kept);
+    any = true;
+  }
+  return any;
 }
 
 void AddressSpace::recycle(const std::vector<GuestAddr>& frames) {
   for (const GuestAddr frame : frames) {
+    if (inHeap(frame)) {
+      sparePersistent_.push_back(frame);
+      continue;
+    }
     std::memset(bytes(frame), 0, kPageBytes);
     spare_.push_back(raw(frame) / kPageBytes);
   }
 }
 
-void AddressSpace::move(uint64_t from, uint64_t to, uint64_t bytes, unsigned protection) {
-  const auto first = frames_.lower_bound(from), last = frames_.lower_bound(from + bytes);
-  const std::vector<std::pair<uint64_t, uint64_t>> moved(first, last);
-  frames_.erase(first, last);
-  unmap(from, bytes);
-  mapAnonymous(to, bytes, protection);
-  for (const auto& [page, frame] : moved) frames_[to + (page - from)] = frame;
+void AddressSpace::move(uint64_t from, uint64_t to, uint64_t bytes) {
+  unmap(to, bytes);
+  std::map<uint64_t, Area> moved;
+  forEachArea(from, bytes, [&](uint64_t first, const Area& area) {
+    (moved[first + (to - from)] = area).end += to - from;
+  });
+  eraseRange(areas_, from, from + bytes);
+  areas_.merge(moved);
+  for (Frames* frames : {&frames_, &borrowed_}) {
+    Frames shifted;
+    forEachFrame(*frames, from, from + bytes,
+                 [&](uint64_t page, GuestAddr frame) { shifted[page + (to - from)] = frame; });
+    eraseRange(*frames, from, from + bytes);
+    frames->merge(shifted);
+  }
 }
 
-bool AddressSpace::protect(uint64_t start, uint64_t bytes, unsigned protection) {
-  splitAt(start);
-  splitAt(start + bytes);
-  for (uint64_t at = start; at < start + bytes;) {
-    const auto area = areas_.find(at);
-    if (area == areas_.end()) return false;
-    if ((area->second.protection & ~protection) != 0) noteStale(at, area->second);
-    area->second.protection = protection;
-    at = area->second.end;
-  }
-  return true;
+void AddressSpace::extend(uint64_t end, uint64_t bytes) {
+  const auto& [start, last] = *areaAt(end - 1);
+  Area& added = areas_[end] = tailOf(last, end - start);
+  added.end = end + bytes;
+  added.target.reset();
+}
+
+bool AddressSpace::protect(uint64_t start, uint64_t bytes, unsigned protection, bool inUse) {
+  uint64_t reached = start;
+  forEachArea(start, bytes, [&](uint64_t first, Area& area) {
+    if (first != reached) return;
+    if (inUse && (area.protection & ~protection) != 0) noteStale(first, area);
+    area.protection = protection;
+    reached = area.end;
+  });
+  return reached == start + bytes;
 }
 
 void AddressSpace::forbidWrites(uint64_t start, uint64_t bytes) {
-  splitAt(start);
-  splitAt(start + bytes);
-  std::for_each(areas_.lower_bound(start), areas_.lower_bound(start + bytes),
-                [](auto& area) { area.second.neverWritable = true; });
+  forEachArea(start, bytes, [](uint64_t /*first*/, Area& area) { area.neverWritable = true; });
 }
 
 template <typename Test>
@@ -144,6 +216,21 @@ bool AddressSpace::isFree(uint64_t start, uint64_t bytes) const {
   return above == areas_.begin() || std::prev(above)->second.end <= start;
 }
 
+bool AddressSpace::isAllMapped(uint64_t start, uint64_t bytes) const {
+  for (uint64_t at = start; at < start + bytes;) {
+    const auto* found = areaAt(at);
+    if (found == nullptr) return false;
+    at = found->second.end;
+  }
+  return true;
+}
+
+bool AddressSpace::isPastEnd(uint64_t address, unsigned needed) const {
+  const auto* found = areaAt(address);
+  return found != nullptr && (found->second.protection & needed) == needed &&
+         endsBefore(found->second.view, address / kPageBytes * kPageBytes - found->first);
+}
+
 uint64_t AddressSpace::newFrame() {
   if (spare_.empty()) {
     if (nextFrame_ >= framesEnd_) {
@@ -156,40 +243,55 @@ uint64_t AddressSpace::newFrame() {
   return frame;
 }
 
+std::optional<GuestAddr> AddressSpace::frameOf(uint64_t page, uint64_t start, const Area& area) {
+  const FileView& view = area.view;
+  if (endsBefore(view, page - start)) return std::nullopt;
+  if (area.target) return *area.target + (page - start);
+  if (view.shared) return borrowed_[page] = view.file->sharedFrame(view.offset + (page - start));
+  if (const std::optional<GuestAddr> own = backed(page)) return own;
+  if (area.supplier != nullptr) return std::nullopt;
+  const GuestAddr frame = takeFrame();
+  if (view.file != nullptr) view.file->readPage(view.offset + (page - start), bytes(frame));
+  return frames_[page] = frame;
+}
+
 std::optional<Translation> AddressSpace::translate(uint64_t address, unsigned needed) {
   const auto* found = areaAt(address);
   if (found == nullptr || (found->second.protection & needed) != needed) return std::nullopt;
   const auto& [start, area] = *found;
 
   const uint64_t page = address / kPageBytes * kPageBytes;
-  GuestAddr target{};
-  unsigned protection = area.protection;
+  std::optional<Translation> result;
   if (area.pager != nullptr) {
-    const std::optional<Translation> paged = area.pager->translate(address, needed);
-    if (!paged) return std::nullopt;
-    target = paged->address;
-    protection = paged->protection;
-  } else if (area.target) {
-    target = *area.target + (page - start);
-  } else {
-    auto frame = frames_.find(page);
-    if (frame == frames_.end()) frame = frames_.emplace(page, newFrame()).first;
-    target = GuestAddr{frame->second * kPageBytes};
+    result = area.pager->translate(address, needed);
+  } else if (const std::optional<GuestAddr> frame = frameOf(page, start, area)) {
+    result = {*frame, area.protection, area.view.shared || inHeap(*frame)};
   }
-  virtuals_[target] = page;
-  return Translation{target + (address - page), protection};
+  if (!result) return std::nullopt;
+  touch(result->address);
+  result->address = result->address + (address - page);
+  return result;
+}
+
+bool AddressSpace::provide(uint64_t address, GuestAddr frame) {
+  const auto* found = areaAt(address);
+  return found != nullptr && found->second.supplier != nullptr &&
+         frames_.emplace(address / kPageBytes * kPageBytes, frame).second;
 }
 
 std::optional<GuestAddr> AddressSpace::backed(uint64_t address) const {
   const auto frame = frames_.find(address / kPageBytes * kPageBytes);
   if (frame == frames_.end()) return std::nullopt;
-  return GuestAddr{frame->second * kPageBytes + address % kPageBytes};
+  return frame->second + address % kPageBytes;
 }
 
 std::optional<GuestAddr> AddressSpace::targetOf(uint64_t address) const {
   const auto* found = areaAt(address);
-  if (found == nullptr || !found->second.target) return std::nullopt;
-  return *found->second.target + (address - found->first);
+  if (found == nullptr) return std::nullopt;
+  if (found->second.target) return *found->second.target + (address - found->first);
+  const auto frame = borrowed_.find(address / kPageBytes * kPageBytes);
+  if (frame == borrowed_.end()) return std::nullopt;
+  return frame->second + address % kPageBytes;
 }
 
 std::optional<GuestAddr> AddressSpace::persistentTargetOf(uint64_t address) const {
@@ -199,7 +301,8 @@ std::optional<GuestAddr> AddressSpace::persistentTargetOf(uint64_t address) cons
 
 Pager* AddressSpace::pagerAt(uint64_t address) const {
   const auto* found = areaAt(address);
-  return found != nullptr ? found->second.pager : nullptr;
+  if (found == nullptr) return nullptr;
+  return found->second.pager != nullptr ? found->second.pager : found->second.supplier;
 }
 
 bool AddressSpace::mapsOnto(GuestAddr target, uint64_t bytes, bool writably) const {
@@ -211,12 +314,11 @@ bool AddressSpace::mapsOnto(GuestAddr target, uint64_t bytes, bool writably) con
 }
 
 void AddressSpace::touch(GuestAddr address) {
-  const GuestAddr page{raw(address) / kPageBytes * kPageBytes};
-  if (virtuals_.find(page) == nullptr) virtuals_[page] = SSP_HEAP_BASE + heapOffset(page);
+  touched_[GuestAddr{raw(address) / kPageBytes * kPageBytes}] = true;
 }
 
 bool AddressSpace::blank(GuestAddr address) const {
-  return virtuals_.find(GuestAddr{raw(address) / kPageBytes * kPageBytes}) == nullptr &&
+  return touched_.find(GuestAddr{raw(address) / kPageBytes * kPageBytes}) == nullptr &&
          loaded_.find(pageOf(heapLine(address))) == nullptr;
 }
 
@@ -229,7 +331,7 @@ uint64_t AddressSpace::endOfUse() const {
 
 std::vector<Page> AddressSpace::touchedHeapPages() const {
   std::vector<Page> pages;
-  virtuals_.forEach([&](GuestAddr address, uint64_t /*page*/) {
+  touched_.forEach([&](GuestAddr address, bool /*unused*/) {
     if (inHeap(address)) pages.push_back(pageOf(heapLine(address)));
   });
   std::sort(pages.begin(), pages.end());

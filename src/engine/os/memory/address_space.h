@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/frontend/guest_memory.h"
+#include "engine/os/memory/mapped_file.h"
 #include "persist/flat_map.h"
 
 namespace sspsim::engine {
@@ -30,40 +32,72 @@ class AddressSpace : public GuestMemory {
  public:
   static constexpr uint64_t kTop = 0x7ffffffff000;
 
-  // The first `codeBytes` of DRAM are for mapOnto; anonymous pages come from the rest.
-  AddressSpace(uint64_t dramBytes, uint64_t codeBytes, uint64_t heapBytes);
+  // A range of pages that are mapped alike. Without a target, a pager or a shared view, each page
+  // gets a frame of its own at its first use.
+  struct Area {
+    uint64_t end;
+    unsigned protection;
+    std::optional<GuestAddr> target{};
+    Pager* pager = nullptr;
+    FileView view{};
+    bool neverWritable = false;
+    // If set, its own frames are persistent memory. This takes the first fault, and calls provide.
+    Pager* supplier = nullptr;
+  };
 
-  void mapAnonymous(uint64_t start, uint64_t bytes, unsigned protection);
+  // The first `reservedBytes` of DRAM are for mapOnto; other frames come from the rest.
+  AddressSpace(uint64_t dramBytes, uint64_t reservedBytes, uint64_t heapBytes);
+
+  // By their first addresses.
+  const std::map<uint64_t, Area>& areas() const { return areas_; }
+  // Null if the address is not mapped.
+  const std::pair<const uint64_t, Area>* areaAt(uint64_t address) const;
+
+  void mapAnonymous(uint64_t start, uint64_t bytes, unsigned protection, Pager* supplier = nullptr);
+  // Says which file a mapped range shows. The frames that it has, or is mapped onto, stay.
+  void showFile(uint64_t start, uint64_t bytes, const FileView& view);
   void mapOnto(uint64_t start, uint64_t bytes, unsigned protection, GuestAddr target);
   // The pager must outlive the mapping, and mark its own frames stale.
   void mapPaged(uint64_t start, uint64_t bytes, Pager& pager);
   bool anyPaged(uint64_t start, uint64_t bytes) const;
-  // Null unless a pager owns the address.
+  // Null unless a pager owns the address, or supplies its frame.
   Pager* pagerAt(uint64_t address) const;
-  // Maps anonymous pages in place of what is at `to`, and unmaps them here.
-  void move(uint64_t from, uint64_t to, uint64_t bytes, unsigned protection);
+  // Moves mappings, with their frames, in place of what is at `to`. The ranges do not overlap.
+  // The caller marks them stale, if the guest may have used them.
+  void move(uint64_t from, uint64_t to, uint64_t bytes);
+  // Continues the mapping that ends at `end` over a free range.
+  void extend(uint64_t end, uint64_t bytes);
   void unmap(uint64_t start, uint64_t bytes);
-  // False if part of the range is not mapped.
-  bool protect(uint64_t start, uint64_t bytes, unsigned protection);
+  // False if part of the range is not mapped. Without `inUse`, no TLB can have its pages.
+  bool protect(uint64_t start, uint64_t bytes, unsigned protection, bool inUse = true);
   // No part of this mapped range may be made writable, for as long as it is mapped.
   void forbidWrites(uint64_t start, uint64_t bytes);
   bool forbidsWrites(uint64_t start, uint64_t bytes) const;
-  // Anonymous pages read as zero again.
+  // Pages lose their own frames, and so read as zero or as their file again.
   void release(uint64_t start, uint64_t bytes);
+  // After a file has shrunk. Returns whether any mapping reaches past its file's end.
+  bool releasePastEnds();
   // The highest gap of this size below `limit`.
   std::optional<uint64_t> findGap(uint64_t bytes, uint64_t limit) const;
   bool isFree(uint64_t start, uint64_t bytes) const;
+  bool isAllMapped(uint64_t start, uint64_t bytes) const;
+  // The mapping allows the access, but its file ends before the page.
+  bool isPastEnd(uint64_t address, unsigned needed) const;
 
-  // Gives an anonymous page its frame on first use.
   std::optional<Translation> translate(uint64_t address, unsigned needed) override;
+  // For a supplier. False if the page no longer needs the frame.
+  bool provide(uint64_t address, GuestAddr frame);
+  // Where an address leads if that is fixed. Unlike translate, it changes nothing.
   std::optional<GuestAddr> targetOf(uint64_t address) const;
   // As targetOf, but empty unless that is persistent memory.
   std::optional<GuestAddr> persistentTargetOf(uint64_t address) const;
-  // Where an anonymous page that has been used is. It changes nothing.
+  // Where a page with a frame of its own is. It changes nothing.
   std::optional<GuestAddr> backed(uint64_t address) const;
   // With `writably`, only mappings that are writable or may become so count.
   bool mapsOnto(GuestAddr target, uint64_t bytes, bool writably = false) const;
 
+  uint64_t residentPages() const { return frames_.size() + borrowed_.size(); }
+  uint64_t mostResidentPages() const { return std::max(mostResident_, residentPages()); }
   // In order, each heap page that the guest has reached.
   std::vector<Page> touchedHeapPages() const;
   // The kernel has written this heap page, or an image holds it.
@@ -76,39 +110,40 @@ class AddressSpace : public GuestMemory {
   // What has lost a mapping or a permission since this was last asked, and may be in a TLB.
   std::vector<GuestAddr> takeStale() { return std::exchange(stale_, {}); }
   void markStale(GuestAddr frame) { stale_.push_back(frame); }
-  // The DRAM frames that have lost their page. They keep their bytes while a TLB may reach them.
+  void markStale(uint64_t start, uint64_t bytes);
+  // The frames that have lost their page. They keep their bytes while a TLB may reach them.
   std::vector<GuestAddr> takeReleased() { return std::exchange(released_, {}); }
   void recycle(const std::vector<GuestAddr>& frames);
+  // For one that no page has any more, but a TLB may.
+  void retire(GuestAddr frame) { released_.push_back(frame); }
+  // Those of persistent memory that have been recycled, with their old bytes.
+  std::vector<GuestAddr>& sparePersistentFrames() { return sparePersistent_; }
   // A zeroed DRAM frame, which is the caller's until it is recycled.
   GuestAddr takeFrame() { return GuestAddr{newFrame() * kPageBytes}; }
   // No frame is given out from this address on.
   void limitFrames(uint64_t end) { framesEnd_ = end / kPageBytes; }
 
  private:
-  struct Area {
-    uint64_t end;
-    unsigned protection;
-    std::optional<GuestAddr> target;
-    bool neverWritable = false;
-    Pager* pager = nullptr;
-  };
+  using Frames = std::map<uint64_t, GuestAddr>;  // By virtual address.
 
   template <typename Test>
   bool anyArea(uint64_t start, uint64_t bytes, Test test) const;
+  // Calls visit(start, area) for each area of the range, once none crosses its ends.
+  template <typename Visit>
+  void forEachArea(uint64_t start, uint64_t bytes, Visit visit);
 
-  // Null if the address is not mapped.
-  const std::pair<const uint64_t, Area>* areaAt(uint64_t address) const;
   void splitAt(uint64_t address);
   void noteStale(uint64_t start, const Area& area);
+  std::optional<GuestAddr> frameOf(uint64_t page, uint64_t start, const Area& area);
   uint64_t newFrame();
 
-  std::map<uint64_t, Area> areas_;
-  std::map<uint64_t, uint64_t> frames_;    // Of anonymous pages, by virtual address.
-  FlatMap<GuestAddr, uint64_t> virtuals_;  // By page.
-  uint64_t nextFrame_, framesEnd_;
+  Frames frames_, borrowed_;  // The pages' own, and those of shared files.
+  FlatMap<GuestAddr, bool> touched_;
+  uint64_t nextFrame_, framesEnd_, mostResident_ = 0;
   std::vector<uint64_t> spare_;
-  std::vector<GuestAddr> stale_, released_;
+  std::vector<GuestAddr> stale_, released_, sparePersistent_;
   FlatMap<Page, bool> loaded_;
+  std::map<uint64_t, Area> areas_;  // Last, since a file retires its frames as it is destroyed.
 };
 
 }  // namespace sspsim::engine

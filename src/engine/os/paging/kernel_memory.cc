@@ -32,6 +32,19 @@ void KernelMemory::write(Thread& thread, GuestAddr to, const void* from, uint64_
   }
 }
 
+void KernelMemory::zero(Thread& thread, GuestAddr start, uint64_t bytes) {
+  static constexpr LineData kZeros{};
+  for (uint64_t done = 0; done < bytes;) {
+    const GuestAddr at = start + done;
+    const uint64_t unit = space_.blank(at) ? kPageBytes : kLineBytes;
+    const uint64_t part = std::min(bytes - done, unit - raw(at) % unit);
+    if (unit == kLineBytes && std::memcmp(space_.bytes(at), kZeros.data(), part) != 0) {
+      write(thread, at, kZeros.data(), part);
+    }
+    done += part;
+  }
+}
+
 void KernelMemory::readPage(Thread& thread, GuestAddr from, Cycle work) {
   if (!clock_.timed()) return;
   for (uint64_t offset = 0; offset < kPageBytes; offset += kLineBytes) {

@@ -19,6 +19,8 @@ class KernelMemory {
   // These are for persistent memory.
   void read(Thread& thread, GuestAddr from, void* to, uint64_t bytes);
   void write(Thread& thread, GuestAddr to, const void* from, uint64_t bytes);
+  // Writes only the lines that are not zero already.
+  void zero(Thread& thread, GuestAddr start, uint64_t bytes);
   // Writes back each page's part of the range if any of it is not durable yet. Thread::fence waits
   // for that.
   void flush(Thread& thread, GuestAddr start, uint64_t bytes);

@@ -1,32 +1,36 @@
 #pragma once
 
-#include "engine/os/signals/signals.h"
+#include "engine/os/signals/handlers.h"
 
 namespace sspsim::engine {
 
-// Sends a thread's page fault to the pager that owns the address, or else to its SIGSEGV handler.
+// Sends a thread's page fault to the pager that owns the address, or else to the guest's handler.
 class PageFaults {
  public:
-  PageFaults(const AddressSpace& space, Signals& signals) : space_(space), signals_(signals) {}
-
-  // If not, the fault ends the run.
-  bool canHandle(const Thread& thread, const PageFault& fault) const {
-    return space_.pagerAt(fault.address) != nullptr || signals_.handlesFaults(thread);
-  }
+  PageFaults(const AddressSpace& space, SignalHandlers& handlers)
+      : space_(space), handlers_(handlers) {}
 
   // Tells the thread's executor where to go on. Throws GuestError if there is nowhere.
   void handle(Thread& thread, const PageFault& fault) const {
+    std::string what = fault.what();
     if (Pager* pager = space_.pagerAt(fault.address)) {
       const std::optional<std::string> refusal = pager->fault(thread, fault.address, fault.needed);
       if (!refusal) return thread.executor().continueAt(thread.executor().pc());
-      if (!signals_.handlesFaults(thread)) throw GuestError(fault.what() + (": " + *refusal));
+      what += ": " + *refusal;
     }
-    signals_.deliver(thread, fault);
+    Trap trap{SIGSEGV, space_.areaAt(fault.address) != nullptr ? SEGV_ACCERR : SEGV_MAPERR};
+    if (space_.isPastEnd(fault.address, fault.needed)) {
+      trap = {SIGBUS, BUS_ADRERR};
+      what = "bus error: " + fault.access() + ", which lies past the end of " +
+             space_.areaAt(fault.address)->second.view.file->name();
+    }
+    if (!handlers_.handles(thread, trap.signal)) throw GuestError(what);
+    handlers_.deliverException(thread, SignalFrame::Cause::of(trap, fault), what);
   }
 
  private:
   const AddressSpace& space_;
-  Signals& signals_;
+  SignalHandlers& handlers_;
 };
 
 }  // namespace sspsim::engine

@@ -1,144 +1,140 @@
 #include "engine/os/signals/signals.h"
 
-#include "engine/isa/signal_frame.h"
+#include <algorithm>
+
 #include "engine/isa/syscall_abi.h"
+#include "engine/os/threads/process.h"
 
 namespace sspsim::engine {
 namespace {
 
-const Parameter kSignalLatency{"os.signal_latency",
-                               Kind::kTime,
-                               kUs,
-                               {0, 1000 * kUs},
-                               "From a page fault to the first instruction of the guest's SIGSEGV "
-                               "handler. An assumption."};
-const Stat kSignals{"os.signals", "signals", "Page faults passed to the guest's handler."};
+constexpr int kFirstRealTime = 32;
+constexpr size_t kMostQueued = 4096;
+const uint64_t kUnblockable = Signals::setOf(SIGKILL) | Signals::setOf(SIGSTOP);
 
-constexpr uint64_t kMostRepeats = 10000, kLeastStackBytes = 2048;
-
-uint64_t bitOf(uint64_t signal) { return uint64_t{1} << (signal - 1); }
+uint64_t setIn(const std::vector<siginfo_t>& queue) {
+  uint64_t set = 0;
+  for (const siginfo_t& info : queue) set |= Signals::setOf(info.si_signo);
+  return set;
+}
 
 }  // namespace
 
-Signals::Signals(const Settings& settings, const GuestClock& clock, SideEffects& sideEffects,
-                 const AddressSpace& space, const Shootdowns& shootdowns)
-    : settings_(settings),
-      clock_(clock),
-      sideEffects_(sideEffects),
-      space_(space),
-      shootdowns_(shootdowns) {}
-
-void Signals::setAction(Thread& thread, uint64_t signal, uint64_t wanted, uint64_t old) {
-  if (signal == 0 || signal >= actions_.size()) throw SyscallError{EINVAL};
-  if (wanted != 0 && (signal == SIGKILL || signal == SIGSTOP)) throw SyscallError{EINVAL};
-  const Action before = actions_[signal];
-  if (wanted != 0) actions_[signal] = thread.memory().read<Action>(wanted);
-  thread.memory().writeUnlessNull(old, before);
+siginfo_t Signals::describe(int signal, int code) {
+  siginfo_t info{};
+  info.si_signo = signal;
+  info.si_code = code;
+  if (code == SI_KERNEL) return info;
+  info.si_pid = Process::kId;
+  info.si_uid = Process::kUser;
+  return info;
 }
 
-void Signals::setMask(Thread& thread, uint64_t how, uint64_t wanted, uint64_t old) {
-  const uint64_t before = stateOf(thread).blocked;
-  if (wanted != 0) {
-    if (how > SIG_SETMASK) throw SyscallError{EINVAL};
-    const auto set = thread.memory().read<uint64_t>(wanted);
-    stateOf(thread).blocked = std::array{before | set, before & ~set, set}[how];
+const Signals::Action& Signals::action(int signal) const {
+  if (signal < 1 || signal > kLast) throw SyscallError{EINVAL};
+  return actions_[signal];
+}
+
+void Signals::setAction(int signal, const Action& action, Cycle time) {
+  if ((setOf(signal) & kUnblockable) != 0) throw SyscallError{EINVAL};
+  actions_.at(signal) = action;
+  if (!ignores(signal)) return;
+  const auto discard = [&](Queue& queue) {
+    const auto isIt = [&](const siginfo_t& info) { return info.si_signo == signal; };
+    queue.erase(std::remove_if(queue.begin(), queue.end(), isIt), queue.end());
+  };
+  discard(shared_);
+  for (const auto& thread : threads_.threads()) discard(thread->signals().pending);
+  review(time);
+}
+
+bool Signals::ignores(int signal) const {
+  if (actions_[signal].handler != 0) return !actions_[signal].hasHandler();
+  return signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH;
+}
+
+void Signals::block(Thread& thread, uint64_t set) {
+  thread.signals().blocked = set & ~kUnblockable;
+  review(thread.now());
+}
+
+void Signals::blockDuringCall(Thread& thread, uint64_t address) {
+  if (address == 0) return;
+  const auto set = thread.memory().read<uint64_t>(address);
+  thread.signals().blockedAfterCall = thread.signals().blocked;
+  block(thread, set);
+}
+
+void Signals::endCall(Thread& thread) {
+  if (const auto set = std::exchange(thread.signals().blockedAfterCall, std::nullopt)) {
+    block(thread, *set);
   }
-  thread.memory().writeUnlessNull(old, before);
 }
 
-void Signals::inheritMask(const Thread& child, const Thread& parent) {
-  stateOf(child).blocked = stateOf(parent).blocked;
-}
+bool Signals::hasRoom(Thread* target) { return queueOf(target).size() < kMostQueued; }
 
-bool Signals::onAlternateStack(const Thread& thread) {
-  const ThreadState& state = stateOf(thread);
-  return thread.executor().get(Register::kRsp) - state.stack - 1 < state.stackBytes;
-}
-
-stack_t Signals::describeAlternateStack(const Thread& thread) {
-  const ThreadState& state = stateOf(thread);
-  const int inUse = onAlternateStack(thread) ? SS_ONSTACK : 0;
-  stack_t stack{};
-  stack.ss_sp = reinterpret_cast<void*>(state.stack);  // NOLINT(performance-no-int-to-ptr)
-  stack.ss_flags = state.stackBytes == 0 ? SS_DISABLE : inUse;
-  stack.ss_size = state.stackBytes;
-  return stack;
-}
-
-void Signals::setAlternateStack(Thread& thread, uint64_t wanted, uint64_t old) {
-  const stack_t before = describeAlternateStack(thread);
-  if (wanted != 0) {
-    if (onAlternateStack(thread)) throw SyscallError{EPERM};
-    auto stack = thread.memory().read<stack_t>(wanted);
-    if ((stack.ss_flags & SS_DISABLE) != 0) {
-      stack = {};
-    } else if (stack.ss_size < kLeastStackBytes) {
-      throw SyscallError{ENOMEM};
+int Signals::send(Thread* target, const siginfo_t& info, Cycle time) {
+  const int signal = info.si_signo;
+  Thread* const judge = target != nullptr ? target : threads_.find(Process::kId);
+  const bool blocked = judge != nullptr && (judge->signals().blocked & setOf(signal)) != 0;
+  if (ignores(signal) && !blocked) return 0;
+  const bool ofTimer = info.si_code == SI_TIMER;
+  for (siginfo_t& queued : queueOf(target)) {
+    if (ofTimer && queued.si_code == SI_TIMER && queued.si_timerid == info.si_timerid) {
+      return queued.si_overrun = static_cast<int>(
+                 std::min<int64_t>(int64_t{queued.si_overrun} + info.si_overrun + 1, INT32_MAX));
     }
-    stateOf(thread).stack = reinterpret_cast<uint64_t>(stack.ss_sp);
-    stateOf(thread).stackBytes = stack.ss_size;
+    if (!ofTimer && queued.si_signo == signal && signal < kFirstRealTime) return 0;
   }
-  thread.memory().writeUnlessNull(old, before);
+  queueOf(target).push_back(info);
+  review(time);
+  return ofTimer ? info.si_overrun : 0;
 }
 
-bool Signals::handlesFaults(const Thread& thread) {
-  constexpr uint64_t kIgnore = 1;
-  return actions_[SIGSEGV].handler > kIgnore && (stateOf(thread).blocked & bitOf(SIGSEGV)) == 0;
+uint64_t Signals::pendingFor(Thread& thread) const {
+  return setIn(thread.signals().pending) | setIn(shared_);
 }
 
-void Signals::refuseEndlessFault(const Thread& thread, const PageFault& fault) {
-  ThreadState& state = stateOf(thread);
-  const std::array<uint64_t, 3> which{fault.address, thread.executor().pc(), shootdowns_.count()};
-  if (std::exchange(state.fault, which) != which) state.repeats = 0;
-  if (++state.repeats < kMostRepeats) return;
-  throw GuestError(fault.what() + (", which the handler has returned to " +
-                                   std::to_string(kMostRepeats) + " times and not mended"));
-}
-
-void Signals::deliver(Thread& thread, const PageFault& fault) {
-  refuseEndlessFault(thread, fault);
-  Executor& executor = thread.executor();
-  ThreadState& state = stateOf(thread);
-  const Action action = actions_[SIGSEGV];
-
-  const bool switchesStack =
-      (action.flags & SA_ONSTACK) != 0 && state.stackBytes != 0 && !onAlternateStack(thread);
-  const SignalFrame::Place place(switchesStack ? state.stack + state.stackBytes
-                                               : SignalFrame::belowRedZone(executor));
-  SignalFrame frame{};
-  frame.describe(fault, !space_.isFree(fault.address / kPageBytes * kPageBytes, 1));
-  frame.save(executor, place);
-  frame.returnAddress = action.restorer;
-  frame.context.stack = describeAlternateStack(thread);
-  frame.context.mask = state.blocked;
-  try {
-    thread.memory().write(place.floats, executor.floats().legacy);
-    thread.memory().write(place.frame, frame);
-  } catch (const SyscallError&) {
-    throw GuestError(fault.what() + std::string(", with no room on the stack for the handler"));
+std::optional<siginfo_t> Signals::take(Thread& thread, uint64_t set) {
+  for (Queue* queue : {&thread.signals().pending, &shared_}) {
+    const int lowest = __builtin_ffsll(static_cast<int64_t>(setIn(*queue) & set));
+    if (lowest == 0) continue;
+    const auto found = std::find_if(queue->begin(), queue->end(),
+                                    [&](const siginfo_t& info) { return info.si_signo == lowest; });
+    const siginfo_t info = *found;
+    queue->erase(found);
+    review(thread.now());
+    return info;
   }
-
-  state.blocked |= action.mask | ((action.flags & SA_NODEFER) != 0 ? 0 : bitOf(SIGSEGV));
-  if ((action.flags & SA_RESETHAND) != 0) actions_[SIGSEGV] = {};
-  frame.prepareHandler(executor, place);
-  executor.continueAt(action.handler);
-  sideEffects_.note();
-  if (!clock_.timed()) return;
-  clock_.count(kSignals);
-  thread.resumeAt(thread.core().drain(0) + settings_.cycles(kSignalLatency));
+  return std::nullopt;
 }
 
-uint64_t Signals::returnFromHandler(Thread& thread) {
-  Executor& executor = thread.executor();
-  try {
-    const auto frame = thread.memory().read<SignalFrame>(SignalFrame::addressAtReturn(executor));
-    executor.setFloats({thread.memory().read<_libc_fpstate>(frame.floatsAddress()), {}, {}});
-    executor.continueAt(frame.restore(executor));
-    stateOf(thread).blocked = frame.context.mask;
-  } catch (const SyscallError&) {
-    throw GuestError("a signal handler returns to a damaged frame");
+std::optional<siginfo_t> Signals::await(Thread& thread, uint64_t set, Cycle until) {
+  set &= ~kUnblockable;
+  while (true) {
+    if (auto info = take(thread, set)) return info;
+    if (thread.now() >= until) return std::nullopt;
+    if (thread.signals().due) throw Interrupted{false};
+    thread.signals().awaited = set;
+    threads_.sleepInterruptibly(thread, until, "waiting for a signal", false);
+    thread.signals().awaited = 0;
+    review(thread.now());
   }
-  return executor.get(Register::kRax);
+}
+
+// As on Linux, the process's go to its first thread unless that blocks them.
+void Signals::review(Cycle time) {
+  uint64_t unclaimed = setIn(shared_);
+  for (const auto& thread : threads_.threads()) {
+    if (!thread->isGuests() || thread->state() == Thread::State::kExited) continue;
+    Thread::SignalState& state = thread->signals();
+    const uint64_t open = ~state.blocked | state.awaited;
+    const bool due = ((setIn(state.pending) | unclaimed) & open) != 0;
+    unclaimed &= ~open;
+    if (std::exchange(state.due, due) || !due) continue;
+    sideEffects_.note();
+    threads_.interrupt(*thread, time);
+  }
 }
 
 }  // namespace sspsim::engine

@@ -1,44 +1,86 @@
 // The system calls that describe the machine and the process.
-#include <sys/prctl.h>
-#include <sys/resource.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
 #include "engine/os/files/random_device.h"
-#include "engine/os/loader/program.h"
+#include "engine/os/resource_limits.h"
 #include "engine/os/syscalls/linux_calls.h"
+#include "engine/os/threads/clocks.h"
+#include "engine/os/threads/process.h"
 
 namespace sspsim::engine {
 namespace {
 
-void getLimit(Thread& thread, uint64_t resource, uint64_t buffer) {
-  const rlim_t soft = resource == RLIMIT_STACK ? Program::kStackBytes : RLIM_INFINITY;
-  thread.memory().writeUnlessNull(buffer, rlimit{soft, RLIM_INFINITY});
+void requireSelf(int process) {
+  if (process != 0 && process != Process::kId) throw SyscallError{ESRCH};
+}
+
+void changeLimit(Thread& thread, ResourceLimits& limits, int process, unsigned resource,
+                 uint64_t wanted, uint64_t old) {
+  requireSelf(process);
+  const rlimit before = limits.get(resource);
+  if (wanted != 0 && !limits.set(resource, thread.memory().read<rlimit>(wanted))) {
+    throw UnknownCall{"setrlimit of resource " + std::to_string(resource)};
+  }
+  thread.memory().writeUnlessNull(old, before);
+}
+
+// The one user cannot become another.
+template <typename... Ids>
+void setIds(Ids... ids) {
+  if (((ids != -1 && ids != Process::kUser) || ...)) throw SyscallError{EPERM};
+}
+
+void addIdentityCalls(SyscallTable& table) {
+  table.add({SYS_getpid, SYS_getpgrp}, [] { return Process::kId; });
+  table.add({SYS_getpgid, SYS_getsid}, [](int process) {
+    requireSelf(process);
+    return Process::kId;
+  });
+  table.add(SYS_getppid, [] { return 1; });
+  table.add({SYS_wait4, SYS_waitid}, [] { return -ECHILD; });
+  table.add({SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid}, [] { return Process::kUser; });
+  table.add({SYS_getresuid, SYS_getresgid},
+            [](Thread& thread, uint64_t real, uint64_t effective, uint64_t saved) {
+              for (const uint64_t buffer : {real, effective, saved}) {
+                thread.memory().write(buffer, Process::kUser);
+              }
+            });
+  table.add(SYS_getgroups, [] { return 0; });
+  table.add({SYS_setuid, SYS_setgid}, setIds<int>);
+  table.add({SYS_setreuid, SYS_setregid}, setIds<int, int>);
+  table.add({SYS_setresuid, SYS_setresgid}, setIds<int, int, int>);
 }
 
 }  // namespace
 
 void addSystemCalls(SyscallTable& table) {
+  addIdentityCalls(table);
   table.add(SYS_uname, [](Thread& thread, uint64_t buffer) {
     thread.memory().write(buffer, utsname{"Linux", "sspsim", "6.1.0", "#1", "x86_64", ""});
   });
-  table.add(SYS_getrlimit, getLimit);
-  table.add(SYS_prlimit64, [](Thread& thread, int /*id*/, uint64_t resource, uint64_t /*wanted*/,
-                              uint64_t buffer) { getLimit(thread, resource, buffer); });
-  table.add(SYS_sysinfo, [](Thread& thread, const Settings& settings, uint64_t buffer) {
+  table.add(SYS_prlimit64, changeLimit);
+  table.add(SYS_getrlimit, [](Thread& thread, ResourceLimits& limits, unsigned resource,
+                              uint64_t buffer) { thread.memory().write(buffer, limits.get(resource)); });
+  table.add(SYS_setrlimit, [](Thread& thread, ResourceLimits& limits, unsigned resource,
+                              uint64_t wanted) { changeLimit(thread, limits, 0, resource, wanted, 0); });
+  table.add(SYS_sysinfo, [](Thread& thread, const Settings& settings, Clocks& clocks,
+                            AddressSpace& space, uint64_t buffer) {
     struct sysinfo info{};
-    info.totalram = info.freeram = settings[kDramSize];
+    info.uptime = clocks.wallTime(thread).tv_sec;
+    info.totalram = settings[kDramSize];
+    info.freeram = info.totalram - std::min(info.totalram, space.residentPages() * kPageBytes);
+    info.procs = 1;
     info.mem_unit = 1;
     thread.memory().write(buffer, info);
   });
-  table.add(SYS_getrandom, &RandomDevice::getrandom);
-  table.add(SYS_getrusage, [](Thread& thread, int /*who*/, uint64_t buffer) {
-    thread.memory().writeUnlessNull(buffer, rusage{});
-  });
-  table.add({SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid, SYS_getppid}, [] { return 1; });
-  table.add(SYS_prctl, [](uint64_t command) {
-    if (command != PR_SET_NAME) refuseSyscall(SYS_prctl);
+  table.add(SYS_getrandom, [](Thread& thread, RandomDevice& random, uint64_t buffer, uint64_t size,
+                              unsigned flags) {
+    constexpr unsigned kInsecure = 4;
+    requireValid((flags & ~(GRND_NONBLOCK | GRND_RANDOM | kInsecure)) == 0);
+    return random.getrandom(thread, buffer, size);
   });
 }
 

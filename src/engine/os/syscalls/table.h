@@ -14,12 +14,18 @@
 
 namespace sspsim::engine {
 
+// Thrown for a use of a call that the simulated kernel lacks. It fails with ENOSYS, and the user is
+// told once.
+struct UnknownCall {
+  std::string name;
+};
+
 // The handler of each system call, by number. A handler is a function, a lambda, or a member of a
 // service. It is given what its parameters' types ask for, from left to right:
 //   Thread&              the caller;
 //   an integer           the call's next argument;
 //   const std::string&   the guest's string at the call's next argument;
-//   any other reference  that part of the system, from Services.
+//   any other reference  that part of the system, from Services; or Services itself.
 // It returns the call's result, or nothing for zero, and throws SyscallError to fail.
 class SyscallTable {
  public:
@@ -33,7 +39,7 @@ class SyscallTable {
     for (const uint64_t number : numbers) add(number, function);
   }
 
-  // Returns the result, or a negated errno. Throws GuestError for a call that has no handler.
+  // Returns the result, or a negated errno. It lets Interrupted pass.
   int64_t call(uint64_t number, const SyscallArguments& arguments, Thread& thread,
                Services& services) const;
   // Each that a handler names. A test holds that all of them exist.
@@ -107,8 +113,5 @@ class SyscallTable {
   std::unordered_map<uint64_t, Handler> handlers_;
   std::set<std::type_index> services_;
 };
-
-// Ends the run.
-[[noreturn]] void refuseSyscall(uint64_t number);
 
 }  // namespace sspsim::engine

@@ -9,6 +9,9 @@ namespace sspsim::engine {
 class Process {
  public:
   static constexpr int kId = 1000;  // Also that of its first thread.
+  static constexpr int kUser = 1;  // And its group.
+
+  static constexpr size_t kLongestName = 15;  // Of a thread.
 
   // Makes the user mode of a thread that starts at `pc`.
   using MakeUserMode = std::function<std::unique_ptr<UserMode>(Thread&, uint64_t pc)>;
@@ -21,6 +24,7 @@ class Process {
   Thread& spawn(uint64_t pc);
   // It does not keep the guest alive.
   Thread& spawnInKernel(Thread::KernelBody body);
+  size_t liveThreads() const;
   bool everThreaded() const { return nextId_ > kId + 1; }
 
   // For the running thread. The last of the guest's ends the process.
@@ -28,7 +32,6 @@ class Process {
   [[noreturn]] void exit(Thread& thread, int status);
 
  private:
-  size_t liveThreads() const;
   void requireNoSection(Thread& thread) const;
 
   const Thread::Environment environment_;

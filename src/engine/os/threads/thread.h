@@ -1,8 +1,11 @@
 #pragma once
 
+#include <csignal>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/core/core.h"
 #include "engine/os/threads/guest_clock.h"
@@ -32,6 +35,14 @@ class Thread {
     uint64_t pc = 0;         // Where the latest began.
     bool beginning = false;  // Its BEGIN is on its way to the hardware.
     bool untimed = false;    // One is open in untimed set-up, of which the hardware knows nothing.
+  };
+
+  // Signals keeps this. The sets are masks.
+  struct SignalState {
+    uint64_t blocked = 0, awaited = 0;
+    std::optional<uint64_t> blockedAfterCall;  // While a call such as ppoll has its own mask.
+    std::vector<siginfo_t> pending;
+    bool due = false;  // One is there for it to take, so it must not sleep.
   };
 
   // While this lives the thread is in the kernel, and will flush a stale TLB before it goes on.
@@ -71,6 +82,10 @@ class Thread {
   const std::string& sleepReason() const { return sleepReason_; }
   Section& section() { return section_; }
   bool inSection() const;
+  SignalState& signals() { return signals_; }
+  std::string& name() { return name_; }
+  // A mask of the cores that it may have.
+  uint64_t affinity() const { return affinity_; }
 
   // Where the scheduler has the thread. Its core's pipeline may be further on.
   Cycle now() const { return task_.time; }
@@ -99,11 +114,16 @@ class Thread {
   UserMemory memory_;
   bool inKernel_;
   Section section_;
+  SignalState signals_;
+  std::string name_;
 
   // ThreadScheduler keeps these.
   State state_ = State::kWantsCore;
   Core* core_ = nullptr;
-  bool holdsCore_ = false;
+  bool holdsCore_ = false, interruptible_ = false;
+  uint64_t affinity_ = ~uint64_t{0};
+  // On the guest's clock: how long it had run until its latest start, and when that was.
+  Cycle ranFor_ = 0, ranFrom_ = 0;
   Cycle sliceEnd_ = 0;
   std::string sleepReason_;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/isa/syscall_abi.h"
+
 namespace sspsim::engine {
 namespace {
 
@@ -22,18 +24,50 @@ using State = Thread::State;
 constexpr Cycle kPollCycles = 500;
 constexpr unsigned kMostPolls = 100000;
 
+bool mayHave(const Thread& thread, size_t core) { return (thread.affinity() >> core & 1) != 0; }
+
 }  // namespace
 
-ThreadScheduler::ThreadScheduler(const Settings& settings, Scheduler& scheduler, const Cores& cores)
+ThreadScheduler::ThreadScheduler(const Settings& settings, Scheduler& scheduler, const Cores& cores, const GuestClock& clock)
     : scheduler_(scheduler),
       cores_(cores),
+      clock_(clock),
       timeSlice_(settings.cycles(kTimeSlice)),
       wakeLatency_(settings.cycles(kWakeLatency)),
       occupants_(cores.size()) {}
 
 void ThreadScheduler::removeExited() {
   const auto exited = [](const auto& thread) { return thread->state_ == State::kExited; };
+  for (const auto& thread : threads_) {
+    if (thread->isGuests() && exited(thread)) removedCpuTime_ += thread->ranFor_;
+  }
   threads_.erase(std::remove_if(threads_.begin(), threads_.end(), exited), threads_.end());
+}
+
+Thread* ThreadScheduler::find(int id) const {
+  for (const auto& thread : threads_) {
+    if (thread->isGuests() && thread->id() == id && thread->state_ != State::kExited) {
+      return thread.get();
+    }
+  }
+  return nullptr;
+}
+
+Cycle ThreadScheduler::cpuTime(const Thread* thread, Cycle time) {
+  if (thread != nullptr) {
+    const Cycle now = thread->state_ == State::kRunning ? clock_.readingAt(time) : 0;
+    return thread->ranFor_ + now - std::min(now, thread->ranFrom_);
+  }
+  Cycle total = removedCpuTime_;
+  for (const auto& each : threads_) total += each->isGuests() ? cpuTime(each.get(), time) : 0;
+  // The threads that ask are up to a quantum apart.
+  return latestCpuTime_ = std::max(latestCpuTime_, total);
+}
+
+void ThreadScheduler::setState(Thread& thread, State state, Cycle time) {
+  thread.ranFor_ = cpuTime(&thread, time);
+  thread.ranFrom_ = clock_.readingAt(time);
+  thread.state_ = state;
 }
 
 bool ThreadScheduler::hasFreeCore() const {
@@ -41,7 +75,7 @@ bool ThreadScheduler::hasFreeCore() const {
 }
 
 void ThreadScheduler::start(Thread& thread, Cycle time) {
-  thread.state_ = State::kWantsCore;
+  setState(thread, State::kWantsCore, time);
   thread.task_.time = time;
   wantCore_.push_back(&thread);
   assignCores(time);
@@ -52,18 +86,25 @@ void ThreadScheduler::start(Thread& thread, Cycle time) {
 }
 
 void ThreadScheduler::assignCores(Cycle time) {
-  while (!wantCore_.empty()) {
-    Thread& thread = *wantCore_.front();
+  for (auto next = wantCore_.begin(); next != wantCore_.end() && hasFreeCore();) {
+    Thread& thread = **next;
+    const auto suits = [&](size_t core) {
+      return occupants_[core] == nullptr && mayHave(thread, core);
+    };
     // Its last core still has its lines and translations.
-    auto free = occupants_.begin() + (thread.core_ != nullptr ? thread.core_->id() : 0);
-    if (*free != nullptr) free = std::find(occupants_.begin(), occupants_.end(), nullptr);
-    if (free == occupants_.end()) return;
-    wantCore_.pop_front();
-    *free = &thread;
-    thread.core_ = &cores_[free - occupants_.begin()];
+    size_t core = thread.core_ != nullptr ? thread.core_->id() : 0;
+    if (!suits(core)) core = 0;
+    while (core < cores_.size() && !suits(core)) ++core;
+    if (core == cores_.size()) {
+      ++next;
+      continue;
+    }
+    next = wantCore_.erase(next);
+    occupants_[core] = &thread;
+    thread.core_ = &cores_[core];
     thread.holdsCore_ = true;
-    thread.state_ = State::kRunning;
     const Cycle from = std::max(time, thread.now());
+    setState(thread, State::kRunning, from);
     thread.sliceEnd_ = from + timeSlice_;
     thread.unblock(from);
   }
@@ -77,7 +118,7 @@ void ThreadScheduler::releaseCore(Thread& thread, Cycle time) {
 
 // An alarm is no hardware event, since waiting for the hardware to become idle must not ring it.
 void ThreadScheduler::sleep(Thread& thread, Cycle until, std::string reason) {
-  thread.state_ = State::kSleeping;
+  setState(thread, State::kSleeping, thread.now());
   thread.sleepReason_ = std::move(reason);
   if (!thread.inSection()) releaseCore(thread, thread.now());
   if (until == kNever) {
@@ -92,12 +133,36 @@ void ThreadScheduler::sleep(Thread& thread, Cycle until, std::string reason) {
 
 void ThreadScheduler::wake(Thread& thread, Cycle time) {
   if (!thread.holdsCore_) return start(thread, time);
-  thread.state_ = State::kRunning;
+  setState(thread, State::kRunning, time);
   thread.unblock(time);
 }
 
+void ThreadScheduler::sleepInterruptibly(Thread& thread, Cycle until, std::string reason,
+                                         bool restarts) {
+  if (thread.signals_.due) throw Interrupted{restarts};
+  thread.interruptible_ = true;
+  sleep(thread, until, std::move(reason));
+  thread.interruptible_ = false;
+}
+
+void ThreadScheduler::interrupt(Thread& thread, Cycle time) {
+  if (thread.state_ == State::kSleeping && thread.interruptible_) wake(thread, time + wakeLatency_);
+  thread.user().interrupt(time);
+}
+
+void ThreadScheduler::setAffinity(Thread& thread, uint64_t cores, Cycle time) {
+  thread.affinity_ = cores;
+  assignCores(time);
+  if (!thread.holdsCore_ || mayHave(thread, thread.core_->id())) return;
+  thread.sliceEnd_ = 0;
+  thread.user().interrupt(time);
+}
+
 void ThreadScheduler::yield(Thread& thread) {
-  if (wantCore_.empty() || thread.inSection()) return;
+  const CoreId core = thread.core_->id();
+  const bool wanted = std::any_of(wantCore_.begin(), wantCore_.end(),
+                                  [&](const Thread* other) { return mayHave(*other, core); });
+  if ((!wanted && mayHave(thread, core)) || thread.inSection()) return;
   if (thread.isGuests() && !thread.user().prepareToYield()) return;
   const Cycle time = thread.core_->drain();
   releaseCore(thread, time);
@@ -123,7 +188,7 @@ void ThreadScheduler::keepOneCoreOutsideSections(Thread& thread) {
 }
 
 void ThreadScheduler::exit(Thread& thread) {
-  thread.state_ = State::kExited;
+  setState(thread, State::kExited, thread.now());
   releaseCore(thread, thread.now());
   while (true) scheduler_.block();
 }

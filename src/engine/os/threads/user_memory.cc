@@ -59,10 +59,11 @@ void UserMemory::copyOut(uint64_t address, const void* from, uint64_t size) {
   }
 }
 
-std::string UserMemory::readString(uint64_t address) {
+std::string UserMemory::readString(uint64_t address, size_t most) {
   std::string text;
   while (const char letter = read<char>(address + text.size())) {
     text += letter;
+    if (text.size() == most) break;
     if (text.size() == PATH_MAX) throw SyscallError{ENAMETOOLONG};
   }
   return text;

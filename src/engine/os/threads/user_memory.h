@@ -32,8 +32,8 @@ class UserMemory {
   void writeUnlessNull(uint64_t address, const Value& value) {
     if (address != 0) write(address, value);
   }
-  // A C string, no longer than a path.
-  std::string readString(uint64_t address);
+  // A C string, no longer than a path, or its first `most` bytes.
+  std::string readString(uint64_t address, size_t most = std::string::npos);
 
  private:
   GuestAddr faultIn(uint64_t address, unsigned needed);

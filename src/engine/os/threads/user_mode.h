@@ -14,7 +14,7 @@ class UserMode {
   virtual ~UserMode() = default;
 
   virtual Executor& executor() = 0;
-  // On the thread's fiber. It ends only by throwing.
+  // On the thread's fiber. It never ends.
   [[noreturn]] virtual void run() = 0;
   // The instruction that is running, with its symbol and callers.
   virtual std::string where() const = 0;
@@ -30,6 +30,8 @@ class UserMode {
   // The rest is called by other threads too.
   // Another thread waits for a core, so this one must notice the end of its time slice.
   virtual void coreIsWanted(Cycle time) = 0;
+  // It must come to the kernel at its next block, for a signal or to leave its core.
+  virtual void interrupt(Cycle time) = 0;
   // The page table has changed. `stale` are the frames that a TLB may still lead to.
   virtual void shootDown(const std::vector<GuestAddr>& stale) = 0;
   virtual void abortTransaction() = 0;

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 MOST_POINTS = 50_000
 OPTIONS = (*jobs.COUNTS, "host")
-ARGUMENT = "arg."  # arg.NAME fills {NAME} in the guest's arguments
+ARGUMENT = "arg."  # arg.NAME fills {NAME} in the guest's arguments and environment
 
 _COUNT: ParameterInfo = {
     "name": "",

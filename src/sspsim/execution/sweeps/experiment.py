@@ -11,13 +11,15 @@ from sspsim import config, paths, spelling
 from sspsim.build import targets
 from sspsim.config import config_file, dotted
 from sspsim.config.config_file import Setting
+from sspsim.execution import jobs
 from sspsim.execution.sweeps import axes
 from sspsim.native import BadInput
 from sspsim.paths import PathOrName
 
 BUNDLED = paths.CONFIGS / "experiments"
 
-_KEYS = ("version", "targets", "designs", "arguments", "config", *axes.OPTIONS, "set", "vary")
+_TABLES = ("set", "vary")
+_KEYS = ("version", "targets", "designs", "arguments", "env", "config", *axes.OPTIONS, *_TABLES)
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Experiment:
     designs: Sequence[str] | None = None
     arguments: Sequence[str] = ()
     config: PathOrName | None = None
+    environment: Sequence[str] = ()  # each is KEY=VALUE
     # Parameters, and the options that `axes.OPTIONS` names. A key is in one of these at most.
     fixed: dict[str, Setting] = field(default_factory=dict)
     varied: dict[str, Setting] = field(default_factory=dict)
@@ -49,6 +52,7 @@ class Experiment:
             base.designs if self.designs is None else self.designs,
             self.arguments or base.arguments,
             base.config if self.config is None else self.config,
+            [*base.environment, *self.environment],
             {key: old for key, old in base.fixed.items() if key not in self.varied} | self.fixed,
             {key: old for key, old in base.varied.items() if key not in self.fixed} | self.varied,
         )
@@ -99,6 +103,10 @@ def _take(experiment: Experiment, entry: Setting, path: Path) -> None:
             experiment.arguments = [str(word) for word in words]
         case "arguments", _:
             raise BadInput('arguments takes a list of words, as in ["--warmup", "100"]')
+        case "env", list(words) if all(isinstance(word, str) for word in words):
+            experiment.environment = jobs.environment(words)
+        case key, _ if key.partition(".")[0] == "env":
+            raise BadInput('env takes a list, as in env = ["OMP_NUM_THREADS=4"]')
         case "config", str(name):
             experiment.config = config_file.locate(name, beside=path)
         case "config", _:

@@ -56,6 +56,7 @@ def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
         settings = {key: value for key, value in typed.items() if key in config.parameters()}
         job_options = cast(JobOptions, {name: chosen.get(name) for name in jobs.COUNTS})
         job_options["arguments"] = _filled(experiment.arguments, typed)
+        job_options["env"] = _filled(experiment.environment, typed)
         job_options["settings"] = fixed | settings
         where = " ".join([str(target), *(f"{key}={value}" for key, value in typed.items())])
         try:
@@ -99,7 +100,8 @@ def _check_extent(experiment: Experiment, designs: Sequence[str], varied: Sequen
         )
     for axis in varied:
         placeholder = _placeholder(axis.key)
-        if placeholder and not any(placeholder in str(word) for word in experiment.arguments):
+        words = [*experiment.arguments, *experiment.environment]
+        if placeholder and not any(placeholder in str(word) for word in words):
             raise BadInput(
                 f"{axis.place}{axis.key} is varied, but no guest argument holds {placeholder}"
             )

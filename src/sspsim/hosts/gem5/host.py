@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sspsim import paths
+from sspsim.build import targets
 from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.gem5 import log, machine, stats_file
 from sspsim.hosts.gem5.pipes import Pipes
@@ -31,7 +32,6 @@ FOLDER = "m5out"
 
 _PROBE_SECONDS = 120
 _PROBE_MARK = "sspsim-probe "
-_ELF_MAGIC, _ELF_X86_64 = b"\x7fELF\x02", b"\x3e\x00"
 
 
 class Gem5Host:
@@ -49,10 +49,8 @@ class Gem5Host:
     def validate(self, job: Job) -> None:
         EngineHost().validate(job)
         machine.translate(job.config)
-        with job.target.binary.open("rb") as file:
-            header = file.read(20)
-        if not header.startswith(_ELF_MAGIC) or header[18:] != _ELF_X86_64:
-            raise BadInput(f"{job.target.name} is not an x86-64 binary; build it with 'sspsim cc'")
+        if targets.inspect(job.target.binary)["needs_v3"]:
+            raise BadInput(f"{job.target.name} needs {machine.LACKS_V3}")
         _probe(self._binary)
 
     def simulate(self, job: Job, streams: Streams, progress: Progress | None) -> Outcome:
@@ -108,6 +106,7 @@ class Gem5Host:
             command = [
                 *_start(self._binary, folder),
                 *(f"--{flag}={value}" for flag, value in flags.items() if value is not None),
+                *(f"--env={entry}" for entry in job.target.environment),
                 *([] if job.save_as else ["--keep-image"]),
                 str(job.target.binary.absolute()),
                 *job.target.arguments,

@@ -24,6 +24,12 @@ _ENGINE_ONLY = (
     "cpu.streaming_latency",
     *(f"{level}.replacement" for level in ("l1i", "l1d", "l2", "l3")),
 )
+_ENGINE_FLAGS = {
+    "os.persistent_malloc": "--persistent-malloc",
+    "sim.skip": "--skip",
+    "sim.measure": "--measure",
+}
+LACKS_V3 = "x86-64-v3 (AVX2, FMA and BMI), which gem5 lacks; use the engine"
 
 Machine = dict[str, Any]
 
@@ -49,6 +55,10 @@ class _Recorder(Mapping[str, int]):
 def translate(config: Config) -> Machine:
     """Raises BadInput for a machine that gem5 cannot build."""
     changed = [key for key, info in parameters().items() if config.values[key] != info["default"]]
+    if flags := [flag for key, flag in _ENGINE_FLAGS.items() if key in changed]:
+        raise BadInput(f"only the built-in engine has {' and '.join(flags)}; drop --host gem5")
+    if _choice(config.values, "cpu.isa") == "x86-64-v3":
+        raise BadInput(f"cpu.isa asks for {LACKS_V3}")
     refused = [key for key in changed if key.startswith(_ENGINE_ONLY)]
     if "nvram.refresh_time" in changed and _choice(config.values, "gem5.memory") == "builtin":
         refused.append("nvram.refresh_time")

@@ -11,9 +11,13 @@ constexpr uint8_t kRax = kFirstGpr, kRcx = kFirstGpr + 1, kRbx = kFirstGpr + 3,
 using Ops = std::vector<Op>;
 using Regs = std::vector<uint8_t>;
 
-Block decode(const std::vector<uint8_t>& bytes) {
-  return Decoder().decode(kPc, bytes.data(), bytes.size(), bytes.size());
+Decoder::Decoded decodeAll(std::vector<uint8_t> bytes, bool hostHasV3 = true) {
+  const size_t size = bytes.size();
+  bytes.resize(size + Decoder::kLongestInstruction);
+  return Decoder(hostHasV3).decode({kPc, bytes.data(), size, size, false});
 }
+
+Block decode(const std::vector<uint8_t>& bytes) { return decodeAll(bytes).block; }
 
 Ops opsOf(const std::vector<uint8_t>& bytes) {
   Ops ops;
@@ -73,13 +77,38 @@ TEST_CASE("each flush, fence and streaming store has a micro-op of its own") {
 
 TEST_CASE("a flush keeps its operand, with a rip-relative one made absolute") {
   // clwb [rdi + rcx*4 + 0x40]
-  const Operand indexed = decode({0x66, 0x0f, 0xae, 0x74, 0x8f, 0x40}).instructions[0].flushed;
-  CHECK(Regs{indexed.base, indexed.index, indexed.scale} == Regs{kRdi, kRcx, 4});
+  const Address indexed = decodeAll({0x66, 0x0f, 0xae, 0x74, 0x8f, 0x40}).forms[0].memory[0].address;
+  CHECK(indexed.base == Register::kRdi);
+  CHECK(indexed.index == Register::kRcx);
+  CHECK(indexed.scale == 4);
   CHECK(indexed.displacement == 0x40);
   // clflush [rip + 0x10]
-  const Operand relative = decode({0x0f, 0xae, 0x3d, 0x10, 0, 0, 0}).instructions[0].flushed;
-  CHECK(relative.base == kNoSource);
+  const Address relative = decodeAll({0x0f, 0xae, 0x3d, 0x10, 0, 0, 0}).forms[0].memory[0].address;
+  CHECK_FALSE(relative.base);
   CHECK(relative.displacement == kPc + 7 + 0x10);
+}
+
+TEST_CASE("wide and masked stores stream if their narrow forms do") {
+  CHECK(opsOf({0xc5, 0xfd, 0xe7, 0x07}) == Ops{Op::kStreamingStore});  // vmovntdq [rdi], ymm0
+  CHECK(opsOf({0xc5, 0xfe, 0x7f, 0x07}) == Ops{Op::kStore});           // vmovdqu [rdi], ymm0
+  const Ops masked{Op::kCompute, Op::kStreamingStore};
+  CHECK(opsOf({0x66, 0x0f, 0xf7, 0xc1}) == masked);                // maskmovdqu
+  CHECK(opsOf({0xc5, 0xf9, 0xf7, 0xc1}) == masked);                // vmaskmovdqu
+  CHECK(opsOf({0xc4, 0xe2, 0x7d, 0x2e, 0x0f}).back() == Op::kStore);  // vmaskmovps [rdi]
+}
+
+TEST_CASE("a VEX encoding has its own sources, and its family's cost") {
+  constexpr uint8_t kYmm0 = kFirstXmm, kYmm1 = kFirstXmm + 1, kYmm2 = kFirstXmm + 2;
+  const Uop sum = decode({0xc5, 0xf4, 0x58, 0xc2}).uops[0];  // vaddps ymm0, ymm1, ymm2
+  CHECK(used(sum.sources) == Regs{kYmm1, kYmm2});
+  CHECK(used(sum.targets) == Regs{kYmm0});
+  CHECK(sum.port == Port::kVector);
+  const Block fused = decode({0xc4, 0xe2, 0x75, 0xb8, 0xc2});  // vfmadd231ps ymm0, ymm1, ymm2
+  CHECK(used(fused.uops[0].sources) == Regs{kYmm0, kYmm1, kYmm2});
+  CHECK(fused.uops[0].latency == sum.latency);
+  CHECK(fused.approximated == 0);
+  CHECK(used(decode({0xc5, 0xf5, 0xef, 0xc1}).uops[0].sources) == Regs{});  // vpxor ymm0, ymm1, ymm1
+  CHECK(decode({0xc4, 0xe2, 0xe2, 0xf5, 0xc1}).uops[0].latency == 3);       // pext rax, rbx, rcx
 }
 
 TEST_CASE("a zeroing idiom waits for nothing, and a partial write for the whole register") {
@@ -117,10 +146,20 @@ TEST_CASE("an RTM instruction ends its block") {
 }
 
 TEST_CASE("an instruction that the processor lacks is named") {
-  const Block block = decode({0x90, 0x48, 0x0f, 0xc7, 0xf0});  // nop; rdrand rax
-  CHECK(block.unusual);
-  CHECK(block.unsupportedPc == kPc + 1);
-  CHECK(block.unsupported == "rdrand rax");
+  const Form form = decodeAll({0x90, 0x48, 0x0f, 0xc7, 0xf0, 0x90}).forms.back();  // rdrand rax
+  CHECK(form.kind == Form::Kind::kUnsupported);
+  CHECK(form.pc == kPc + 1);
+  CHECK(form.refusal.instruction == "rdrand rax");
+}
+
+TEST_CASE("a host without x86-64-v3 is named for each instruction that needs it") {
+  const std::vector<uint8_t> vaddps{0xc5, 0xf4, 0x58, 0xc2}, lzcnt{0xf3, 0x0f, 0xbd, 0xc3};
+  for (const auto& bytes : {vaddps, lzcnt}) {
+    CHECK(decodeAll(bytes).forms[0].kind == Form::Kind::kOrdinary);
+    const Form form = decodeAll(bytes, false).forms[0];
+    REQUIRE(form.kind == Form::Kind::kUnsupported);
+    CHECK(std::string(form.refusal.reason).find("host's processor lacks") != std::string::npos);
+  }
 }
 
 }  // namespace

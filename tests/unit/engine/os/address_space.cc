@@ -21,7 +21,6 @@ TEST_CASE("aliases share bytes and keep their own protection") {
   space.mapOnto(kHigh, kPage, PROT_READ, kHeap + 2 * kPage);
   space.at(kLow + 2 * kPage + 9) = 42;
   CHECK(space.at(kHigh + 9) == 42);
-  CHECK(space.virtualOf(kHeap + (2 * kPage + 9)) == kHigh + 9);
   CHECK(!space.allows(kHigh, PROT_WRITE));
   CHECK(space.allows(kLow + 2 * kPage, PROT_WRITE));
   space.unmap(kLow, 4 * kPage);

@@ -49,7 +49,7 @@ class Caller {
 
 void inKernel(const std::function<void(Caller&)>& body, const ModuleInfo* module = nullptr) {
   const auto build = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  Simulation simulation({build / "workloads/sps", {}, {-1, -1, -1}},
+  Simulation simulation({{build / "workloads/sps", {}}, {-1, -1, -1}},
                         {DesignInfo::named("none").parts, module}, Settings(), {});
   simulation.replaceProgram([&](Thread& thread) {
     Caller call(simulation.services(), thread);
@@ -74,7 +74,9 @@ TEST_CASE("a handler is given services, the caller and arguments by its paramete
     CHECK(table.call(1, {0x1234, text, 9}, call.thread, call.services) == -EBADF);
     CHECK(table.call(1, {0x1234, 0, 1}, call.thread, call.services) == -EFAULT);
     CHECK_THROWS_AS(table.add(1, [] {}), std::logic_error);
-    CHECK_THROWS_AS(table.call(2, {}, call.thread, call.services), GuestError);
+    CHECK(table.call(2, {}, call.thread, call.services) == -ENOSYS);
+    CHECK(table.call(2, {}, call.thread, call.services) == -ENOSYS);
+    CHECK(call.services.get<Remarks>().all().size() == 1);
   });
 }
 
@@ -90,7 +92,7 @@ TEST_CASE("every service that a handler names exists, or is a module that is not
 TEST_CASE("open takes the lowest free descriptor, and a duplicate shares its position") {
   inKernel([](Caller& call) {
     CHECK(call(SYS_open, "/pmem/a", O_RDWR) == -ENOENT);
-    REQUIRE(call(SYS_open, "/pmem/a", O_RDWR | O_CREAT) == 3);
+    REQUIRE(call(SYS_open, "/pmem/a", O_RDWR | O_CREAT, 0600) == 3);
     CHECK(call(SYS_open, "/pmem/a", O_RDWR | O_CREAT | O_EXCL) == -EEXIST);
     CHECK(call(SYS_close, 0) == 0);
     CHECK(call(SYS_close, 0) == -EBADF);
@@ -114,7 +116,7 @@ TEST_CASE("a call on a path needs no descriptor, and leaves none open") {
 
 TEST_CASE("a DAX file reads back what was written, with zeros in a hole") {
   inKernel([](Caller& call) {
-    const int64_t fd = call(SYS_open, "/pmem/a", O_RDWR | O_CREAT);
+    const int64_t fd = call(SYS_open, "/pmem/a", O_RDWR | O_CREAT, 0600);
     REQUIRE(call(SYS_pwrite64, fd, "xyz", 3, kPage - 1) == 3);
     const uint64_t buffer = call.place("-------");
     CHECK(call(SYS_pread64, fd, buffer, 100, kPage - 2) == 4);
@@ -129,8 +131,8 @@ TEST_CASE("a DAX file reads back what was written, with zeros in a hole") {
 
 TEST_CASE("rename replaces a DAX file, and does not leave the folder") {
   inKernel([](Caller& call) {
-    call(SYS_ftruncate, call(SYS_creat, "/pmem/a"), 10);
-    call(SYS_ftruncate, call(SYS_creat, "/pmem/b"), 20);
+    call(SYS_ftruncate, call(SYS_creat, "/pmem/a", 0600), 10);
+    call(SYS_ftruncate, call(SYS_creat, "/pmem/b", 0600), 20);
     CHECK(call(SYS_rename, "/pmem/a", "/elsewhere") == -EXDEV);
     const int64_t folder = call(SYS_open, "/pmem", O_RDONLY);
     CHECK(call(SYS_renameat, folder, "a", AT_FDCWD, "/pmem/b") == 0);
@@ -159,7 +161,7 @@ TEST_CASE("mmap, mprotect and munmap change the page table") {
 
 TEST_CASE("a shared mapping of a DAX file is NVRAM, and a private one is a copy") {
   inKernel([](Caller& call) {
-    const int64_t fd = call(SYS_open, "/pmem/a", O_RDWR | O_CREAT);
+    const int64_t fd = call(SYS_open, "/pmem/a", O_RDWR | O_CREAT, 0600);
     call(SYS_write, fd, "old", 4);
     const int64_t shared = call(SYS_mmap, 0, kPage, kData, MAP_SHARED, fd, 0);
     const int64_t copy = call(SYS_mmap, 0, kPage, kData, MAP_PRIVATE, fd, 0);

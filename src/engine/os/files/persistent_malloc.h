@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/os/files/dax.h"
+
+namespace sspsim::engine {
+
+// Under os.persistent_malloc, supplies the memory that the guest's allocator asks the kernel for
+// with frames of NVRAM, which the DAX folder lends until the run ends.
+class PersistentMalloc : private Pager {
+ public:
+  PersistentMalloc(const Settings& settings, AddressSpace& space, Dax& dax, KernelMemory& memory);
+
+  // The C library has set up its first thread. What it took until now holds that thread's own
+  // variables, and stays in DRAM.
+  void start(Thread& thread);
+  // For AddressSpace::mapAnonymous. Null while new memory is to be DRAM.
+  Pager* supplier() { return started_ ? this : nullptr; }
+
+ private:
+  std::optional<Translation> translate(uint64_t /*address*/, unsigned /*needed*/) override {
+    return std::nullopt;
+  }
+  std::optional<std::string> fault(Thread& thread, uint64_t address, unsigned needed) override;
+  GuestAddr takeFrame(bool mustBeBlank);
+
+  const bool enabled_;
+  AddressSpace& space_;
+  Dax& dax_;
+  KernelMemory& memory_;
+  bool started_ = false;
+  Dax::Extent unused_{};
+};
+
+}  // namespace sspsim::engine
