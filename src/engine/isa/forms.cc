@@ -58,15 +58,16 @@ class Builder {
     const char* const reason = reasonToRefuse(insn_, encoding_, hostHasV3);
     if (reason != nullptr) form_.refusal = {insn_.text(), reason};
     form_.kind = reason == nullptr ? kind() : Kind::kUnsupported;
-    form_.endsBlock = form_.kind == Kind::kUnsupported ||
-                      insn_.named("j* call ret loop* pause syscall popf* int3 ud*") ||
-                      form_.kind == Kind::kRtm;
+    form_.endsBlock = form_.kind == Kind::kUnsupported || form_.kind == Kind::kInvalid ||
+                      form_.kind == Kind::kRtm ||
+                      insn_.named("j* call ret loop* pause syscall popf* int3");
     describe();
     return std::move(form_);
   }
 
  private:
   Kind kind() const {
+    if (encoding_.hasPrefix(0xf0) && !mayBeLocked(insn_)) return Kind::kInvalid;
     if (isHint(encoding_)) return Kind::kNothing;
     if (insn_.isString()) return Kind::kString;
     for (const auto& [names, kind] : kByName) {
@@ -165,8 +166,9 @@ class Builder {
 
   void describeOrdinary() {
     form_.registers = registersOf(insn_, encoding_);
-    form_.mayTrap = isVector(insn_) || form_.registers.x87 ||
-                    insn_.named("div idiv cmpxchg16b adcx adox crc32") || encoding_.isVex();
+    // The host has the last word on whether an encoding is valid.
+    form_.mayTrap = !insn_.named("mov movzx movsx movsxd lea push pop leave add sub cmp test and or "
+                                 "xor shl shr sar");
     taken_ = form_.registers.general;
     const std::optional<MemoryUse> operand = memoryUseOf(insn_, encoding_);
     if (operand) form_.memory.push_back(*operand);

@@ -45,6 +45,17 @@ bool isOddlySized(const Disassembly& instruction, const Encoding& encoding) {
           instruction.x86().operands[0].reg == X86_REG_SP);
 }
 
+// The manuals reserve these, and Capstone misreads some.
+bool hasStrayPrefix(const Disassembly& instruction, const Encoding& encoding) {
+  if (instruction.named("lfence sfence mfence")) {
+    return encoding.repeatPrefix() != 0 || encoding.hasPrefix(0x66);
+  }
+  if (encoding.repeatPrefix() == 0) return false;
+  return instruction.named("loop* clflush* clwb") ||
+         (encoding.hasPrefix(0x66) && encoding.opcode() > 0xff &&
+          !instruction.named("popcnt lzcnt tzcnt crc32"));
+}
+
 // Capstone gives some of these the names of the near ones.
 bool isFar(const Disassembly& instruction, const Encoding& encoding) {
   return encoding.opcode() == 0xff && (instruction.x86().modrm >> 3 & 7) % 2 == 1 &&
@@ -52,6 +63,11 @@ bool isFar(const Disassembly& instruction, const Encoding& encoding) {
 }
 
 }  // namespace
+
+bool mayBeLocked(const Disassembly& instruction) {
+  return instruction.memory() == instruction.x86().operands &&
+         instruction.named("add adc sub sbb and or xor inc dec neg not btc btr bts xadd xchg cmpxchg*");
+}
 
 bool isHint(const Encoding& encoding) {
   return encoding.opcode() == 0x0f0d || encoding.opcode() >> 3 == 0x0f18 >> 3;
@@ -73,7 +89,7 @@ const char* reasonToRefuse(const Disassembly& instruction, const Encoding& encod
   if (!known || !hasOnlyUsersRegisters(instruction) || isBeyondV3(instruction, encoding)) {
     return "the simulated processor stops at -march=x86-64-v3, in user mode";
   }
-  if (isOddlySized(instruction, encoding) || isFar(instruction, encoding)) {
+  if (isOddlySized(instruction, encoding) || isFar(instruction, encoding) || hasStrayPrefix(instruction, encoding)) {
     return "the simulated processor lacks this form of it";
   }
   if (!hostHasV3 && (ofV3 || encoding.isVex())) {

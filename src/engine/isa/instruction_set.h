@@ -9,6 +9,8 @@ namespace sspsim::engine {
 // execute what passes, so whatever is not known to touch only the guest's state is refused.
 const char* reasonToRefuse(const Disassembly& instruction, const Encoding& encoding, bool hostHasV3);
 
+// Capstone lets some others have the prefix.
+bool mayBeLocked(const Disassembly& instruction);
 // A no-op or a prefetch, whatever its operand.
 bool isHint(const Encoding& encoding);
 // It works on the vector or MMX registers, or on MXCSR.

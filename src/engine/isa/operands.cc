@@ -18,6 +18,8 @@ constexpr uint16_t kAllVectors = 0xffff;
 constexpr std::pair<std::string_view, uint16_t> kUnnamed[] = {
     {"cmpxchg xlatb lahf sahf", maskOf(Register::kRax)},
     {"leave", maskOf(Register::kRbp)},
+    {"pcmpestr*", maskOf(Register::kRax) | maskOf(Register::kRdx)},
+    {"pcmpestri pcmpistri", maskOf(Register::kRcx)},
     {"mulx", maskOf(Register::kRdx)},
 };
 
@@ -44,6 +46,9 @@ uint16_t sizeOf(const Disassembly& instruction, const Encoding& encoding) {
   if (instruction.named("fnstenv fldenv")) return encoding.is16Bit() ? 14 : 28;
   if (instruction.named("fnstsw")) return 2;
   if (instruction.named("push pop")) return encoding.is16Bit() ? 2 : kWordBytes;
+  if (instruction.named("bsf bsr movbe")) {
+    return (first.type == X86_OP_REG ? first : (&first)[1]).size;
+  }
   if (instruction.named("comiss")) return 4;
   if (instruction.named("comisd")) return kWordBytes;
   if (instruction.named("punpckl*") && first.size == kWordBytes) return 4;
@@ -119,6 +124,7 @@ RegisterUse registersOf(const Disassembly& instruction, const Encoding& encoding
     use.generalChanged |= registers;
   }
   if (instruction.named("blendv* pblendvb") && !encoding.isVex()) add(X86_REG_XMM0, false);
+  if (instruction.named("pcmpestrm pcmpistrm")) add(X86_REG_XMM0, true);
   if (const auto implied = impliedUse(instruction, encoding)) {
     use.general &= ~maskOf(implied->pointer);
   }
@@ -149,7 +155,7 @@ std::optional<MemoryUse> memoryUseOf(const Disassembly& instruction, const Encod
   if (operand == operands && instruction.named(kOnlyWritten)) {
     use.reads = false;
     use.writes = true;
-    use.checksFirst = instruction.named("f* xsave* cvtps2ph");
+    use.checksFirst = instruction.named("cvtps2ph") || registersOf(instruction, encoding).x87;
   } else if (instruction.named("xchg") || (operand == operands && !instruction.named(kOnlyRead))) {
     use.writes = use.checksFirst = true;
   }

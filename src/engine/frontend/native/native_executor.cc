@@ -82,6 +82,7 @@ void NativeExecutor::carryOut(const Site& site, uint64_t address) {
     case Kind::kFlush:
       return client_.flush(site.uop, address);
     case Kind::kEnter:
+      pages_.find(address - site.immediate, PROT_WRITE);  // It probes the new top of the stack.
       push(site, address, get(Register::kRbp));
       if (leaving_) return;
       set(Register::kRbp, address);
