@@ -1,7 +1,8 @@
-/* instruction_trials FILE: runs each trial's machine code from a random state, and writes digests of
+/* instruction_trials [untimed] TRIALS OUTPUT: runs each trial's machine code from a random state, and writes digests of
  * the state that it leaves. tests/support/instruction_forms.py makes the trials. */
 #define _GNU_SOURCE
 #include <signal.h>
+#include <ssp_isa.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -140,8 +141,10 @@ static void run(const struct trial* trial) {
 
 int main(int argc, char** argv) {
   static char stack[1 << 16], buffer[1 << 16];
-  FILE* const file = fopen(argv[argc - 1], "rb");
-  REQUIRE(file && setvbuf(stdout, buffer, _IOFBF, sizeof buffer) == 0);
+  if (argc > 3) SETUP_BEGIN();
+  FILE* const file = fopen(argv[argc - 2], "rb");
+  REQUIRE(file && freopen(argv[argc - 1], "wb", stdout));
+  REQUIRE(setvbuf(stdout, buffer, _IOFBF, sizeof buffer) == 0);
   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
   REQUIRE(mmap(DATA, 4L * PAGE, PROT_READ | PROT_WRITE, flags, -1, 0) == DATA);
   REQUIRE(mmap(CODE, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, flags, -1, 0) == CODE);

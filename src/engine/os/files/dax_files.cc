@@ -103,8 +103,7 @@ std::shared_ptr<OpenFile> DaxVolume::open(Thread& thread, const std::string& pat
 
 void DaxVolume::remove(Thread& thread, const std::string& path, bool folder) {
   const std::string name = nameOf(path);
-  if (name.empty()) throw SyscallError{folder ? EBUSY : EISDIR};
-  if (folder) throw SyscallError{ENOTDIR};
+  if (folder) throw SyscallError{EBUSY};
   environment_.guards.whileUnused(thread, name, [&] { environment_.dax.remove(thread, name); });
 }
 

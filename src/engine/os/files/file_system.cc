@@ -103,7 +103,8 @@ void FileSystem::checkAccess(Thread& thread, int folder, const std::string& path
 
 void FileSystem::remove(Thread& thread, int folder, const std::string& path, int flags) {
   if ((flags & ~AT_REMOVEDIR) != 0) throw SyscallError{EINVAL};
-  find(thread, folder, path, AT_SYMLINK_NOFOLLOW);
+  const bool isFolder = S_ISDIR(find(thread, folder, path, AT_SYMLINK_NOFOLLOW)->status().mode);
+  if (isFolder != (flags != 0)) throw SyscallError{isFolder ? EISDIR : ENOTDIR};
   const Place place = placeOf(folder, path);
   place.volume.remove(thread, place.path, flags != 0);
 }
@@ -114,11 +115,11 @@ void FileSystem::rename(Thread& thread, int fromFolder, const std::string& from,
   const Place source = placeOf(fromFolder, from), target = placeOf(toFolder, to);
   if (&source.volume != &target.volume) throw SyscallError{EXDEV};
   if (flags != 0 && exists(thread, toFolder, to)) throw SyscallError{EEXIST};
+  const std::string before = normal(source.path), after = normal(target.path);
   source.volume.rename(thread, source.path, target.path);
-  const std::string before = normal(source.path);
   const auto follow = [&](std::string& path) {
     const std::string whole = path.empty() ? "" : normal(path);
-    if (isUnder(whole, before)) path = target.path + whole.substr(before.size());
+    if (isUnder(whole, before)) path = after + whole.substr(before.size());
   };
   follow(working_);
   for (const auto& [fd, entry] : files_.all()) follow(entry.file->path());

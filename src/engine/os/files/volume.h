@@ -20,6 +20,7 @@ class Volume {
     constexpr unsigned kOwnerShift = 6;
     if ((wanted & ~(status.mode >> kOwnerShift)) != 0) throw SyscallError{EACCES};
   }
+  // It exists, and is a folder if `folder` says so.
   virtual void remove(Thread& /*thread*/, const std::string& /*path*/, bool /*folder*/) {
     throw SyscallError{EACCES};
   }

@@ -1,0 +1,18 @@
+"""Marks for the tests that need something of this machine."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+_FLAGS = set(Path("/proc/cpuinfo").read_text(encoding="utf-8").split())
+
+needs_v3 = pytest.mark.skipif(
+    not _FLAGS >= {"avx2", "fma", "bmi2", "movbe"}, reason="this processor lacks x86-64-v3"
+)
+
+
+def installed(name):
+    """The system's own program if there is one, and never a script that stands in for it."""
+    found = shutil.which(name, path="/usr/bin:/bin") or shutil.which(name)
+    return found or pytest.skip(f"{name} is not installed")
