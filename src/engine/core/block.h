@@ -86,6 +86,9 @@ struct Block {
   uint64_t rtmOperand = 0;
 
   bool pauses = false, abortsRtm = false;
+  // It aborts a hardware transaction, or is only a repeated string instruction. So one test serves
+  // most blocks.
+  bool unusual = false;
 };
 
 }  // namespace sspsim::engine

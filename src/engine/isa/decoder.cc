@@ -44,6 +44,7 @@ Decoder::Decoded Decoder::decode(const Code& code) const {
     }
   }
   block.count = block.instructions.size();
+  block.unusual = block.abortsRtm || (block.exit == Exit::kRepeat && block.count == 1);
   return decoded;
 }
 

@@ -93,6 +93,7 @@ void Doorbell::ringPhase(ssp_doorbell bell) {
 
 void Doorbell::changePhase(ssp_doorbell bell) {
   if (bell <= SSP_BELL_ROI_END) window_.refuseMark();
+  if (window_.isFastForwarding() && !clock_.timed()) return;
   switch (bell) {
     case SSP_BELL_SETUP_BEGIN:
       return setup_.begin(thread_);

@@ -49,7 +49,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
     if (--blocksToChecks_ == 0 && !periodicChecks(block.pc)) return;
     clock_.addInstructions(block.count);
     if (clock_.timed()) thread_.core().enter(block);
-    if (block.abortsRtm) enterUnusualBlock(block);
+    if (block.unusual) enterUnusualBlock(block);
   }
   [[gnu::always_inline]] void load(uint16_t uop, const Access& access) override {
     if (clock_.timed()) thread_.core().load(uop, access);
@@ -187,6 +187,7 @@ bool GuestThread::takeSignals(uint64_t pc) {
 }
 
 void GuestThread::enterUnusualBlock(const Block& block) {
+  if (!block.abortsRtm) return window_.noteRepeat();
   if (rtm_.doomed()) return;
   // The abort can come this early: nothing before it in the block could commit, since an RTM
   // instruction ends a block.

@@ -82,6 +82,7 @@ void Simulation::startProgram() {
   thread.name() = std::filesystem::path(program_.arguments()[0]).filename().string().substr(0, Process::kLongestName);
   thread.executor().set(Register::kRsp, program_.initialStack());
   get<ThreadScheduler>().start(thread, 0);
+  window_.startRun(thread);
 }
 
 Outcome Simulation::run(const Progress& progress) {

@@ -96,8 +96,8 @@ class Simulation {
   Kernel kernel_;
   LogicalHeap logicalHeap_{machine_, program_.space(), heap_};
   MeasuredRegion region_{stats_, machine_, cores_, get<Modules>()};
-  InstructionWindow window_{settings_, stats_, clock_, region_, get<RunLoop>(), get<Remarks>()};
   UntimedSetup setup_;
+  InstructionWindow window_{settings_, clock_, region_, setup_, get<RunLoop>(), get<Remarks>()};
   ParkingPolicy parking_{settings_};
 };
 

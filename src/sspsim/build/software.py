@@ -76,10 +76,12 @@ def linked_runtime(binary: Path) -> str | None:
 
 
 def called_library(binary: Path) -> str | None:
-    """The design whose library this binary holds, if any."""
+    """The design whose library this binary holds or loads, if any."""
     for name, runtime in runtimes.declared().items():
-        if runtime.library is not None and runtime.library.signature.encode() in _contents(binary):
-            return name
+        if library := runtime.library:
+            marks = library.signature, f"lib{library.names[0]}.so"
+            if any(mark.encode() in _contents(binary) for mark in marks):
+                return name
     return None
 
 
@@ -113,10 +115,17 @@ def library_inputs(flags: Sequence[str]) -> list[str]:
     """What the linker needs for a program that names a runtime's library with -l."""
     words = " ".join(flags).replace("-l ", "-l").split()
     for runtime in runtimes.declared().values():
-        if runtime.library is not None and f"-l{runtime.library.names[0]}" in words:
+        library = runtime.library
+        if library is None or not any(f"-l{name}" in words for name in library.names):
+            continue
+        if f"-l{library.names[0]}" in words:
             _require(runtime.name)
-            sources = [paths.RUNTIMES / source for source in runtime.library.sources]
-            return _inputs(sources, runtime.library)
+            sources = [*library.base_sources, *library.sources]
+        else:
+            library, sources = replace(library, names=library.names[1:]), [*library.base_sources]
+            if not all(map(archive, library.names)):
+                raise BadInput(_lacks("this program", library.names[0], library.package))
+        return _inputs([paths.RUNTIMES / source for source in sources], library)
     return []
 
 
@@ -137,6 +146,11 @@ def _check_own_binary(target: Target, design: str, runtime: Runtime | None) -> N
         _warn_once(
             f"{target.name} makes its transactions in software, and a hardware design takes no "
             f"part in them; use --design {caller_of}"
+        )
+    if design == caller_of and target.installed_as:
+        _warn_once(
+            f"{target.name} is linked dynamically, so its transactions are not counted, and its "
+            "logs count as data; to have both, build it with 'sspsim cc'"
         )
     if runtime is not None and design not in (linked, caller_of):
         library = runtime.library

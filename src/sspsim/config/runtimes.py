@@ -28,7 +28,8 @@ class Library:
     names: Sequence[str]  # as -l takes them
     package: str
     sources: Sequence[str]  # what a program that calls the library directly is linked with
-    signature: str  # bytes that its binary is sure to hold
+    signature: str  # bytes that its binary is sure to hold, if it is linked statically
+    base_sources: Sequence[str] = ()  # those that the later of `names` need on their own
 
 
 @dataclass(frozen=True)
