@@ -1,9 +1,9 @@
-"""The engine's speed under SSP, against the native program, bare Unicorn and gem5.
+"""The engine's speed under SSP, against the native program, its own untimed run, and gem5.
 
-Run as `tools/python benchmarks/speed.py [--gem5 PATH]`. Exits 1 if a figure misses its target.
+Run as `tools/python benchmarks/speed.py [--gem5 PATH]`. Exits 1 if it misses its target.
 
-Each figure is a ratio of times for the same measured region of the same binary. Bare Unicorn has
-empty block and memory callbacks. It and the native program run one thread only.
+Each figure is a ratio of times for the same measured region of the same binary. The untimed run
+executes it as set-up is executed. It and the native program run one thread only.
 """
 
 import argparse
@@ -18,10 +18,9 @@ from sspsim import config
 from sspsim.build import targets
 from sspsim.native import engine
 
-MOST_OVER_BARE = 6
 LEAST_OVER_GEM5 = 100
 NATIVE_TX = 2_000_000
-MIPS, NATIVE, BARE = "Engine, MIPS", "Times native's time", "Times bare Unicorn's"
+MIPS, NATIVE, UNTIMED = "Engine, MIPS", "Times native's time", "Times the untimed run's"
 KIPS, GEM5 = "gem5, KIPS", "Times gem5's speed"
 
 
@@ -58,11 +57,12 @@ def measure(workload: str, threads: int, options: argparse.Namespace) -> dict[st
     figures = {MIPS: instructions / seconds / 1e6}
     if threads == 1:
         target = targets.resolve(workload, warm_up, threads=1, tx=tx, size=size, seed=1)
-        bare = statistics.median(
-            engine.run_bare(str(target.binary), list(target.arguments), config.resolve().values)
+        untimed = statistics.median(
+            engine.run_untimed(target.command(), config.resolve().values)
             for _ in range(options.repeats)
         )
-        figures |= {NATIVE: seconds / native_seconds(workload, tx, size), BARE: seconds / bare}
+        figures[NATIVE] = seconds / native_seconds(workload, tx, size)
+        figures[UNTIMED] = seconds / untimed
     if options.gem5:
         theirs, their_instructions = timed("gem5")
         figures |= {KIPS: their_instructions / theirs / 1e3, GEM5: theirs / seconds}
@@ -80,10 +80,10 @@ def main() -> int:
     if min(options.tx, options.size, options.repeats) < 1:
         parser.error("--tx, --size and --repeats must be at least 1")
 
-    columns = [MIPS, NATIVE, BARE, *([KIPS, GEM5] if options.gem5 else [])]
+    columns = [MIPS, NATIVE, UNTIMED, *([KIPS, GEM5] if options.gem5 else [])]
 
     def show(name: str, threads: int, figures: dict[str, float]) -> None:
-        digits = {MIPS: 1, BARE: 2}
+        digits = {MIPS: 1, UNTIMED: 1}
         cells = (f"{figures[c]:.{digits.get(c, 0)}f}" if c in figures else "" for c in columns)
         print(table_row([name, threads, *cells]), flush=True)
 
@@ -96,12 +96,9 @@ def main() -> int:
             show(workload, threads, rows[-1])
         means = {name: statistics.geometric_mean(row[name] for row in rows) for name in rows[0]}
         show("geometric mean", threads, means)
-        met &= all(row[BARE] <= MOST_OVER_BARE for row in rows if BARE in row)
         met &= not options.gem5 or means[GEM5] >= LEAST_OVER_GEM5
-    print(
-        f"\nTargets: at most {MOST_OVER_BARE} times bare Unicorn's time, and at least "
-        f"{LEAST_OVER_GEM5} times gem5's speed{'' if options.gem5 else ' (not run: see --gem5)'}."
-    )
+    untested = "" if options.gem5 else " (not run: see --gem5)"
+    print(f"\nTarget: at least {LEAST_OVER_GEM5} times gem5's speed{untested}.")
     return 0 if met else 1
 
 

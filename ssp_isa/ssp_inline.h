@@ -142,8 +142,8 @@ SSP_INLINE void ssp_store(T* to, Value value) {
 
 #define SSP_STORE(ptr, ...) ssp_store((ptr), __VA_ARGS__)
 
-#define SSP_BLOCK(name)                                                         \
-  if (const int name __attribute__((cleanup(ssp_end_block))) = SSP_BEGIN_BLOCK(); false) { \
+#define SSP_BLOCK(name)                                                                            \
+  if (const int name __attribute__((cleanup(ssp_end_block), unused)) = SSP_BEGIN_BLOCK(); false) { \
   } else
 
 [[noreturn]] SSP_INLINE void ssp_no_room() {

@@ -101,9 +101,13 @@ struct pm_allocator {
   void deallocate(T* block, size_t /*count*/) noexcept { pm_free(block); }
 
   template <class Other>
-  bool operator==(const pm_allocator<Other>& /*other*/) const noexcept { return true; }
+  bool operator==(const pm_allocator<Other>& /*other*/) const noexcept {
+    return true;
+  }
   template <class Other>
-  bool operator!=(const pm_allocator<Other>& /*other*/) const noexcept { return false; }
+  bool operator!=(const pm_allocator<Other>& /*other*/) const noexcept {
+    return false;
+  }
 };
 #endif
 

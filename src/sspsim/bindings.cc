@@ -160,11 +160,10 @@ auto simulate(const Remarks& remarks, Work work) {
   }
 }
 
-py::dict run(const Command& command,
-             const std::string& design, const Values& values, int in, int out, int error,
-             const py::object& locate, const py::object& progress, const std::string& image,
-             const std::string& saveAs, uint64_t crashAt, bool trace, bool memoryTrace,
-             const std::vector<std::string>& folders) {
+py::dict run(const Command& command, const std::string& design, const Values& values, int in,
+             int out, int error, const py::object& locate, const py::object& progress,
+             const std::string& image, const std::string& saveAs, uint64_t crashAt, bool trace,
+             bool memoryTrace, const std::vector<std::string>& folders) {
   const Settings settings(values);
   Remarks remarks;
   Guest guest{command, streamsOf(in, out, error, locate), &remarks};
@@ -188,9 +187,10 @@ py::dict run(const Command& command,
       "requests"_a = py::dict("dram"_a = requests.text(kDram), "nvram"_a = requests.text(kNvram)),
       "exit_status"_a = outcome.exitStatus, "stats"_a = outcome.stats.byName(),
       "host_seconds"_a = outcome.hostSeconds, "power_cut"_a = outcome.powerWasCut,
-      "refused_write"_a = py::bytes(outcome.refusedWrite),
- "remarks"_a = textOf(remarks.all()), "stopped_early"_a = outcome.stoppedEarly,
- "provenance"_a = py::dict("isa"_a = outcome.level == IsaLevel::kV3 ? "x86-64-v3" : "x86-64-v2"));
+      "refused_write"_a = py::bytes(outcome.refusedWrite), "remarks"_a = textOf(remarks.all()),
+      "stopped_early"_a = outcome.stoppedEarly,
+      "provenance"_a =
+          py::dict("isa"_a = outcome.level == IsaLevel::kV3 ? "x86-64-v3" : "x86-64-v2"));
 }
 
 py::dict replayRequests(const std::string& memory, const Values& settings,
@@ -223,19 +223,17 @@ py::dict describe(const SearchReport& report, const Settings& settings) {
       "recovery_writes"_a = report.recoveryWrites);
 }
 
-py::dict crash(const Command& command,
-               const std::string& design, const Values& values, int input, int output,
-               const py::object& locate, uint64_t points, uint64_t subsets, uint64_t chains,
-               const std::vector<std::pair<uint64_t, uint64_t>>& only, const std::string& fault,
-               const py::object& progress) {
+py::dict crash(const Command& command, const std::string& design, const Values& values, int input,
+               int output, const py::object& locate, uint64_t points, uint64_t subsets,
+               uint64_t chains, const std::vector<std::pair<uint64_t, uint64_t>>& only,
+               const std::string& fault, const py::object& progress) {
   const DesignInfo& info = DesignInfo::named(design);
   SearchOptions options{
       points, subsets, chains, {}, fault.empty() ? nullptr : &Fault::named(fault, info)};
   for (const auto& [point, subset] : only) options.only.push_back({point, subset});
   const Settings settings(values);
   Remarks remarks;
-  const Guest guest{
-      command, streamsOf(input, output, output, locate), &remarks};
+  const Guest guest{command, streamsOf(input, output, output, locate), &remarks};
   py::dict found;
   try {
     const auto search = [&] {
@@ -249,12 +247,10 @@ py::dict crash(const Command& command,
   return found;
 }
 
-double runUntimed(const Command& command,
-               const Values& settings) {
-  const Outcome outcome =
-      Simulation({command, {-1, -1, 2}}, System::of(DesignInfo::named("none")),
-                 Settings(settings), {}, Simulation::Timing::kNone)
-          .run(nullptr);
+double runUntimed(const Command& command, const Values& settings) {
+  const Outcome outcome = Simulation({command, {-1, -1, 2}}, System::of(DesignInfo::named("none")),
+                                     Settings(settings), {}, Simulation::Timing::kNone)
+                              .run(nullptr);
   if (outcome.exitStatus != 0) throw RunFailed("the guest failed in the untimed run");
   return outcome.hostSeconds;
 }
@@ -271,7 +267,8 @@ PYBIND11_MODULE(_engine, module) {
       .def("publish", [](ImageDraft& draft) { return textOf(draft.publish()); })
       .def("release", &ImageDraft::release);
   py::class_<Command>(module, "Command")
-      .def(py::init<std::string, std::vector<std::string>, std::vector<std::string>, std::string>());
+      .def(
+          py::init<std::string, std::vector<std::string>, std::vector<std::string>, std::string>());
   module.def("inspect", [](const std::string& binary) {
     const ElfFile elf(binary);
     return py::dict("dynamic"_a = !elf.interpreter().empty(), "needs_v3"_a = elf.needsV3());
@@ -283,11 +280,10 @@ PYBIND11_MODULE(_engine, module) {
   module.def("validate", [](const std::string& design, const Values& settings) {
     System::of(DesignInfo::named(design)).validate(Settings(settings));
   });
-  module.def("run", run, "command"_a, "design"_a, "settings"_a, py::kw_only(),
-             "stdin"_a = -1, "stdout"_a = 1, "stderr"_a = 2, "locate"_a = py::none(),
-             "progress"_a = py::none(), "image"_a = "", "save_as"_a = "", "crash_at"_a = 0,
-             "trace"_a = false, "memory_trace"_a = false,
-             "allow_write"_a = std::vector<std::string>());
+  module.def("run", run, "command"_a, "design"_a, "settings"_a, py::kw_only(), "stdin"_a = -1,
+             "stdout"_a = 1, "stderr"_a = 2, "locate"_a = py::none(), "progress"_a = py::none(),
+             "image"_a = "", "save_as"_a = "", "crash_at"_a = 0, "trace"_a = false,
+             "memory_trace"_a = false, "allow_write"_a = std::vector<std::string>());
   module.def("replay", replayRequests);
   module.def("load_plugin", loadPlugin);
   module.def("declare_runtime", declareRuntime);
@@ -304,9 +300,9 @@ PYBIND11_MODULE(_engine, module) {
                          meaning);
       });
   module.def("faults", listFaults);
-  module.def("crash", crash, "command"_a, "design"_a, "settings"_a, py::kw_only(),
-             "stdin"_a, "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "only"_a,
-             "fault"_a, "progress"_a);
+  module.def("crash", crash, "command"_a, "design"_a, "settings"_a, py::kw_only(), "stdin"_a,
+             "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "only"_a, "fault"_a,
+             "progress"_a);
   module.def("run_untimed", runUntimed);
 }
 

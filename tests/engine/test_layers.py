@@ -67,7 +67,7 @@ def test_the_gem5_host_uses_nothing_of_the_engine():
 @pytest.mark.parametrize(
     ("words", "home"),
     [
-        (r"(?i:unicorn)|\b(uc|UC)_|__wrap_", ["engine/frontend/"]),
+        (r"\b(NativeExecutor|CpuState|Assembler)\b", ["engine/frontend/"]),
         (r"(?i:capstone)|\bX86_INS_", ["engine/isa/"]),
         (r"(?i:pmo|recow)", ["engine/modules/", "engine/crash/software/"]),
     ],

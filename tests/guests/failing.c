@@ -1,12 +1,12 @@
 /* failing NAME: goes wrong in the function of that name. */
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <ssp_isa.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "alloc_require.h"
@@ -55,15 +55,18 @@ CASE(straddling, volatile char* at = page(PROT_WRITE); munmap((char*)at + 4096, 
 CASE(past_the_heap, *(volatile char*)(SSP_HEAP_BASE + atol(getenv(SSP_ENV_HEAP_BYTES))) = 1)
 CASE(wild_flush, pm_persist((void*)(zero + 0x5000), 1))
 CASE(wild_jump, ((void (*)(void))(zero + 0x7008))())
-CASE(new_code, volatile char* at = page(PROT_WRITE | PROT_EXEC); *at = (char)0xc3;
-     ((void (*)(void))at)())
+CASE(data_as_code, volatile char* at = page(PROT_WRITE); *at = (char)0xc3; ((void (*)(void))at)())
+CASE(past_the_file, zero = *(volatile char*)mmap(NULL, 1, PROT_READ, MAP_SHARED,
+                                                 open("/pmem/empty", O_RDWR | O_CREAT, 0600), 0))
+CASE(misaligned, __asm__ __volatile__("movaps 8(%0), %%xmm0" : : "r"(heap) : "xmm0"))
 CASE(recursion, volatile char frame[8192]; frame[0] = 1; if (one) recursion(); frame[1] = frame[0])
 CASE(in_a_thread, pthread_join(start(null_read), NULL))
 CASE(aborts, abort())
 CASE(divides, zero = (one + 1) / zero)
-CASE(system_call, __asm__ __volatile__("syscall" : "+a"((long){SYS_reboot}) : : "rcx", "r11"))
-CASE(forks, zero = fork())
-CASE(avx, __asm__ __volatile__("vaddps %ymm0, %ymm1, %ymm2"))
+CASE(forks, if (fork() < 0) abort())
+CASE(alarmed, ualarm(10, 0); while (!zero) continue)
+CASE(own_pipe, int ends[2]; zero = pipe(ends); zero = read(ends[0], ends, 1))
+CASE(avx512, __asm__ __volatile__("vaddps %zmm0, %zmm1, %zmm2"))
 CASE(undefined, __asm__ __volatile__("nop; ud2"))
 CASE(privileged, __asm__ __volatile__("mov %%cr0, %%rax" : : : "rax"))
 CASE(breakpoint, __asm__ __volatile__("int3"))
@@ -93,41 +96,25 @@ CASE(exits, exit(3))
 static const struct {
   const char* name;
   void (*run)(void);
-} cases[] = {NAMED(null_read),
-             NAMED(wild_write),
-             NAMED(read_only),
-             NAMED(unmapped),
-             NAMED(straddling),
-             NAMED(past_the_heap),
-             NAMED(wild_flush),
-             NAMED(wild_jump),
-             NAMED(new_code),
-             NAMED(recursion),
-             NAMED(in_a_thread),
-             NAMED(aborts),
-             NAMED(divides),
-             NAMED(system_call),
-             NAMED(forks),
-             NAMED(avx),
-             NAMED(undefined),
-             NAMED(privileged),
-             NAMED(breakpoint),
-             NAMED(relocks),
-             NAMED(joins_a_waiter),
-             NAMED(spins),
-             NAMED(all_spin),
-             NAMED(yields),
-             NAMED(counts),
-             NAMED(line_cycle),
-             NAMED(joins_in_section),
-             NAMED(left_open),
-             NAMED(thread_left_open),
-             NAMED(stray_end),
-             NAMED(unopened_end),
-             NAMED(unopened_abort),
-             NAMED(stray_doorbell),
-             NAMED(bypass),
-             NAMED(exits)};
+} cases[] = {NAMED(null_read),      NAMED(wild_write),
+             NAMED(read_only),      NAMED(unmapped),
+             NAMED(straddling),     NAMED(past_the_heap),
+             NAMED(wild_flush),     NAMED(wild_jump),
+             NAMED(data_as_code),   NAMED(past_the_file),
+             NAMED(misaligned),     NAMED(recursion),
+             NAMED(in_a_thread),    NAMED(aborts),
+             NAMED(divides),        NAMED(alarmed),
+             NAMED(own_pipe),       NAMED(forks),
+             NAMED(avx512),         NAMED(undefined),
+             NAMED(privileged),     NAMED(breakpoint),
+             NAMED(relocks),        NAMED(joins_a_waiter),
+             NAMED(spins),          NAMED(all_spin),
+             NAMED(yields),         NAMED(counts),
+             NAMED(line_cycle),     NAMED(joins_in_section),
+             NAMED(left_open),      NAMED(thread_left_open),
+             NAMED(stray_end),      NAMED(unopened_end),
+             NAMED(unopened_abort), NAMED(stray_doorbell),
+             NAMED(bypass),         NAMED(exits)};
 
 int main(int argc, char** argv) {
   REQUIRE(argc == 2);

@@ -133,6 +133,14 @@ static void fault(int unmap) {
   *page = 2;
 }
 
+/* A file's mode outlives the run, and is obeyed. */
+static void modes(void) {
+  const int fd = open("/pmem/a", O_RDWR | O_CREAT, 0640);
+  struct stat status;
+  REQUIRE(stat("/pmem/a", &status) == 0 && chmod("/pmem/a", 0400) == 0);
+  printf("%o %s\n", status.st_mode & 0777, fd < 0 ? strerror(errno) : "opened");
+}
+
 /* Each argument is a letter for what to do, and a path. */
 static void change(char** word) {
   for (; *word; word++) {
@@ -143,7 +151,12 @@ static void change(char** word) {
     if (**word == 't') result = truncate(path, 0);
     if (**word == 'u') result = unlink(path);
     if (**word == 'd') result = mkdir(path, 0700);
-
+    if (**word == 'm') result = chmod(path, 0);
+    if (**word == 'f') result = fchmod(open(path, O_RDONLY), 0);
+    if (**word == 'T') result = utimensat(AT_FDCWD, path, NULL, 0);
+    if (**word == 'c') result = chdir(path);
+    if (**word == 'p')
+      result = dup2(open(path, O_RDONLY), 9) == 9 ? open("/proc/self/fd/9", O_RDWR | O_TRUNC) : 0;
     if (**word == 's') result = symlink("..", path);
     if (**word == 'r') result = rename(path, *++word);
     puts(result < 0 ? "refused" : "done");
@@ -158,6 +171,7 @@ int main(int argc, char** argv) {
   if (!strcmp(name, "alias")) alias();
   if (!strcmp(name, "remap")) remap(strtol(argv[2], NULL, 10), argc > 3);
   if (!strcmp(name, "fault")) fault(argc > 2);
+  if (!strcmp(name, "modes")) modes();
   if (!strcmp(name, "change")) change(argv + 2);
   if (!strcmp(name, "insist")) return !fopen(argv[2], "w");
   return 0;

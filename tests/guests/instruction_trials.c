@@ -1,5 +1,6 @@
-/* instruction_trials [untimed] TRIALS OUTPUT: runs each trial's machine code from a random state, and writes digests of
- * the state that it leaves. tests/support/instruction_forms.py makes the trials. */
+/* instruction_trials [untimed] TRIALS OUTPUT: runs each trial's machine code from a random state,
+ * and writes digests of the state that it leaves. tests/support/instruction_forms.py makes the
+ * trials. */
 #define _GNU_SOURCE
 #include <signal.h>
 #include <ssp_isa.h>
@@ -34,10 +35,10 @@ struct floats {
 uint64_t general[16], flags, own_stack;
 _Alignas(64) struct floats floats;
 void run_code(void), code_ends(void);
-#define EACH(step)                                                                            \
-  step(0, rax) step(1, rcx) step(2, rdx) step(3, rbx) step(4, rsp) step(5, rbp) step(6, rsi) \
-      step(7, rdi) step(8, r8) step(9, r9) step(10, r10) step(11, r11) step(12, r12)         \
-          step(13, r13) step(14, r14) step(15, r15)
+#define EACH(step)                                                                                 \
+  step(0, rax) step(1, rcx) step(2, rdx) step(3, rbx) step(4, rsp) step(5, rbp) step(6, rsi)       \
+      step(7, rdi) step(8, r8) step(9, r9) step(10, r10) step(11, r11) step(12, r12) step(13, r13) \
+          step(14, r14) step(15, r15)
 #define LOAD(number, name) "mov general+8*" #number "(%rip), %" #name "\n"
 #define SAVE(number, name) "mov %" #name ", general+8*" #number "(%rip)\n"
 __asm__(
@@ -61,8 +62,14 @@ static uint64_t next(void) {
 }
 
 static uint64_t number(int small) {
-  static const uint64_t edges[] = {0, ~0ULL, 1ULL << 63, 0x7ff0000000000000, 0x7fc000007f800001,
-                                   0x0000000100000001, 0x7fff8000807f00ff, 0x6162006261636261};
+  static const uint64_t edges[] = {0,
+                                   ~0ULL,
+                                   1ULL << 63,
+                                   0x7ff0000000000000,
+                                   0x7fc000007f800001,
+                                   0x0000000100000001,
+                                   0x7fff8000807f00ff,
+                                   0x6162006261636261};
   const uint64_t bits = next();
   const double real = (double)(int16_t)(bits >> 20) / 64;
   const float pair[] = {(float)real, (float)(int8_t)(bits >> 40)};
@@ -107,7 +114,9 @@ static void skip(int signal, siginfo_t* info, void* context) {
   *rip = (greg_t)code_ends;
 }
 
-static void protect(void* start, int protection) { REQUIRE(mprotect(start, PAGE, protection) == 0); }
+static void protect(void* start, int protection) {
+  REQUIRE(mprotect(start, PAGE, protection) == 0);
+}
 
 static void run(const struct trial* trial) {
   state = trial->seed;
@@ -128,13 +137,14 @@ static void run(const struct trial* trial) {
 
   memset(floats.last, 0, sizeof floats.last);
   const int whole = (raised & 0xff) != SIGSEGV || (trial->options & KEEPS_MEMORY_AT_FAULT);
-  const uint32_t digests[] = {raised,
-                              digest(general, sizeof general),
-                              (uint32_t)flags & 0xcd5,
-                              whole ? digest(&floats, 24) + digest(floats.x87, sizeof floats.x87) : 0,
-                              floats.mxcsr,
-                              whole ? digest(floats.low, 256) + 3 * digest(floats.high, 256) : 0,
-                              whole ? digest(window, trial->window_bytes) : 0};
+  const uint32_t digests[] = {
+      raised,
+      digest(general, sizeof general),
+      (uint32_t)flags & 0xcd5,
+      whole ? digest(&floats, 24) + digest(floats.x87, sizeof floats.x87) : 0,
+      floats.mxcsr,
+      whole ? digest(floats.low, 256) + 3 * digest(floats.high, 256) : 0,
+      whole ? digest(window, trial->window_bytes) : 0};
   fwrite(digests, sizeof digests, 1, stdout);
   memset(window, 0, trial->window_bytes);
 }

@@ -49,7 +49,7 @@
   .globl _start
 _start:
   sys __NR_mmap, $SCRATCH, $0x40000, $3, $0x32, $-1 /* private, fixed and anonymous */
-  sys __NR_open, $poolName, $0x42
+  sys __NR_open, $poolName, $0x42, $0666
   sys __NR_open, $swapName, $2
   sys __NR_ftruncate, $POOL_FD, $0x100000
   sys __NR_mmap, $POOL, $0x100000, $3, $0x11, $POOL_FD /* shared and fixed */

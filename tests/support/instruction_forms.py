@@ -32,11 +32,25 @@ _LEFT_OUT = re.compile(
 _OTHER_REGISTERS = re.compile(r"\b([cd]r\d+|k\d|bnd\d)\b|^[c-gs]s,|^[fg]s$")
 _BRANCH = re.compile(r"j.*|loop.*")
 # They reach memory through a register that they do not name as an operand's base.
-_IMPLICIT = re.compile(r"push.*|pop|leave|enter|xlatb|v?maskmov(q|dqu)|(mov|cmp|sto|lod|sca)s[bwdq]")
+_IMPLICIT = re.compile(
+    r"push.*|pop|leave|enter|xlatb|v?maskmov(q|dqu)|(mov|cmp|sto|lod|sca)s[bwdq]"
+)
 # Processors differ in what these have done by the time of a fault.
 _PIECEMEAL = re.compile(r"v?p?maskmov.*|vp?gather.*|f.*|xsave.*|xrstor.*|enter")
 _HAS_EXTENSION = {
-    0: {*range(0x80, 0x84), 0x8F, 0xC0, 0xC1, 0xC6, 0xC7, *range(0xD0, 0xE0), 0xF6, 0xF7, 0xFE, 0xFF},
+    0: {
+        *range(0x80, 0x84),
+        0x8F,
+        0xC0,
+        0xC1,
+        0xC6,
+        0xC7,
+        *range(0xD0, 0xE0),
+        0xF6,
+        0xF7,
+        0xFE,
+        0xFF,
+    },
     1: {0x0D, 0x18, 0x71, 0x72, 0x73, 0xAE, 0xBA, 0xC7},
     2: {0xF3},
     3: set(),
@@ -74,7 +88,9 @@ class Trial:
         return struct.pack("<18Q3H106s", *self.general, seed, *window, len(self.code), self.code)
 
     def __str__(self):
-        lines = (f"{name} {rest}" for _, _, name, rest in _DISASSEMBLER.disasm_lite(self.code, CODE))
+        lines = (
+            f"{name} {rest}" for _, _, name, rest in _DISASSEMBLER.disasm_lite(self.code, CODE)
+        )
         return f"{'; '.join(lines)} ({self.code.hex()}) at {self.address:#x}"
 
 
@@ -115,7 +131,9 @@ def encode(opcode, random, address, by_registers=True, at=CODE):
     if opcode.in_memory:
         mode, last, after, extensions = _address(random, general, address, gathers, by_registers)
     extensions |= middle >> 3 << 2
-    operands = bytes([mode << 6 | middle % 8 << 3 | last % 8]) + (bytes(4) if after is None else after)
+    operands = bytes([mode << 6 | middle % 8 << 3 | last % 8]) + (
+        bytes(4) if after is None else after
+    )
     if (opcode.table, opcode.byte >> 2) == (0, 0xA0 >> 2):
         operands = struct.pack("<q", address)
     lead = random.choice([b""] * 8 + [b"\x3e", b"\x65", b"\x67" * opcode.in_memory])
@@ -135,7 +153,9 @@ def encode(opcode, random, address, by_registers=True, at=CODE):
     immediate = struct.pack("<Q", _value(random))
     for start in starts:
         head = lead + start + bytes([opcode.byte])
-        for _, size, mnemonic, words in _DISASSEMBLER.disasm_lite(head + operands + immediate, at, 1):
+        for _, size, mnemonic, words in _DISASSEMBLER.disasm_lite(
+            head + operands + immediate, at, 1
+        ):
             code = bytearray((head + operands + immediate)[:size])
             if after is None and "ip" in words:
                 struct.pack_into("<i", code, len(head) + 1, address - at - size)
@@ -214,7 +234,9 @@ def _candidates():
 def opcodes():
     """Each that makes a trial, and that trial's mnemonic."""
     source = Random(0)
-    tried = ((each, encode(each, source, DATA) or encode(each, source, DATA)) for each in _candidates())
+    tried = (
+        (each, encode(each, source, DATA) or encode(each, source, DATA)) for each in _candidates()
+    )
     return {opcode: trial.name for opcode, trial in tried if trial}
 
 
@@ -229,7 +251,9 @@ def places(name, random):
 
 def singles(random, share=1.0):
     for opcode, name in opcodes().items():
-        spots = places(name, random) if opcode.in_memory or _IMPLICIT.fullmatch(name) else [DATA] * 3
+        spots = (
+            places(name, random) if opcode.in_memory or _IMPLICIT.fullmatch(name) else [DATA] * 3
+        )
         for address in spots:
             if random.random() < share and (trial := encode(opcode, random, address)):
                 yield trial
@@ -245,6 +269,8 @@ def sequences(random, count):
         code = b""
         while len(code) < 80:
             opcode = random.choice(random.choice((pool, plain)))
-            part = encode(opcode, random, DATA + 1024 + 32 * random.randrange(3), False, CODE + len(code))
+            part = encode(
+                opcode, random, DATA + 1024 + 32 * random.randrange(3), False, CODE + len(code)
+            )
             code += part.code if part and not unsuited.fullmatch(part.name) else b""
         yield Trial("", code, [_value(random) for _ in range(16)], DATA + 1024, READ_ONLY_CODE)

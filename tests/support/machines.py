@@ -13,6 +13,8 @@ needs_v3 = pytest.mark.skipif(
 
 
 def installed(name):
-    """The system's own program if there is one, and never a script that stands in for it."""
+    """The system's own program if there is one. A script that stands in for it does not count."""
     found = shutil.which(name, path="/usr/bin:/bin") or shutil.which(name)
+    if found and name == "python3" and not Path(found).read_bytes().startswith(b"\x7fELF"):
+        found = None
     return found or pytest.skip(f"{name} is not installed")

@@ -167,8 +167,9 @@ class Builder {
   void describeOrdinary() {
     form_.registers = registersOf(insn_, encoding_);
     // The host has the last word on whether an encoding is valid.
-    form_.mayTrap = !insn_.named("mov movzx movsx movsxd lea push pop leave add sub cmp test and or "
-                                 "xor shl shr sar");
+    form_.mayTrap = !insn_.named(
+        "mov movzx movsx movsxd lea push pop leave add sub cmp test and or "
+        "xor shl shr sar");
     taken_ = form_.registers.general;
     const std::optional<MemoryUse> operand = memoryUseOf(insn_, encoding_);
     if (operand) form_.memory.push_back(*operand);

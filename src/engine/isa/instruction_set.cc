@@ -66,7 +66,8 @@ bool isFar(const Disassembly& instruction, const Encoding& encoding) {
 
 bool mayBeLocked(const Disassembly& instruction) {
   return instruction.memory() == instruction.x86().operands &&
-         instruction.named("add adc sub sbb and or xor inc dec neg not btc btr bts xadd xchg cmpxchg*");
+         instruction.named(
+             "add adc sub sbb and or xor inc dec neg not btc btr bts xadd xchg cmpxchg*");
 }
 
 bool isHint(const Encoding& encoding) {
@@ -75,26 +76,28 @@ bool isHint(const Encoding& encoding) {
 
 bool isVector(const Disassembly& instruction) {
   bool vector = instruction.named("cvt* emms zeroupper zeroall ldmxcsr stmxcsr");
-  instruction.forEachRegister([&](unsigned reg, unsigned /*operand*/) {
-    vector |= vectorRegisterOf(reg) || isMmx(reg);
-  });
+  instruction.forEachRegister(
+      [&](unsigned reg, unsigned /*operand*/) { vector |= vectorRegisterOf(reg) || isMmx(reg); });
   return vector;
 }
 
-const char* reasonToRefuse(const Disassembly& instruction, const Encoding& encoding, bool hostHasV3) {
+const char* reasonToRefuse(const Disassembly& instruction, const Encoding& encoding,
+                           bool hostHasV3) {
   if (isHint(encoding)) return nullptr;
   const bool general = instruction.named(kGeneral), ofV3 = instruction.named(kGeneralOfV3);
-  const bool known = general || ofV3 || instruction.isString() || instruction.isX87() ||
-                     isVector(instruction);
+  const bool known =
+      general || ofV3 || instruction.isString() || instruction.isX87() || isVector(instruction);
   if (!known || !hasOnlyUsersRegisters(instruction) || isBeyondV3(instruction, encoding)) {
     return "the simulated processor stops at -march=x86-64-v3, in user mode";
   }
-  if (isOddlySized(instruction, encoding) || isFar(instruction, encoding) || hasStrayPrefix(instruction, encoding)) {
+  if (isOddlySized(instruction, encoding) || isFar(instruction, encoding) ||
+      hasStrayPrefix(instruction, encoding)) {
     return "the simulated processor lacks this form of it";
   }
   if (!hostHasV3 && (ofV3 || encoding.isVex())) {
-    return "it needs x86-64-v3, and this host's processor lacks that; use a newer host, or build the "
-        "program with -march=x86-64-v2";
+    return "it needs x86-64-v3, and this host's processor lacks that; use a newer host, or build "
+           "the "
+           "program with -march=x86-64-v2";
   }
   return nullptr;
 }

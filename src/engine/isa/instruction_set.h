@@ -7,7 +7,8 @@ namespace sspsim::engine {
 
 // Why the simulated processor does not run this instruction, or null if it does. The host will
 // execute what passes, so whatever is not known to touch only the guest's state is refused.
-const char* reasonToRefuse(const Disassembly& instruction, const Encoding& encoding, bool hostHasV3);
+const char* reasonToRefuse(const Disassembly& instruction, const Encoding& encoding,
+                           bool hostHasV3);
 
 // Capstone lets some others have the prefix.
 bool mayBeLocked(const Disassembly& instruction);

@@ -46,7 +46,8 @@ const SyscallTable& Kernel::syscalls() {
   static const SyscallTable kTable = [] {
     SyscallTable table;
     for (const auto add :
-         {addDescriptorCalls, addPathCalls, addWaitingCalls, addMemoryCalls, addThreadCalls, addSignalCalls, addTimeCalls, addSystemCalls, Modules::addSyscalls}) {
+         {addDescriptorCalls, addPathCalls, addWaitingCalls, addMemoryCalls, addThreadCalls,
+          addSignalCalls, addTimeCalls, addSystemCalls, Modules::addSyscalls}) {
       add(table);
     }
     return table;

@@ -19,8 +19,8 @@ namespace sspsim::engine {
 // Puts the parts of the OS together, offers each as a service, and takes system calls.
 class Kernel {
  public:
-  // `services` holds the settings, the hardware, the guest's clock, the program and the remarks. `module` is the
-  // optional one that the design names, or null.
+  // `services` holds the settings, the hardware, the guest's clock, the program and the remarks.
+  // `module` is the optional one that the design names, or null.
   Kernel(Services& services, const Streams& streams, const ModuleInfo* module,
          Process::MakeUserMode makeUserMode);
 

@@ -247,14 +247,16 @@ void GuestThread::raise(Trap trap) {
   if (rtm_.open()) return rtm_.doom(Rtm::Abort::kFault);
   if (!handlers_.handles(thread_, trap.signal)) throw GuestError(describe(trap));
   stopAtInstruction();
-  handlers_.deliverException(thread_, SignalFrame::Cause::of(trap, executor_->pc()), describe(trap));
+  handlers_.deliverException(thread_, SignalFrame::Cause::of(trap, executor_->pc()),
+                             describe(trap));
 }
 
 // No handler is asked, since a real processor would have run the instruction.
 void GuestThread::refuse(const Refusal& refusal) {
   if (rtm_.open()) return rtm_.doom(Rtm::Abort::kFault);
-  runLoop_.fail(std::make_exception_ptr(RunFailed("unsupported instruction `" + refusal.instruction +
-                                                  "`, at " + where() + ": " + refusal.reason)));
+  runLoop_.fail(
+      std::make_exception_ptr(RunFailed("unsupported instruction `" + refusal.instruction +
+                                        "`, at " + where() + ": " + refusal.reason)));
 }
 
 void GuestThread::redirect(std::exception_ptr error) {
@@ -303,8 +305,7 @@ std::string GuestThread::where() const {
   const std::string id = std::to_string(thread_.id());
   if (executor_->block() == nullptr) return "the start of thread " + id;
   const uint64_t pc = executor_->pc();
-  return program_.describe(pc) +
-         describeCallers(program_, pc, executor_->get(Register::kRsp)) +
+  return program_.describe(pc) + describeCallers(program_, pc, executor_->get(Register::kRsp)) +
          (services_.get<Process>().everThreaded() ? " in thread " + id : "");
 }
 

@@ -30,8 +30,9 @@ constexpr uint64_t kLongBlock = 64;
 
 }  // namespace
 
-InstructionWindow::InstructionWindow(const Settings& settings, const GuestClock& clock, MeasuredRegion& region, UntimedSetup& setup,
-                                     RunLoop& runLoop, Remarks& remarks)
+InstructionWindow::InstructionWindow(const Settings& settings, const GuestClock& clock,
+                                     MeasuredRegion& region, UntimedSetup& setup, RunLoop& runLoop,
+                                     Remarks& remarks)
     : skip_(settings[kSkip]),
       measure_(settings[kMeasure]),
       cores_(settings[kCores]),
@@ -55,7 +56,8 @@ void InstructionWindow::startRun(const Thread& first) {
 }
 
 unsigned InstructionWindow::blocksToEdge(unsigned most) const {
-  return std::clamp<uint64_t>((edge_ - std::min(edge_, instructions())) / kLongBlock / cores_, 1, most);
+  return std::clamp<uint64_t>((edge_ - std::min(edge_, instructions())) / kLongBlock / cores_, 1,
+                              most);
 }
 
 void InstructionWindow::check(Thread& thread) {

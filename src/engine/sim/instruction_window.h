@@ -11,7 +11,8 @@ namespace sspsim::engine {
 // set-up for as long as it can, but for a warm-up at its end.
 class InstructionWindow {
  public:
-  InstructionWindow(const Settings& settings, const GuestClock& clock, MeasuredRegion& region, UntimedSetup& setup, RunLoop& runLoop, Remarks& remarks);
+  InstructionWindow(const Settings& settings, const GuestClock& clock, MeasuredRegion& region,
+                    UntimedSetup& setup, RunLoop& runLoop, Remarks& remarks);
 
   static bool isSet(const Settings& settings);
 

@@ -14,10 +14,11 @@ constexpr std::chrono::milliseconds kProgressInterval{100};
 // In checking mode, the caches and frames are audited after this many pauses of the guest.
 constexpr unsigned kPausesPerAudit = 16;
 
-const Parameter kAnnounced{"cpu.isa",
-                           {"auto", "x86-64-v2", "x86-64-v3"},
-                           "What `cpuid` announces, by which the C library chooses its routines. "
-                           "`auto` is v3, but v2 for the bundled workloads and on a host without v3."};
+const Parameter kAnnounced{
+    "cpu.isa",
+    {"auto", "x86-64-v2", "x86-64-v3"},
+    "What `cpuid` announces, by which the C library chooses its routines. "
+    "`auto` is v3, but v2 for the bundled workloads and on a host without v3."};
 
 IsaLevel levelFor(const Settings& settings, const Program& program) {
   enum Choice : uint8_t { kAuto, kV2, kV3 };
@@ -63,13 +64,14 @@ Simulation::Simulation(const Guest& guest, const System& system, const Settings&
 }
 
 Services& Simulation::addHardware(const Guest& guest) {
-  services_.add(settings_, stats_, machine_, program_, heap_, scheduler_, cores_, clock_,
-                frontEnd_, guest.remarks != nullptr ? *guest.remarks : unheardRemarks_);
+  services_.add(settings_, stats_, machine_, program_, heap_, scheduler_, cores_, clock_, frontEnd_,
+                guest.remarks != nullptr ? *guest.remarks : unheardRemarks_);
   return services_;
 }
 
 std::unique_ptr<UserMode> Simulation::makeUserMode(Thread& thread, uint64_t pc) {
-  if (neverTimed_ && get<Process>().everThreaded()) throw GuestError("an untimed run has only one thread");
+  if (neverTimed_ && get<Process>().everThreaded())
+    throw GuestError("an untimed run has only one thread");
   return makeGuestThread(services_, thread, pc);
 }
 
@@ -79,7 +81,10 @@ void Simulation::replaceProgram(Thread::KernelBody body) {
 
 void Simulation::startProgram() {
   Thread& thread = get<Process>().spawn(program_.start());
-  thread.name() = std::filesystem::path(program_.arguments()[0]).filename().string().substr(0, Process::kLongestName);
+  thread.name() = std::filesystem::path(program_.arguments()[0])
+                      .filename()
+                      .string()
+                      .substr(0, Process::kLongestName);
   thread.executor().set(Register::kRsp, program_.initialStack());
   get<ThreadScheduler>().start(thread, 0);
   window_.startRun(thread);

@@ -36,7 +36,7 @@ struct Outcome {
   double hostSeconds;
   bool powerWasCut = false;
   std::string refusedWrite{};  // The latest file of the host's that the guest could not change.
-  bool stoppedEarly = false;  // At the end of sim.measure, with the program still running.
+  bool stoppedEarly = false;   // At the end of sim.measure, with the program still running.
   IsaLevel level = IsaLevel::kV2;
   std::vector<std::string> found{};  // Simulation::heapContents at power-on.
 };

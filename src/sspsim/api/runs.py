@@ -171,7 +171,9 @@ def _run(job: Job, streams: Streams, progress: bool, in_child: bool) -> tuple[Re
     origin = provenance.describe(job)
     sys.stdout.flush()  # the guest writes to the descriptor, behind Python's buffer
     outcome = forked.call(simulate) if in_child else simulate()
-    jobs.require_success(job, outcome["exit_status"], outcome.get("refused_write", b""), outcome.get("remarks", []))
+    jobs.require_success(
+        job, outcome["exit_status"], outcome.get("refused_write", b""), outcome.get("remarks", [])
+    )
     unread = diagnostics.unread_keys(job.config.chosen, outcome["read"])
     result = Result(
         target=job.target.name,

@@ -49,6 +49,11 @@ def test_a_rename_is_atomic_wherever_the_power_fails(files, tmp_path):
     assert changes[4:] in ([], [0])
 
 
+def test_an_image_keeps_a_files_mode(files, tmp_path):
+    said = [files("modes", image=tmp_path / "heap.img").output for _ in range(2)]
+    assert said == ["640 opened\n", "400 Permission denied\n"]
+
+
 def test_a_store_across_pages_follows_its_own_mapping(files):
     assert files("alias").output == "3 6\n"
 
@@ -104,6 +109,19 @@ def test_no_path_leads_out_of_an_allowed_folder(files, folders):
     assert said.output.split() == ["refused"] * len(attempts)
     assert contents(folders / "opened") == {"kept": "old"}
     assert contents(folders) == {}
+
+
+def test_nor_does_a_mode_a_time_a_descriptor_or_the_working_folder(files, folders):
+    kept = folders / "opened/kept"
+    before = kept.stat()
+    paths = ["opened/kept", "open/link", "open/twin", "open/out"]
+    attempts = [f"{how}{path}" for how in "mfTp" for path in paths]
+    attempts += ["w/proc/self/cwd/opened/kept", "w/pmem/.." + str(kept), "w/dev/.." + str(kept)]
+    moved = ["copen/out", "wkept", "w../opened/made"]
+    said = files("change", *attempts, *moved, allow_write=["open"]).output.split()
+    assert said == ["refused"] * len(attempts) + ["done", "refused", "refused"]
+    assert (kept.stat().st_mode, kept.stat().st_mtime_ns) == (before.st_mode, before.st_mtime_ns)
+    assert contents(folders / "opened") == {"kept": "old"}
 
 
 def test_an_allowed_folder_can_be_changed(build, cli, folders):

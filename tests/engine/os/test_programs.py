@@ -70,14 +70,17 @@ FAILURES = {
     "past_the_heap": r"write to 0x200180000000, AT(past_the_heap)",
     "wild_flush": r"read of 0x5000, AT(pm_persist) from wild_flush",
     "wild_jump": r"jump to 0x7008, at 0x7008 \(no symbol\)",
-    "new_code": r"code that is made at run time is not supported, at 0x",
+    "data_as_code": r"segmentation fault: jump to 0x7",
+    "past_the_file": r"bus error: read of .* past the end of /pmem/empty, AT(past_the_file)",
+    "misaligned": r"general protection fault.*, AT(misaligned)",
     "recursion": r"segmentation fault: write to 0x\w+, AT(recursion)",
     "in_a_thread": r"AT(null_read) in thread 1001",
     "aborts": r"called abort\(\), at 0x.* from abort from aborts",
     "divides": r"division by zero.*, AT(divides)",
-    "system_call": r"unsupported system call 169, AT(system_call)",
-    "forks": r"threads, but not processes, at 0x.* from forks",
-    "avx": r"unsupported instruction `vaddps.*`, AT(avx)",
+    "forks": r"called abort.* from forks.*; before that, .* fork is not simulated",
+    "alarmed": r"raised signal 14 \(Alarm clock\), AT(alarmed)",
+    "own_pipe": r"deadlock: reading an empty pipe, at 0x.* from own_pipe",
+    "avx512": r"unsupported instruction `vaddps zmm.*`, AT(avx512).*: .* stops at -march=x86-64-v3",
     "undefined": r"invalid or unsupported instruction, AT(undefined)",
     "privileged": r"unsupported instruction `mov rax, cr0`, AT(privileged)",
     "breakpoint": r"breakpoint, AT(breakpoint)",
@@ -126,8 +129,8 @@ def patched(data, offset, layout, value):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda elf: b"", "not a static x86-64"),
-        (lambda elf: b"#!/bin/sh\n", "not a static x86-64"),
+        (lambda elf: b"", "not an x86-64 ELF"),
+        (lambda elf: b"#!/bin/sh\n", "is a script.* run its interpreter"),
         (lambda elf: elf[:40], "truncated"),
         (lambda elf: elf[:9000], "truncated"),
         (lambda elf: patched(elf, 4, "B", 1), "another machine"),
@@ -143,9 +146,10 @@ def test_a_bad_binary_is_bad_input(build, simulate, tmp_path, damage, message):
         simulate(tmp_path / "bad")
 
 
-def test_a_dynamic_binary_exits_2(cli, tmp_path):
-    done = cli("run", compile_directly(tmp_path, "-xc", "-"), "--design", "ssp")
-    assert (done.returncode, "dynamically linked" in done.stderr) == (2, True)
+def test_a_missing_dynamic_linker_exits_2(cli, tmp_path):
+    guest = compile_directly(tmp_path, "-xc", "-", "-Wl,--dynamic-linker=/absent/ld.so")
+    done = cli("run", guest, "--design", "ssp")
+    assert (done.returncode, "needs the dynamic linker /absent/ld.so" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Neither the host's speed nor work on the simulator's changes a simulated stat."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -32,7 +31,7 @@ def simulated(result):
         ("kvcache", "ssp", 2),
     ],
 )
-def test_shortcuts_past_unicorns_hooks_change_nothing(simulate, workload, design, threads):
+def test_the_front_ends_shortcuts_change_nothing(simulate, workload, design, threads):
     short, long = (
         simulate(workload, design, {"sim.shortcuts": on}, threads=threads, tx=200, size=1000)
         for on in (True, False)
@@ -41,25 +40,13 @@ def test_shortcuts_past_unicorns_hooks_change_nothing(simulate, workload, design
     assert (simulated(short), short.output) == (simulated(long), long.output)
 
 
-def test_a_shootdown_does_not_wait_for_unicorns_tlb_to_grow(build, simulate):
-    """It grows sooner without shortcuts."""
+def test_a_shootdown_waits_as_long_without_shortcuts(build, simulate):
     guest = build(GUESTS / "shootdowns.c")
     short, long = (
         simulate(guest, "none", {"sim.shortcuts": on, "cpu.cores": 4}) for on in (True, False)
     )
     assert short.stats["os.shootdowns"] >= 200
     assert simulated(short) == simulated(long)
-
-
-def test_unicorn_never_reads_the_hosts_clock(cli, tmp_path):
-    trap = tmp_path / "trap.so"
-    subprocess.run(
-        [*toolchain.compiler("c"), "-shared", "-fPIC", "-xc", "-", "-o", trap],
-        input=b"int gettimeofday(void) { __builtin_trap(); }",
-        check=True,
-    )
-    done = cli("run", "sps", "--tx", 10, "--size", 100, env=os.environ | {"LD_PRELOAD": str(trap)})
-    assert done.returncode == 0, done.stderr
 
 
 def test_an_error_on_a_shortcut_names_the_same_instruction(build, simulate):

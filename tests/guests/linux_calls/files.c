@@ -87,8 +87,9 @@ void files(void) {
 
 /* The same seeded calls on a few names and descriptors, most of which are of no use. */
 void random_files(void) {
-  static const int modes[] = {O_RDONLY, O_WRONLY, O_RDWR, O_RDWR}, more[] = {0, O_CREAT, O_CREAT,
-                              O_CREAT | O_EXCL, O_CREAT | O_APPEND, O_APPEND, O_DIRECTORY, O_TRUNC};
+  static const int modes[] = {O_RDONLY, O_WRONLY, O_RDWR, O_RDWR},
+                   more[] = {0,        O_CREAT,     O_CREAT, O_CREAT | O_EXCL, O_CREAT | O_APPEND,
+                             O_APPEND, O_DIRECTORY, O_TRUNC};
   static const char* const names[] = {"a", "b", "c", "a/b", "./c"};
   unsigned seed = 1;
   for (int step = 0; step < 3000; step++) {
@@ -98,18 +99,42 @@ void random_files(void) {
     memset(text, what < 3 ? 0 : step, size);
     errno = 0;
     switch (what) {
-      case 0: SHOW(read(fd, text, size)); break;
-      case 1: SHOW(pread(fd, text, size, offset)); break;
-      case 2: SHOW(readv(fd, (struct iovec[]){{text, size / 2}, {text + size / 2, size / 2}}, 2)); break;
-      case 3: SHOW(write(fd, text, size)); break;
-      case 4: SHOW(pwrite(fd, text, size, offset)); break;
-      case 5: SHOW(lseek(fd, offset - 1000, pick % 3)); break;
-      case 6: SHOW(ftruncate(fd, offset)); break;
-      case 7: SHOW(pick % 4 ? close(fd) : dup2(3 + pick / 4 % 5, fd)); break;
-      case 8: SHOW(pick / 25 % 2 ? unlink(name) : rename(name, other)); break;
-      case 9: SHOW(fstat(fd, &status) ? -1 : status.st_size * 2 + (long)status.st_nlink); break;
-      case 10: SHOW(stat(name, &status) ? -1 : status.st_size); break;
-      case 11: SHOW(flock(fd, LOCK_NB | (int[]){LOCK_SH, LOCK_EX, LOCK_UN}[pick % 3])); break;
+      case 0:
+        SHOW(read(fd, text, size));
+        break;
+      case 1:
+        SHOW(pread(fd, text, size, offset));
+        break;
+      case 2:
+        SHOW(readv(fd, (struct iovec[]){{text, size / 2}, {text + size / 2, size / 2}}, 2));
+        break;
+      case 3:
+        SHOW(write(fd, text, size));
+        break;
+      case 4:
+        SHOW(pwrite(fd, text, size, offset));
+        break;
+      case 5:
+        SHOW(lseek(fd, offset - 1000, pick % 3));
+        break;
+      case 6:
+        SHOW(ftruncate(fd, offset));
+        break;
+      case 7:
+        SHOW(pick % 4 ? close(fd) : dup2(3 + pick / 4 % 5, fd));
+        break;
+      case 8:
+        SHOW(pick / 25 % 2 ? unlink(name) : rename(name, other));
+        break;
+      case 9:
+        SHOW(fstat(fd, &status) ? -1 : status.st_size * 2 + (long)status.st_nlink);
+        break;
+      case 10:
+        SHOW(stat(name, &status) ? -1 : status.st_size);
+        break;
+      case 11:
+        SHOW(flock(fd, LOCK_NB | (int[]){LOCK_SH, LOCK_EX, LOCK_UN}[pick % 3]));
+        break;
       case 12: {
         struct flock lock = {(short)(pick % 3), SEEK_SET, offset, size * 4 - 200, 0};
         SHOW(fcntl(fd, pick / 3 % 2 ? F_SETLK : F_OFD_SETLK, &lock));
@@ -221,7 +246,9 @@ void devices(void) {
   text[read(open("/proc/self/cmdline", O_RDONLY), text, sizeof text)] = 0;
   puts(text + strlen(text) + 1);
   FILE* const fields = fopen("/proc/self/stat", "r");
-  SHOW(fscanf(fields, "%*d %s %*c %*d %*d %*d %*d %*d %*u %*u %*u %*u %*u %*u %*u %*d %*d %*d %*d %s", text, path));
+  SHOW(fscanf(fields,
+              "%*d %s %*c %*d %*d %*d %*d %*d %*u %*u %*u %*u %*u %*u %*u %*d %*d %*d %*d %s", text,
+              path));
   printf("%s has %s thread\n", text, path);
   FILE* const maps = fopen("/proc/self/maps", "r");
   for (unsigned long first, end; fscanf(maps, "%lx-%lx %s%[^\n]", &first, &end, path, text) == 4;) {

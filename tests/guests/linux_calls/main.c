@@ -1,4 +1,5 @@
-/* linux_calls PART FOLDER: makes system calls whose answers are the same on any Linux, for any user. */
+/* linux_calls PART FOLDER: makes system calls whose answers are the same on any Linux, for any
+ * user. */
 #include "calls.h"
 
 #define NAMED(function) {#function, function}

@@ -51,7 +51,9 @@ void mappings(void) {
 static int call(char* at) { return ((int (*)(void))at)(); }
 
 /* mov eax, value; ret */
-static void compile(char* at, char value) { memcpy(at, (char[]){(char)0xb8, value, 0, 0, 0, (char)0xc3}, 6); }
+static void compile(char* at, char value) {
+  memcpy(at, (char[]){(char)0xb8, value, 0, 0, 0, (char)0xc3}, 6);
+}
 
 static void code_made_at_run_time(void) {
   char* const page = mmap(NULL, 2 * PAGE, DATA | PROT_EXEC, ANONYMOUS, -1, 0);
@@ -69,7 +71,8 @@ static void code_made_at_run_time(void) {
     SHOW(call(page + PAGE - 1) * 100 + call(run) * 10 + call(flipped));
   }
   SHOW(pwrite(fd, "\7", 1, 1) + call(run));
-  SHOW(mmap(flipped, PAGE, PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, 0) == flipped ? call(flipped) : 0);
+  SHOW(mmap(flipped, PAGE, PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, 0) == flipped ? call(flipped)
+                                                                                 : 0);
 }
 
 static int descend(int depth) {

@@ -22,7 +22,8 @@ static void note(int signal, siginfo_t* info, void* context) {
 }
 
 static void handle(int signal, int flags) {
-  sigaction(signal, &(struct sigaction){.sa_sigaction = note, .sa_flags = SA_SIGINFO | flags}, NULL);
+  sigaction(signal, &(struct sigaction){.sa_sigaction = note, .sa_flags = SA_SIGINFO | flags},
+            NULL);
 }
 
 static sigset_t set_of(int first, int second) {
@@ -71,7 +72,8 @@ void signals(void) {
   SHOW(raise(SIGUSR1) ? 0 : code * 10000 + rounding);
   SHOW(fegetround());
   block_only(SIGUSR2, SIGRTMIN);
-  for (int i = 0; i < 2; i++) kill(getpid(), SIGUSR2), sigqueue(getpid(), SIGRTMIN, (union sigval){i + 7});
+  for (int i = 0; i < 2; i++)
+    kill(getpid(), SIGUSR2), sigqueue(getpid(), SIGRTMIN, (union sigval){i + 7});
   SHOW(sigpending(&set) ? 0 : sigismember(&set, SIGUSR2) + taken * 10);
   block_only(0, 0);
   printf("%ld %ld %ld\n", taken, order, value);
@@ -161,7 +163,8 @@ static void* own_time(void* unused) {
 static void* die_holding(void* unused) { return pthread_mutex_lock(&mutex), unused; }
 
 static long futex(int word, int operation, long first, long second, uint32_t last) {
-  return syscall(SYS_futex, words + word, operation | FUTEX_PRIVATE_FLAG, first, second, words + 1, last);
+  return syscall(SYS_futex, words + word, operation | FUTEX_PRIVATE_FLAG, first, second, words + 1,
+                 last);
 }
 
 static void* wait_for_bit(void* unused) {

@@ -108,7 +108,8 @@ void polling(void) {
   FD_SET(timer, &reads);
   struct timeval patience = {0, 500};
   SHOW(read(timer, &expiries, 8));
-  SHOW(select(timer + 1, &reads, NULL, NULL, &patience) + FD_ISSET(timer, &reads) + patience.tv_usec);
+  SHOW(select(timer + 1, &reads, NULL, NULL, &patience) + FD_ISSET(timer, &reads) +
+       patience.tv_usec);
   SHOW(timerfd_settime(timer, 0, &(struct itimerspec){{0, MS}, {0, MS}}, NULL));
   FD_SET(timer, &reads);
   patience.tv_sec = 100;

@@ -8,7 +8,8 @@ import sspsim
 
 FUNCTIONS = [sspsim.run, sspsim.compare, sspsim.sweep, sspsim.crash]
 SHARED = dict.fromkeys(["config", "settings", "threads", "tx", "size", "seed", "out"])
-SHARED |= {"arguments": (), "progress": False}
+SHARED |= dict.fromkeys(["env", "skip", "measure"])
+SHARED |= {"persistent_malloc": False, "arguments": (), "progress": False}
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)

@@ -55,8 +55,8 @@ bool BlockCache::isCurrent(const TranslatedBlock& block, Source source) {
 TranslatedBlock& BlockCache::make(uint64_t pc, Source source) {
   std::array<uint8_t, 2 * size_t{kPageBytes} + Decoder::kLongestInstruction> bytes{};
   std::copy_n(memory_.bytes(source.first.address), source.firstBytes, bytes.begin());
-  Decoder::Code code{pc, bytes.data(), source.firstBytes, std::min(source.firstBytes, kLongestBlock),
-                     mayBeRewritten(source.first)};
+  Decoder::Code code{pc, bytes.data(), source.firstBytes,
+                     std::min(source.firstBytes, kLongestBlock), mayBeRewritten(source.first)};
   source.second = memory_.translate(pc + source.firstBytes, PROT_EXEC);
   if (source.second) {
     std::copy_n(memory_.bytes(source.second->address), kPageBytes, &bytes[source.firstBytes]);

@@ -73,7 +73,8 @@ void DataPath::addSelected(const MemoryUse& use, uint64_t address, Ranges& range
       const unsigned index = offset / size * use.indexBytes;
       std::memcpy(reinterpret_cast<uint8_t*>(&context_.gatherOffsets) + index, &distance,
                   use.indexBytes);
-      distance = signedAt(bytesOf(use.indices) + index, use.indexBytes) * uint64_t{use.address.scale};
+      distance =
+          signedAt(bytesOf(use.indices) + index, use.indexBytes) * uint64_t{use.address.scale};
     }
     if (signedAt(mask + offset, size) >= 0) continue;
     Range* const last = ranges.count != 0 ? &ranges.all[ranges.count - 1] : nullptr;
@@ -138,9 +139,9 @@ void DataPath::close(const Site& site, uint64_t address) {
                    client_.storeDoorbell(site.uop, piece.access.address, piece.access.size, value);
                  } else {
                    piece.copyTo(reinterpret_cast<uint8_t*>(&old));
-                   client_.store(site.uop, piece.access, value,
-                                 piece.access.split() ? reinterpret_cast<uint8_t*>(&old)
-                                                      : piece.bytes);
+                   client_.store(
+                       site.uop, piece.access, value,
+                       piece.access.split() ? reinterpret_cast<uint8_t*>(&old) : piece.bytes);
                  }
                  if (!leaving_) piece.copyFrom(bytes);
                });

@@ -36,18 +36,20 @@ void RegisterCache::acquire(const RegisterUse& use) {
   if (use.flags == RegisterUse::Flags::kUsed && !flagsHeld_) {
     release(Register::kRax);
     out_->put({0x0f, 0xb7}, 0, kSavedFlags);  // movzx eax, word
-    out_->put({0x04, 0x7f, 0x9e});       // add al, 127; sahf
+    out_->put({0x04, 0x7f, 0x9e});            // add al, 127; sahf
   }
   if (use.flags != RegisterUse::Flags::kUntouched) flagsHeld_ = flagsChanged_ = true;
-  if (use.x87 && !std::exchange(x87_, true)) out_->put({0xdd}, 4, kSavedX87);               // frstor
-  if (use.mxcsr && !std::exchange(mxcsr_, true)) out_->put({0x0f, 0xae}, 2, kSavedMxcsr);  // ldmxcsr
+  if (use.x87 && !std::exchange(x87_, true)) out_->put({0xdd}, 4, kSavedX87);  // frstor
+  if (use.mxcsr && !std::exchange(mxcsr_, true))
+    out_->put({0x0f, 0xae}, 2, kSavedMxcsr);  // ldmxcsr
 
   if (use.vectors != 0 && use.wideVectors != wide_) {
     releaseVectors();
     wide_ = use.wideVectors;
   }
-  forEachBit(use.vectors & ~vectorsHeld_,
-             [&](unsigned vector) { out_->moveVector(false, vector, wide_, homeOfVector(vector)); });
+  forEachBit(use.vectors & ~vectorsHeld_, [&](unsigned vector) {
+    out_->moveVector(false, vector, wide_, homeOfVector(vector));
+  });
   vectorsHeld_ |= use.vectors;
   vectorsChanged_ |= use.vectorsChanged;
 
@@ -98,13 +100,13 @@ void RegisterCache::releaseX87() {
 void RegisterCache::releaseMxcsr() {
   if (!std::exchange(mxcsr_, false)) return;
   release(Register::kRax);
-  out_->put({0x0f, 0xae}, 3, kSavedMxcsr);                              // stmxcsr
-  out_->put({0x8b}, 0, kSavedMxcsr);                                    // mov eax
-  out_->put({0x83, 0xe0, 0xc0});                                   // and eax, ~0x3f
+  out_->put({0x0f, 0xae}, 3, kSavedMxcsr);  // stmxcsr
+  out_->put({0x8b}, 0, kSavedMxcsr);        // mov eax
+  out_->put({0x83, 0xe0, 0xc0});            // and eax, ~0x3f
   const Assembler::Memory hosts = Assembler::inContext(offsetof(Context, hostMxcsr));
-  out_->put({0x3b}, 0, hosts);                                     // cmp eax
-  const size_t same = out_->putForward({0x0f, 0x84});              // je
-  out_->put({0x0f, 0xae}, 2, hosts);                               // ldmxcsr
+  out_->put({0x3b}, 0, hosts);                         // cmp eax
+  const size_t same = out_->putForward({0x0f, 0x84});  // je
+  out_->put({0x0f, 0xae}, 2, hosts);                   // ldmxcsr
   out_->landHere(same);
 }
 
@@ -113,7 +115,7 @@ void RegisterCache::writeBack() {
   if (std::exchange(flagsChanged_, false)) {
     release(Register::kRax);
     out_->put({0x9f, 0x0f, 0x90, 0xc0, 0x66});  // lahf; seto al
-    out_->put({0x89}, 0, kSavedFlags);               // mov word, ax
+    out_->put({0x89}, 0, kSavedFlags);          // mov word, ax
   }
   flagsHeld_ = false;
   releaseVectors();

@@ -96,7 +96,7 @@ void Dax::load(size_t slot) {
                                   record.size,
                                   name.data(),
                                   {record.extents.begin(), record.extents.begin() + extents},
- static_cast<mode_t>((record.mode ^ kUsualMode) & ALLPERMS)});
+                                  static_cast<mode_t>((record.mode ^ kUsualMode) & ALLPERMS)});
   if (file->size > pagesOf(*file) * kPageBytes) {
     throw BadInput("the image's DAX folder is corrupt: use a new image");
   }

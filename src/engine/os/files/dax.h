@@ -55,7 +55,8 @@ class Dax {
 
   uint64_t read(Thread& thread, File& file, uint64_t offset, uint64_t buffer, uint64_t size);
   // Without an offset, at the end. Returns where it has ended, once it is durable.
-  uint64_t write(Thread& thread, File& file, std::optional<uint64_t> at, uint64_t buffer, uint64_t size);
+  uint64_t write(Thread& thread, File& file, std::optional<uint64_t> at, uint64_t buffer,
+                 uint64_t size);
   void sync(Thread& thread, const File& file);
   // Gives the file frames up to that offset, for a mapping that reaches past its end.
   void reserve(Thread& thread, File& file, uint64_t end);

@@ -18,7 +18,8 @@ class DaxFolder : public OpenFolder {
  private:
   std::vector<Entry> entries() override {
     std::vector<Entry> all;
-    for (const Dax::Handle& file : dax_.list()) all.push_back({file->name, inodeOf(*file), S_IFREG});
+    for (const Dax::Handle& file : dax_.list())
+      all.push_back({file->name, inodeOf(*file), S_IFREG});
     return all;
   }
 

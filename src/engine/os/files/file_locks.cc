@@ -62,7 +62,8 @@ void FileLocks::lockWhole(Thread& thread, const std::shared_ptr<OpenFile>& file,
 void FileLocks::control(Thread& thread, const std::shared_ptr<OpenFile>& file, int command,
                         uint64_t address) {
   auto request = thread.memory().read<struct flock>(address);
-  const bool ofOpenFile = command >= F_OFD_GETLK, asks = command == F_GETLK || command == F_OFD_GETLK;
+  const bool ofOpenFile = command >= F_OFD_GETLK,
+             asks = command == F_GETLK || command == F_OFD_GETLK;
   Lock wanted = lockOn(file, ofOpenFile ? Kind::kOfOpenFile : Kind::kOfProcess, request.l_type);
   const bool locks = wanted.type == F_RDLCK || wanted.type == F_WRLCK;
   if ((!locks && (asks || wanted.type != F_UNLCK)) || (ofOpenFile && request.l_pid != 0) ||

@@ -8,9 +8,9 @@
 
 namespace sspsim::engine {
 
-// Which of the host's files a guest may reach. It may read regular files and folders, and change only what lies
-// below a folder that the user allows. A path is judged once its links and dots are resolved, and a
-// guest can make no link. Calls throw SyscallError.
+// Which of the host's files a guest may reach. It may read regular files and folders, and change
+// only what lies below a folder that the user allows. A path is judged once its links and dots are
+// resolved, and a guest can make no link. Calls throw SyscallError.
 class HostFolders {
  public:
   // Throws BadInput for what is not a folder.

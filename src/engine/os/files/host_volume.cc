@@ -76,8 +76,8 @@ std::shared_ptr<OpenFile> HostVolume::open(Thread& thread, const std::string& pa
 std::shared_ptr<OpenFile> HostVolume::openToChange(Thread& thread, const std::string& path,
                                                    int flags, mode_t mode) {
   const int kept = flags & (O_ACCMODE | O_CREAT | O_TRUNC | O_APPEND);
-  HostDescriptor host(
-      ::open(folders_.writableFile(path).c_str(), kept | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  HostDescriptor host(::open(folders_.writableFile(path).c_str(), kept | O_NOFOLLOW | O_CLOEXEC,
+                             S_IRUSR | S_IWUSR));
   if ((flags & O_CREAT) != 0) {
     inodes_.forget(host.status());
     checked(::fchmod(host.get(), HostFolders::harmless(mode)));  // The host's umask has no say.
@@ -122,7 +122,8 @@ void HostVolume::checkAccess(const std::string& path, const FileStatus& status, 
 }
 
 void HostVolume::remove(Thread& /*thread*/, const std::string& path, bool folder) {
-  checked(::unlinkat(AT_FDCWD, folders_.changeable(path, false).c_str(), folder ? AT_REMOVEDIR : 0));
+  checked(
+      ::unlinkat(AT_FDCWD, folders_.changeable(path, false).c_str(), folder ? AT_REMOVEDIR : 0));
 }
 
 void HostVolume::rename(Thread& /*thread*/, const std::string& from, const std::string& to) {

@@ -18,16 +18,16 @@ constexpr mode_t kFolder = S_IFDIR | 0555, kText = S_IFREG | 0444, kLink = S_IFL
 
 class KernelFolder : public OpenFolder {
  public:
-  KernelFolder(int flags, FileStatus status, std::vector<Entry> entries)
+  KernelFolder(int flags, FileStatus status, std::function<std::vector<Entry>()> entries)
       : OpenFolder(flags), status_(status), entries_(std::move(entries)) {}
 
   FileStatus status() const override { return status_; }
 
  private:
-  std::vector<Entry> entries() override { return entries_; }
+  std::vector<Entry> entries() override { return entries_(); }
 
   const FileStatus status_;
-  const std::vector<Entry> entries_;
+  const std::function<std::vector<Entry>()> entries_;
 };
 
 auto constant(std::string text) {
@@ -55,9 +55,9 @@ void KernelVolume::addDevices(Tree& tree) {
                                            return std::make_shared<Device>(flags, kind, random);
                                          }};
   }
-  tree[SwapDevice::kPath] = {S_IFBLK | 0666, [this](int flags) {
-                               return std::make_shared<SwapFile>(flags, services_.get<SwapDevice>());
-                             }};
+  tree[SwapDevice::kPath] = {
+      S_IFBLK | 0666,
+      [this](int flags) { return std::make_shared<SwapFile>(flags, services_.get<SwapDevice>()); }};
   tree["/dev/fd"] = {kLink, {}, constant("/proc/self/fd")};
   tree["/dev/stdin"] = {kLink, {}, constant("/proc/self/fd/0")};
   tree["/dev/stdout"] = {kLink, {}, constant("/proc/self/fd/1")};
@@ -65,11 +65,11 @@ void KernelVolume::addDevices(Tree& tree) {
   tree["/proc/sys/kernel/random/uuid"] = {kText, {}, [&random] { return random.uuid(); }};
 }
 
-void KernelVolume::addProcess(Tree& tree, Thread& caller) {
+void KernelVolume::addProcess(Tree& tree, int caller) {
   const std::string id = std::to_string(Process::kId), self = "/proc/" + id + "/";
   auto& files = services_.get<FileSystem>();
   tree["/proc/self"] = {kLink, {}, constant(id)};
-  tree["/proc/thread-self"] = {kLink, {}, constant(id + "/task/" + std::to_string(caller.id()))};
+  tree["/proc/thread-self"] = {kLink, {}, constant(id + "/task/" + std::to_string(caller))};
   tree[self + "exe"] = {kLink, {}, constant(services_.get<Program>().path())};
   tree[self + "cwd"] = {kLink, {}, [&files] { return files.workingFolder(); }};
   tree[self + "root"] = {kLink, {}, constant("/")};
@@ -95,7 +95,7 @@ void KernelVolume::addProcess(Tree& tree, Thread& caller) {
   }
 }
 
-KernelVolume::Tree KernelVolume::tree(Thread& caller) {
+KernelVolume::Tree KernelVolume::tree(int caller) {
   Tree all;
   addDevices(all);
   addProcess(all, caller);
@@ -115,6 +115,15 @@ FileStatus KernelVolume::statusOf(const std::string& path, const Node& node) {
   return {node.mode, 0, inode};
 }
 
+std::vector<OpenFolder::Entry> KernelVolume::list(const std::string& folder, int caller) {
+  std::vector<OpenFolder::Entry> entries{{".", inodes_.at(folder), S_IFDIR}, {"..", 1, S_IFDIR}};
+  for (const auto& [path, node] : tree(caller)) {
+    if (fs::path(path).parent_path() != folder) continue;
+    entries.push_back({fs::path(path).filename(), statusOf(path, node).inode, node.mode});
+  }
+  return entries;
+}
+
 std::shared_ptr<OpenFile> KernelVolume::follow(Thread& thread, const std::string& link,
                                                const Node& node, const std::string& rest, int flags,
                                                mode_t mode) {
@@ -129,7 +138,7 @@ std::shared_ptr<OpenFile> KernelVolume::follow(Thread& thread, const std::string
 
 std::shared_ptr<OpenFile> KernelVolume::open(Thread& thread, const std::string& path, int flags,
                                              mode_t mode) {
-  const Tree all = tree(thread);
+  const Tree all = tree(thread.id());
   std::string known = path;
   while (all.count(known) == 0) known = fs::path(known).parent_path();
   const Node& node = all.at(known);
@@ -147,12 +156,8 @@ std::shared_ptr<OpenFile> KernelVolume::open(Thread& thread, const std::string& 
   } else if (node.text) {
     file = std::make_shared<TextFile>(flags, status, node.text);
   } else {
-    std::vector<OpenFolder::Entry> entries{{".", status.inode, S_IFDIR}, {"..", 1, S_IFDIR}};
-    for (const auto& [other, child] : all) {
-      if (fs::path(other).parent_path() != path) continue;
-      entries.push_back({fs::path(other).filename(), statusOf(other, child).inode, child.mode});
-    }
-    file = std::make_shared<KernelFolder>(flags, status, std::move(entries));
+    file = std::make_shared<KernelFolder>(
+        flags, status, [this, path, caller = thread.id()] { return list(path, caller); });
   }
   file->path() = path;
   return file;

@@ -27,9 +27,10 @@ class KernelVolume : public Volume {
   };
   using Tree = std::map<std::string, Node>;  // By path, as it is at this moment.
 
-  Tree tree(Thread& caller);
+  Tree tree(int caller);
+  std::vector<OpenFolder::Entry> list(const std::string& folder, int caller);
   void addDevices(Tree& tree);
-  void addProcess(Tree& tree, Thread& caller);
+  void addProcess(Tree& tree, int caller);
   FileStatus statusOf(const std::string& path, const Node& node);
   std::shared_ptr<OpenFile> follow(Thread& thread, const std::string& link, const Node& node,
                                    const std::string& rest, int flags, mode_t mode);

@@ -48,7 +48,9 @@ class MemoryFile : public SeekableFile {
   FileStatus status() const override { return pages_->status; }
   void resize(Thread& /*thread*/, uint64_t size) override { pages_->resize(size); }
   std::shared_ptr<MappedFile> mapped() override { return pages_; }
-  void changeMode(Thread& /*thread*/, mode_t mode) override { pages_->status.mode = S_IFREG | mode; }
+  void changeMode(Thread& /*thread*/, mode_t mode) override {
+    pages_->status.mode = S_IFREG | mode;
+  }
   void changeTimes(const FileTimes& times) override { pages_->status.times = times; }
   std::shared_ptr<OpenFile> reopen(int flags) override {
     if ((flags & O_TRUNC) != 0) pages_->resize(0);

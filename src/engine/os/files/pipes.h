@@ -79,8 +79,9 @@ class EventFile : public CounterFile {
 class TimerFile : public CounterFile {
  public:
   TimerFile(int flags, FileEvents& events, Timers& timers)
-      : CounterFile(flags, events),
-        timer_(timers.make({}, [this](uint64_t more, Cycle time) { setCount(count_ + more, time); })) {}
+      : CounterFile(flags, events), timer_(timers.make({}, [this](uint64_t more, Cycle time) {
+          setCount(count_ + more, time);
+        })) {}
 
   Timers::Timer& timer() const { return *timer_; }
   void forgetExpiries() { count_ = 0; }

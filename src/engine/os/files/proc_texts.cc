@@ -51,8 +51,9 @@ std::string describeCores(Services& services, int /*thread*/) {
     text << "processor\t: " << core << "\nvendor_id\t: AuthenticAMD\nmodel name\t: sspsim\n"
          << "cpu MHz\t\t: " << services.get<Settings>()[kFrequency] / 1000000 << ".000\n"
          << "physical id\t: 0\nsiblings\t: " << cores << "\ncore id\t\t: " << core
-         << "\ncpu cores\t: " << cores << "\nflags\t\t: "
-         << cpuinfoFlags(services.get<FrontEnd>().level()) << "\nclflush size\t: 64\n\n";
+         << "\ncpu cores\t: " << cores
+         << "\nflags\t\t: " << cpuinfoFlags(services.get<FrontEnd>().level())
+         << "\nclflush size\t: 64\n\n";
   }
   return text.str();
 }
@@ -109,7 +110,8 @@ std::string describeInFields(Services& services, int thread) {
   std::array<uint64_t, 53> fields{};
   fields[4] = 1;
   fields[5] = fields[6] = Process::kId;
-  fields[14] = services.get<Clocks>().read(clock, services.get<Scheduler>().current().time) / Clocks::kTick;
+  fields[14] =
+      services.get<Clocks>().read(clock, services.get<Scheduler>().current().time) / Clocks::kTick;
   fields[18] = 20;
   fields[20] = services.get<Process>().liveThreads();
   fields[23] = mappedBytes(services);

@@ -40,7 +40,8 @@ std::string describeCallers(const Program& program, uint64_t pc, uint64_t stackP
   bool inLibrary = !elf.interpreter().empty() && elf.code(pc, 1) == nullptr;
   std::string text;
   uint64_t at = stackPointer / kWordBytes * kWordBytes, frame = at;
-  for (unsigned found = 0; (function != nullptr || inLibrary) && found < kMostCallers; at += kWordBytes) {
+  for (unsigned found = 0; (function != nullptr || inLibrary) && found < kMostCallers;
+       at += kWordBytes) {
     const std::optional<GuestAddr> place = program.space().backed(at);
     if (!place || at - frame > kLargestFrame) break;
     uint64_t word = 0;

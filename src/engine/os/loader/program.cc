@@ -53,7 +53,8 @@ Program::Program(const Command& command,
                  const std::function<std::string(const std::string&)>& locate, uint64_t dramBytes,
                  uint64_t heapBytes)
     : elf_(command.binary),
-      path_(fs::weakly_canonical(command.installedAs.empty() ? command.binary : command.installedAs)),
+      path_(
+          fs::weakly_canonical(command.installedAs.empty() ? command.binary : command.installedAs)),
       arguments_(command.arguments),
       environment_(command.environment),
       space_(dramBytes, codeBytesOf(elf_, dramBytes), heapBytes),

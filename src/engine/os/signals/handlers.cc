@@ -171,7 +171,8 @@ uint64_t SignalHandlers::returnFromHandler(Thread& thread) {
     throw GuestError("a signal handler returns to a damaged frame");
   }
   ThreadState& state = stateOf(thread);
-  state.returned = executor.nextPc() == state.exception[0] && executor.snapshot() == state.registers;
+  state.returned =
+      executor.nextPc() == state.exception[0] && executor.snapshot() == state.registers;
   return executor.get(Register::kRax);
 }
 

@@ -128,7 +128,8 @@ int64_t control(Thread& thread, FileTable& files, FileLocks& locks, int fd, int 
       files.entry(fd).closesOnExec = (number & FD_CLOEXEC) != 0;
       return 0;
     case F_GETFL:
-      return file->flags() | (file->path().empty() || (file->flags() & O_PATH) != 0 ? 0 : kLargeFile);
+      return file->flags() |
+             (file->path().empty() || (file->flags() & O_PATH) != 0 ? 0 : kLargeFile);
     case F_SETFL:
       opened(files, fd)->setFlags(number);
       return 0;
@@ -224,11 +225,11 @@ void addDescriptorCalls(SyscallTable& table) {
   table.add(SYS_flock, [](Thread& thread, FileTable& files, FileLocks& locks, int fd, int how) {
     locks.lockWhole(thread, opened(files, fd), how);
   });
-  table.add(SYS_fadvise64, [](FileTable& files, int fd, int64_t /*offset*/, int64_t bytes,
-                              unsigned advice) {
-    if (S_ISFIFO(opened(files, fd)->status().mode)) throw SyscallError{ESPIPE};
-    requireValid(bytes >= 0 && advice <= POSIX_FADV_NOREUSE);
-  });
+  table.add(SYS_fadvise64,
+            [](FileTable& files, int fd, int64_t /*offset*/, int64_t bytes, unsigned advice) {
+              if (S_ISFIFO(opened(files, fd)->status().mode)) throw SyscallError{ESPIPE};
+              requireValid(bytes >= 0 && advice <= POSIX_FADV_NOREUSE);
+            });
   table.add(SYS_fcntl, control);
   table.add(SYS_ioctl, controlDevice);
 }

@@ -67,7 +67,8 @@ class Mapping {
 
   uint64_t ofNothing() {
     if (has(MAP_SHARED)) {
-      return lazily({std::make_shared<MemoryPages>("/dev/zero (deleted)", space_, 0, bytes_), 0, true});
+      return lazily(
+          {std::make_shared<MemoryPages>("/dev/zero (deleted)", space_, 0, bytes_), 0, true});
     }
     const uint64_t start = place();
     space_.mapAnonymous(start, bytes_, protection_, supplierAt(start));

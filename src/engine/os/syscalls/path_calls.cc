@@ -1,4 +1,5 @@
-// The system calls that find a file by its path, and those that show or change what stat says of it.
+// The system calls that find a file by its path, and those that show or change what stat says of
+// it.
 #include <linux/magic.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
@@ -83,9 +84,10 @@ void addStatusCalls(SyscallTable& table) {
   table.add(SYS_lstat, [](Thread& thread, FileSystem& system, Path path, uint64_t buffer) {
     writeStatus(thread, system.find(thread, AT_FDCWD, path, AT_SYMLINK_NOFOLLOW), buffer);
   });
-  table.add(SYS_newfstatat,
-            [](Thread& thread, FileSystem& system, int folder, Path path, uint64_t buffer,
-               int flags) { writeStatus(thread, system.find(thread, folder, path, flags), buffer); });
+  table.add(SYS_newfstatat, [](Thread& thread, FileSystem& system, int folder, Path path,
+                               uint64_t buffer, int flags) {
+    writeStatus(thread, system.find(thread, folder, path, flags), buffer);
+  });
   table.add(SYS_statx, [](Thread& thread, FileSystem& system, int folder, Path path, int flags,
                           unsigned /*wanted*/, uint64_t buffer) {
     const File file = system.find(thread, folder, path, flags);
@@ -139,10 +141,10 @@ void addAttributeCalls(SyscallTable& table) {
   table.add(SYS_chmod, [](Thread& thread, FileSystem& system, Path path, mode_t mode) {
     system.find(thread, AT_FDCWD, path)->changeMode(thread, mode & ALLPERMS);
   });
-  table.add(SYS_fchmodat, [](Thread& thread, FileSystem& system, int folder, Path path,
-                             mode_t mode) {
-    system.find(thread, folder, path)->changeMode(thread, mode & ALLPERMS);
-  });
+  table.add(SYS_fchmodat,
+            [](Thread& thread, FileSystem& system, int folder, Path path, mode_t mode) {
+              system.find(thread, folder, path)->changeMode(thread, mode & ALLPERMS);
+            });
   table.add(SYS_fchown, [](FileTable& files, int fd, int user, int group) {
     files.at(fd);
     changeOwner(user, group);
@@ -172,7 +174,8 @@ int openAt(Thread& thread, Services& services, int folder, Path path, int flags,
 // A static glibc asks where the program is as it starts, for dlopen's $ORIGIN alone, and keeps the
 // answer on its heap. Every stat would then depend on the folder that the binary lies in.
 bool isStaticLibraryStarting(Thread& thread, const ElfFile& elf) {
-  const ElfFile::Symbol* caller = thread.isGuests() ? elf.functionAt(thread.executor().pc()) : nullptr;
+  const ElfFile::Symbol* caller =
+      thread.isGuests() ? elf.functionAt(thread.executor().pc()) : nullptr;
   return caller != nullptr && caller->name == "_dl_get_origin";
 }
 
@@ -199,10 +202,9 @@ void addFolderCalls(SyscallTable& table) {
     system.remove(thread, AT_FDCWD, path, AT_REMOVEDIR);
   });
   table.add(SYS_renameat2, &FileSystem::rename);
-  table.add(SYS_renameat, [](Thread& thread, FileSystem& system, int fromFolder, Path from,
-                             int toFolder, Path to) {
-    system.rename(thread, fromFolder, from, toFolder, to, 0);
-  });
+  table.add(SYS_renameat,
+            [](Thread& thread, FileSystem& system, int fromFolder, Path from, int toFolder,
+               Path to) { system.rename(thread, fromFolder, from, toFolder, to, 0); });
   table.add(SYS_rename, [](Thread& thread, FileSystem& system, Path from, Path to) {
     system.rename(thread, AT_FDCWD, from, AT_FDCWD, to, 0);
   });

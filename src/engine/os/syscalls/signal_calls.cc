@@ -36,9 +36,10 @@ void addSendingCalls(SyscallTable& table) {
   table.add(SYS_tkill, [](Thread& sender, Services& services, int thread, int signal) {
     send(sender, services, 0, thread, Signals::describe(signal, SI_TKILL));
   });
-  table.add(SYS_tgkill, [](Thread& sender, Services& services, int process, int thread, int signal) {
-    send(sender, services, process, thread, Signals::describe(signal, SI_TKILL));
-  });
+  table.add(SYS_tgkill,
+            [](Thread& sender, Services& services, int process, int thread, int signal) {
+              send(sender, services, process, thread, Signals::describe(signal, SI_TKILL));
+            });
   table.add(SYS_rt_sigqueueinfo,
             [](Thread& sender, Services& services, int process, int signal, uint64_t info) {
               send(sender, services, process, std::nullopt, givenInfo(sender, signal, info));

@@ -62,10 +62,14 @@ void addSystemCalls(SyscallTable& table) {
     thread.memory().write(buffer, utsname{"Linux", "sspsim", "6.1.0", "#1", "x86_64", ""});
   });
   table.add(SYS_prlimit64, changeLimit);
-  table.add(SYS_getrlimit, [](Thread& thread, ResourceLimits& limits, unsigned resource,
-                              uint64_t buffer) { thread.memory().write(buffer, limits.get(resource)); });
-  table.add(SYS_setrlimit, [](Thread& thread, ResourceLimits& limits, unsigned resource,
-                              uint64_t wanted) { changeLimit(thread, limits, 0, resource, wanted, 0); });
+  table.add(SYS_getrlimit,
+            [](Thread& thread, ResourceLimits& limits, unsigned resource, uint64_t buffer) {
+              thread.memory().write(buffer, limits.get(resource));
+            });
+  table.add(SYS_setrlimit,
+            [](Thread& thread, ResourceLimits& limits, unsigned resource, uint64_t wanted) {
+              changeLimit(thread, limits, 0, resource, wanted, 0);
+            });
   table.add(SYS_sysinfo, [](Thread& thread, const Settings& settings, Clocks& clocks,
                             AddressSpace& space, uint64_t buffer) {
     struct sysinfo info{};

@@ -101,11 +101,11 @@ bool changeAndCompare(Thread& thread, uint64_t address, uint32_t encoded) {
   if (change > FUTEX_OP_XOR || comparison > FUTEX_OP_CMP_GE) throw SyscallError{ENOSYS};
   const uint32_t operand = encoded >> 31 != 0 ? 1U << (field(8) & 31) : field(8);
   const auto old = thread.memory().read<uint32_t>(address);
-  thread.memory().write(
-      address, std::array{operand, old + operand, old | operand, old & ~operand, old ^ operand}[change]);
+  thread.memory().write(address, std::array{operand, old + operand, old | operand, old & ~operand,
+                                            old ^ operand}[change]);
   const int32_t left = static_cast<int32_t>(old), right = field(20);
-  return std::array{left == right, left != right,  left < right,
-                    left <= right, left > right, left >= right}[comparison];
+  return std::array{left == right, left != right, left<right, left <= right, left> right,
+                    left >= right}[comparison];
 }
 
 // `fourth` is a timeout's address, or a count.

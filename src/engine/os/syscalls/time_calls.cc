@@ -29,7 +29,8 @@ void getUsage(Thread& thread, Clocks& clocks, AddressSpace& space, int who, uint
 
 void addClockCalls(SyscallTable& table) {
   table.add(SYS_clock_gettime, [](Thread& thread, Clocks& clocks, int id, uint64_t buffer) {
-    thread.memory().write(buffer, timespecOf(clocks.read(clocks.identify(thread, id), thread.now())));
+    thread.memory().write(buffer,
+                          timespecOf(clocks.read(clocks.identify(thread, id), thread.now())));
   });
   table.add(SYS_clock_getres, [](Thread& thread, Clocks& clocks, int id, uint64_t buffer) {
     clocks.identify(thread, id);
@@ -127,13 +128,12 @@ std::shared_ptr<TimerFile> timerAt(const FileTable& files, int fd) {
 }
 
 void addTimerFileCalls(SyscallTable& table) {
-  table.add(SYS_timerfd_create,
-            [](FileTable& files, FileEvents& events, Timers& timers, int clock, int flags) {
-              requireValid(
-                  (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME) &&
-                  (flags & ~(TFD_CLOEXEC | TFD_NONBLOCK)) == 0);
-              return files.add(std::make_shared<TimerFile>(flags, events, timers), flags);
-            });
+  table.add(SYS_timerfd_create, [](FileTable& files, FileEvents& events, Timers& timers, int clock,
+                                   int flags) {
+    requireValid((clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME) &&
+                 (flags & ~(TFD_CLOEXEC | TFD_NONBLOCK)) == 0);
+    return files.add(std::make_shared<TimerFile>(flags, events, timers), flags);
+  });
   table.add(SYS_timerfd_settime, [](Thread& thread, FileTable& files, Timers& timers, int fd,
                                     int flags, uint64_t wanted, uint64_t old) {
     const Setting setting = Setting::of(thread.memory().read<itimerspec>(wanted));

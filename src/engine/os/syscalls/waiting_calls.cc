@@ -64,7 +64,8 @@ void blockDuringCall(Thread& thread, Services& services, uint64_t mask, uint64_t
 uint32_t readinessOf(const FileTable& files, int fd) {
   if (files.all().count(fd) == 0) return POLLNVAL;
   const uint32_t ready = files.at(fd)->readiness();
-  return ready | ((ready & POLLIN) != 0 ? POLLRDNORM : 0) | ((ready & POLLOUT) != 0 ? POLLWRNORM : 0);
+  return ready | ((ready & POLLIN) != 0 ? POLLRDNORM : 0) |
+         ((ready & POLLOUT) != 0 ? POLLWRNORM : 0);
 }
 
 template <Unit kUnit>

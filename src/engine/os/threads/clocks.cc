@@ -18,7 +18,8 @@ uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator) {
 Nanoseconds nanosecondsOf(timespec time) {
   if (time.tv_sec < 0 || static_cast<uint64_t>(time.tv_nsec) >= kSecond) throw SyscallError{EINVAL};
   const auto seconds = static_cast<uint64_t>(time.tv_sec);
-  return seconds >= Clocks::kLongest / kSecond ? Clocks::kLongest : seconds * kSecond + time.tv_nsec;
+  return seconds >= Clocks::kLongest / kSecond ? Clocks::kLongest
+                                               : seconds * kSecond + time.tv_nsec;
 }
 
 Nanoseconds nanosecondsOf(timeval time) {

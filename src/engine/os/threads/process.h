@@ -9,7 +9,7 @@ namespace sspsim::engine {
 class Process {
  public:
   static constexpr int kId = 1000;  // Also that of its first thread.
-  static constexpr int kUser = 1;  // And its group.
+  static constexpr int kUser = 1;   // And its group.
 
   static constexpr size_t kLongestName = 15;  // Of a thread.
 

@@ -28,7 +28,8 @@ bool mayHave(const Thread& thread, size_t core) { return (thread.affinity() >> c
 
 }  // namespace
 
-ThreadScheduler::ThreadScheduler(const Settings& settings, Scheduler& scheduler, const Cores& cores, const GuestClock& clock)
+ThreadScheduler::ThreadScheduler(const Settings& settings, Scheduler& scheduler, const Cores& cores,
+                                 const GuestClock& clock)
     : scheduler_(scheduler),
       cores_(cores),
       clock_(clock),

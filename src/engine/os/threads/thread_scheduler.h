@@ -17,7 +17,7 @@ class ThreadScheduler {
   using Threads = std::vector<std::unique_ptr<Thread>>;
 
   ThreadScheduler(const Settings& settings, Scheduler& scheduler, const Cores& cores,
- const GuestClock& clock);
+                  const GuestClock& clock);
 
   // In the order in which they were added.
   const Threads& threads() const { return threads_; }

@@ -77,7 +77,8 @@ TEST_CASE("each flush, fence and streaming store has a micro-op of its own") {
 
 TEST_CASE("a flush keeps its operand, with a rip-relative one made absolute") {
   // clwb [rdi + rcx*4 + 0x40]
-  const Address indexed = decodeAll({0x66, 0x0f, 0xae, 0x74, 0x8f, 0x40}).forms[0].memory[0].address;
+  const Address indexed =
+      decodeAll({0x66, 0x0f, 0xae, 0x74, 0x8f, 0x40}).forms[0].memory[0].address;
   CHECK(indexed.base == Register::kRdi);
   CHECK(indexed.index == Register::kRcx);
   CHECK(indexed.scale == 4);
@@ -92,8 +93,8 @@ TEST_CASE("wide and masked stores stream if their narrow forms do") {
   CHECK(opsOf({0xc5, 0xfd, 0xe7, 0x07}) == Ops{Op::kStreamingStore});  // vmovntdq [rdi], ymm0
   CHECK(opsOf({0xc5, 0xfe, 0x7f, 0x07}) == Ops{Op::kStore});           // vmovdqu [rdi], ymm0
   const Ops masked{Op::kCompute, Op::kStreamingStore};
-  CHECK(opsOf({0x66, 0x0f, 0xf7, 0xc1}) == masked);                // maskmovdqu
-  CHECK(opsOf({0xc5, 0xf9, 0xf7, 0xc1}) == masked);                // vmaskmovdqu
+  CHECK(opsOf({0x66, 0x0f, 0xf7, 0xc1}) == masked);                   // maskmovdqu
+  CHECK(opsOf({0xc5, 0xf9, 0xf7, 0xc1}) == masked);                   // vmaskmovdqu
   CHECK(opsOf({0xc4, 0xe2, 0x7d, 0x2e, 0x0f}).back() == Op::kStore);  // vmaskmovps [rdi]
 }
 
@@ -107,8 +108,9 @@ TEST_CASE("a VEX encoding has its own sources, and its family's cost") {
   CHECK(used(fused.uops[0].sources) == Regs{kYmm0, kYmm1, kYmm2});
   CHECK(fused.uops[0].latency == sum.latency);
   CHECK(fused.approximated == 0);
-  CHECK(used(decode({0xc5, 0xf5, 0xef, 0xc1}).uops[0].sources) == Regs{});  // vpxor ymm0, ymm1, ymm1
-  CHECK(decode({0xc4, 0xe2, 0xe2, 0xf5, 0xc1}).uops[0].latency == 3);       // pext rax, rbx, rcx
+  CHECK(used(decode({0xc5, 0xf5, 0xef, 0xc1}).uops[0].sources) ==
+        Regs{});                                                       // vpxor ymm0, ymm1, ymm1
+  CHECK(decode({0xc4, 0xe2, 0xe2, 0xf5, 0xc1}).uops[0].latency == 3);  // pext rax, rbx, rcx
 }
 
 TEST_CASE("a zeroing idiom waits for nothing, and a partial write for the whole register") {

@@ -41,8 +41,8 @@ class CachesTheWrongSide : public Sound {
 template <typename Concrete>
 int swapUnder(uint64_t cacheBytes) {
   const auto build = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const engine::Guest guest{
-      {build / "workloads/sps", {"--size", "2000", "--tx", "500"}}, {-1, -1, -1}};
+  const engine::Guest guest{{build / "workloads/sps", {"--size", "2000", "--tx", "500"}},
+                            {-1, -1, -1}};
   const Settings settings(
       {{"sim.check", 1}, {"l1d.size", kKiB}, {"l2.size", 2 * kKiB}, {"l3.size", cacheBytes}});
   return engine::Simulation(guest, {{makeDesign<Concrete>, nullptr, {}}}, settings, {})
