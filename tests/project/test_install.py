@@ -80,7 +80,7 @@ def test_a_wheel_is_complete_and_runs_from_an_empty_folder(tmp_path):
     assert metadata["Description-Content-Type"] == "text/markdown"
     texts = {"LICENSE"} | sources("licenses", "*")
     assert {record.replace("METADATA", f"licenses/{name}") for name in texts} - names == set()
-    assert "licenses/GPL-2.0.txt" in texts
+    assert "licenses/LGPL-2.1.txt" in texts
     code = sources("src/sspsim", "*.py", "*.pyi", "*.html", "py.typed")
     assert {name.removeprefix("src/") for name in code} - names == set()
     data = sources("configs", "*.toml", "*.py") | sources("ssp_isa", "*.[ch]")

@@ -8,7 +8,7 @@ import pytest
 _FLAGS = set(Path("/proc/cpuinfo").read_text(encoding="utf-8").split())
 
 needs_v3 = pytest.mark.skipif(
-    not _FLAGS >= {"avx2", "fma", "bmi2", "movbe"}, reason="this processor lacks x86-64-v3"
+    not {"avx2", "fma", "bmi2", "movbe"} <= _FLAGS, reason="this processor lacks x86-64-v3"
 )
 
 

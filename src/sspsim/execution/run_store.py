@@ -1,9 +1,9 @@
 """Keeps finished runs and built heaps.
 
 A result is filed under a digest of all that decides it: the simulator, its plug-ins, the guest
-binary, its arguments and environment, the design, every parameter and the starting heap. Its record adds a digest
-of each file and of any stdin that the guest read. So resuming needs no record of its own, and a
-change to any of these finds nothing.
+binary, its arguments and environment, the design, every parameter and the starting heap. Its record
+adds a digest of each file and of any stdin that the guest read. So resuming needs no record of its
+own, and a change to any of these finds nothing.
 """
 
 from __future__ import annotations

@@ -49,7 +49,7 @@ def compare(build, tmp_path_factory):
         assert len(simulated) == len(native) == RECORD.size * len(trials) + 4
         wanted, found = (list(RECORD.iter_unpack(data[:-4])) for data in (native, simulated))
         wrong = [
-            f"{trial}: {[part for part, a, b in zip(forms.PARTS, want, got, strict=True) if a != b]}"
+            (str(trial), [p for p, a, b in zip(forms.PARTS, want, got, strict=True) if a != b])
             for trial, want, got in zip(trials, wanted, found, strict=True)
             # An invalid encoding with a bad operand may report either fault.
             if want != got and (want[0] & 0xFF, got[0] & 0xFF) != (signal.SIGILL, signal.SIGSEGV)
