@@ -1,5 +1,7 @@
 #include "gem5/guest_workload.h"
 
+#include <cerrno>
+
 #include "cpu/thread_context.hh"
 #include "gem5/failure.h"
 #include "mem/se_translating_port_proxy.hh"
@@ -11,7 +13,7 @@ namespace {
 namespace reg = gem5::X86ISA::int_reg;
 
 constexpr uint64_t kYield = 24, kClone = 56, kFork = 57, kVfork = 58, kExit = 60, kExitGroup = 231,
-                   kTgkill = 234, kClone3 = 435;
+                   kOpen = 2, kSetAffinity = 203, kTgkill = 234, kOpenAt = 257, kClone3 = 435;
 constexpr uint64_t kSigabrt = 6, kCloneThread = 0x10000;
 constexpr const char* kNoFork = "the guest starts another process, and sspsim simulates only one";
 
@@ -32,6 +34,19 @@ void Workload::syscall(gem5::ThreadContext* thread) {
     if (signal != 0) failRun("the guest raised signal " + std::to_string(signal));
   }
   if (number == kFork || number == kVfork) failRun(kNoFork);
+  if (number == kOpen || number == kOpenAt) {
+    std::string path;
+    gem5::SETranslatingPortProxy(thread).tryReadString(
+        path, thread->getReg(number == kOpen ? reg::Rdi : reg::Rsi));
+    if (path.rfind("/pmem/", 0) == 0) {
+      failRun("the guest opens " + path + ", and only the built-in engine has /pmem");
+    }
+  }
+  // gem5 would report success, and do nothing.
+  if (number == kSetAffinity) {
+    warn_once("sspsim: gem5 cannot pin a thread, so sched_setaffinity failed with ENOSYS");
+    return thread->setReg(reg::Rax, static_cast<gem5::RegVal>(-ENOSYS));
+  }
   if (number == kExit) listener_->threadExits(thread->contextId());
   if (number != kYield) listener_->systemCall();
   inputs_.before(thread);

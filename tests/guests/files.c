@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define PAGE 4096L
@@ -58,6 +59,10 @@ static void semantics(void) {
   REQUIRE(map(NULL, create("/pmem/c", PAGE), 0, PAGE)[5] == 0 && other[5] == 7);
   REQUIRE(munmap(other, PAGE) == 0 && unlink("/pmem/c") == 0);
   REQUIRE(map(NULL, create("/pmem/d", PAGE), 0, PAGE)[5] == 0);
+  /* A mapping past a file's end takes none of the folder's room. */
+  struct statvfs before, after;
+  REQUIRE(statvfs("/pmem", &before) == 0 && map(NULL, a, 0, 1L << 30));
+  REQUIRE(statvfs("/pmem", &after) == 0 && after.f_bfree == before.f_bfree);
   REFUSED(msync(shared + 1, PAGE, MS_SYNC), EINVAL);
   DIR* folder = opendir("/pmem");
   for (const struct dirent* entry; (entry = readdir(folder));) printf("%s ", entry->d_name);

@@ -60,7 +60,7 @@ class Kernel {
   FileEvents fileEvents_{threads_};
   FileLocks fileLocks_{fileEvents_};
   HostVolume hostVolume_;
-  DaxVolume daxVolume_{{dax_, guards_, space_, clocks_}};
+  DaxVolume daxVolume_{{dax_, guards_, space_, clocks_}, services_.get<Remarks>()};
   KernelVolume kernelVolume_{services_};
   FileTable files_{fileLocks_, fileEvents_};
   FileSystem fileSystem_{files_, hostVolume_, daxVolume_, kernelVolume_};

@@ -2,8 +2,8 @@
 
 A result is filed under a digest of all that decides it: the simulator, its plug-ins, the guest
 binary, its arguments and environment, the design, every parameter and the starting heap. Its record
-adds a digest of each file and of any stdin that the guest read. So resuming needs no record of its
-own, and a change to any of these finds nothing.
+adds a digest of any stdin and of each file that the guest read, with that file's mode and time. So
+resuming needs no record of its own, and a change to any of these finds nothing.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from typing import Any
 from sspsim import paths, storage
 from sspsim.build import plugins
 from sspsim.hosts import gem5, stats
-from sspsim.hosts.inputs import Inputs, digest
+from sspsim.hosts.inputs import Inputs, attributes, digest
 from sspsim.hosts.interface import Host, Job
 from sspsim.native import BadInput, engine
 
@@ -63,13 +63,15 @@ class Store:
         try:
             record = json.loads(self._file(key(job)).read_text(encoding="utf-8"))
             stale = any(True for _ in (inputs or Inputs()).differing(record["inputs"]))
+            stale = stale or record["attributes"] != attributes(record["inputs"])
             return None if stale else finished(record, job)
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None  # a damaged record costs one run
 
     def keep(self, name: str, record: Record) -> None:
+        text = json.dumps(record | {"attributes": attributes(record["inputs"])})
         # Waiting for the disk would hold up the next job, and `find` survives a damaged record.
-        storage.write(self._file(name), json.dumps(record), sync=False, shared=True)
+        storage.write(self._file(name), text, sync=False, shared=True)
 
     def _file(self, name: str) -> Path:
         return self._runs / f"{name}.json"

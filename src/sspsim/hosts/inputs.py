@@ -7,6 +7,7 @@ import functools
 import hashlib
 import os
 import select
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -25,7 +26,7 @@ Read = dict[str, str]
 
 _CHANGED = "changed during the run"
 _EVER_CHANGING = ("/proc/", "/sys/")
-_LISTED = "//"  # gem5 appends this to the path of a folder that the guest lists
+_LISTED = "//"  # a host appends this to the path of a folder that the guest lists
 _CHUNK = 1 << 20
 
 
@@ -99,6 +100,17 @@ class Inputs:
                 os.close(stdin)
         if read is not None:
             read.update(dict.fromkeys(list(self.differing(read)), _CHANGED))
+
+
+def attributes(read: Read) -> dict[str, list[int]]:
+    """What a guest can see of these files here, beyond their contents: the mode and the time."""
+    found = {}
+    for name in read:
+        with suppress(OSError):
+            state = Path(name).stat()
+            if name != STDIN and stat.S_ISREG(state.st_mode):
+                found[name] = [state.st_mode, state.st_mtime_ns]
+    return found
 
 
 def digest(path: Path) -> str:

@@ -25,6 +25,7 @@ BY_HAND = [
     "488d0507000000 50 c21800 49ffc7",  # lea rax; push rax; ret 24
     "e802000000 eb01 c3",  # call; jmp; ret
     "68d50c2000 9d 9c 58",  # push flags with ID and DF; popf; pushf; pop rax
+    "6802020400 9d 9c 58 6a02 9d",  # set AC, read it, and clear it
     "666a41 669d 669c 665b",  # the same in 16 bits
     "b827000000 0f05 31c0",  # getpid, which sets RCX and R11; xor eax, eax
     "c6050100000007 b001",  # a store into the next instruction

@@ -49,6 +49,17 @@ def test_persistent_malloc_makes_a_programs_own_flushes_count(linked, simulate, 
         assert min(result.stats["cpu.heap_flushes"], result.stats["nvram_writes.data"]) >= 1000
 
 
+@pytest.mark.parametrize("thread_local_bytes", [8, 1400, 2800])
+def test_even_the_first_block_of_a_static_program_is_persistent(
+    build, simulate, thread_local_bytes
+):
+    guest = build(
+        f"#include <stdlib.h>\n__thread char own[{thread_local_bytes}];\n"
+        "int main(void) { __builtin_ia32_clflush(malloc(8)); __builtin_ia32_clflush(own); }"
+    )
+    assert simulate(guest, persistent_malloc=True).stats["cpu.dram_flushes"] == 1
+
+
 def test_persistent_malloc_leaves_sections_and_pm_alloc_alone(build, simulate):
     guest = build(GUESTS / "blocks.cc")
     assert simulate(guest, persistent_malloc=True).output == simulate(guest).output

@@ -12,6 +12,11 @@ static char text[2 * PAGE];
 
 static long mode_of(const char* path) { return stat(path, &status) ? -1L : (long)status.st_mode; }
 
+/* A descriptor times 100, plus a count of pages. */
+static void* reserve(void* both) {
+  return (void*)(long)posix_fallocate((int)((long)both / 100), 0, (long)both % 100 * 16 * PAGE);
+}
+
 void files(void) {
   SHOW(open("a", O_RDONLY));
   SHOW(open("a", O_WRONLY));
@@ -72,6 +77,18 @@ void files(void) {
   SHOW(rename("a", "b") + fstat(other, &status));
   SHOW(status.st_nlink);
   SHOW(rename("a", "c"));
+  SHOW(rename("b", "c/"));
+  SHOW(rename("b/", "c"));
+  SHOW(syncfs(99));
+  SHOW(lseek(fd, 1, SEEK_SET) + read(fd, NOWHERE, 2) == 0 ? lseek(fd, 0, SEEK_CUR) : 0);
+  /* A descriptor's link leads to its file, which has lost its name to another. */
+  sprintf(text, "/proc/self/fd/%d", other);
+  SHOW(write(other, "old", 3) + lseek(open(text, O_RDONLY), 0, SEEK_END));
+  SHOW(close(open(text, O_WRONLY | O_TRUNC)) + lseek(other, 0, SEEK_END) + lseek(fd, 0, SEEK_END));
+  pthread_t growers[3];
+  for (long i = 0; i < 3; i++) growers[i] = start(reserve, other * 100L + 3 - i);
+  for (long i = 0; i < 3; i++) finish(growers[i]);
+  SHOW(lseek(other, 0, SEEK_END));
   SHOW(rmdir("b"));
   SHOW(mkdir("b", 0700));
   SHOW(chdir("b"));
@@ -166,6 +183,10 @@ void folders(void) {
   SHOW(mkdirat(folder, "e", 0700) + close(openat(folder, "f", O_WRONLY | O_CREAT, 0600)));
   list("d");
   SHOW(rmdir("d"));
+  SHOW(rmdir("d/e/."));
+  SHOW(mkdir("gone", 0700));
+  const int gone = open("gone", O_RDONLY);
+  SHOW(rmdir("gone") + mkdir("gone", 0700) ? 0 : openat(gone, "f", O_WRONLY | O_CREAT, 0600));
   SHOW(unlinkat(folder, "e", 0));
   SHOW(chdir("d/e") + mode_of("../f"));
   puts(getcwd(text, sizeof text) + length);

@@ -35,6 +35,7 @@ void mappings(void) {
   SHOW(peek(private + 2 * PAGE));
   SHOW(madvise(private, 2 * PAGE, MADV_DONTNEED) + peek(private + PAGE));
   SHOW(madvise(shared, 2 * PAGE, MADV_DONTNEED) + peek(shared + PAGE));
+  SHOW(pwrite(fd, "e", 1, PAGE + 9) + ftruncate(fd, PAGE + 1) + peek(shared + PAGE + 9));
   SHOW(ftruncate(fd, PAGE) + peek(shared + PAGE));
   SHOW(peek(private + PAGE));
   SHOW(ftruncate(fd, 9 * PAGE) + peek(shared + PAGE));

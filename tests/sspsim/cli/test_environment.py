@@ -1,6 +1,7 @@
 """--env reaches the guest of every command, and what was not simulated is named once."""
 
 import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -49,6 +50,19 @@ def test_a_sweep_varies_it_and_never_takes_another_environments_result(build, tm
     experiment.write_text('env = ["SECTIONS=4"]')
     assert sections(experiment=experiment) == [4]
     assert sections(experiment=experiment, env={"SECTIONS": 5}) == [5]
+
+
+def test_a_sweep_runs_again_when_a_file_has_only_another_time(build, tmp_path):
+    guest = build(
+        "#include <ssp_isa.h>\n#include <sys/stat.h>\n"
+        "int main(int count, char** words) {\n  struct stat status;\n  stat(words[1], &status);\n"
+        "  for (long i = 0; i < status.st_mtime; i++) ATOMIC_STORE((long*)pm_root(8), i);\n}"
+    )
+    (file := tmp_path / "file").touch()
+    for time in (2, 3):
+        os.utime(file, (time, time))
+        (run,) = sspsim.sweep(guest, designs=["ssp"], arguments=[str(file)], cache=tmp_path)
+        assert run.stats["transactions"] == time
 
 
 def test_a_replay_keeps_it(build):

@@ -8,7 +8,9 @@
 namespace sspsim::engine {
 namespace {
 
-constexpr uint64_t kOverflowFlag = 0x800, kIdFlag = 0x200000, kAlwaysSet = 0x202;
+constexpr uint64_t kOverflowFlag = 0x800, kAlwaysSet = 0x202;
+// ID and AC, which programs flip to tell which processor they have.
+constexpr uint64_t kInertFlags = 0x240000;
 constexpr uint32_t kMxcsrBits = 0xffff;
 
 // fxsave's area. The host converts between that and fnsave's.
@@ -20,7 +22,7 @@ uint64_t CpuState::get(Register name) const {
   switch (name) {
     case Register::kRflags:
       return kAlwaysSet | (lowFlags & kArithmeticFlags) | (overflow != 0 ? kOverflowFlag : 0) |
-             (step < 0 ? kDirectionFlag : 0) | idFlag;
+             (step < 0 ? kDirectionFlag : 0) | inertFlags;
     case Register::kFsBase:
       return fsBase;
     case Register::kGsBase:
@@ -36,7 +38,7 @@ void CpuState::set(Register name, uint64_t value) {
       lowFlags = static_cast<uint8_t>(value);
       overflow = (value & kOverflowFlag) != 0 ? 1 : 0;
       step = (value & kDirectionFlag) != 0 ? -1 : 1;
-      idFlag = value & kIdFlag;
+      inertFlags = value & kInertFlags;
       break;
     case Register::kFsBase:
       fsBase = value;

@@ -31,7 +31,7 @@ struct CpuState {
   uint8_t overflow = 0, lowFlags = 0;  // As seto and lahf leave them in AX.
   uint32_t mxcsr = kInitialMxcsr;
   int64_t step = 1;  // Of string instructions: -1 if the direction flag is set.
-  uint64_t idFlag = 0, fsBase = 0, gsBase = 0;
+  uint64_t inertFlags = 0, fsBase = 0, gsBase = 0;
   std::array<Vector, kVectorRegisters> vectors{};
   X87 x87;
 };

@@ -14,7 +14,7 @@ const Parameter kShortcuts{"sim.shortcuts",
                            "no stat, only the host's time."};
 
 constexpr size_t kStackBytes = 2 * kMiB;
-constexpr uint64_t kTrapFlag = 0x100, kAlignmentFlag = 0x40000;
+constexpr uint64_t kTrapFlag = 0x100;
 
 }  // namespace
 
@@ -126,8 +126,8 @@ void NativeExecutor::popFlags(const Site& site, uint64_t address) {
   uint64_t flags = get(Register::kRflags);
   std::memcpy(&flags, data_.open(site, address), site.use.size);
   if (leaving_) return;
-  if ((flags & (kTrapFlag | kAlignmentFlag)) != 0) {
-    return client_.refuse({"popf", "the simulated processor neither steps nor checks alignment"});
+  if ((flags & kTrapFlag) != 0) {
+    return client_.refuse({"popf", "the simulated processor cannot single-step"});
   }
   set(Register::kRflags, flags);
 }

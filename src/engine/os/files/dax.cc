@@ -306,19 +306,16 @@ void Dax::setSize(Thread& thread, File& file, uint64_t size) {
   file.size = size;
 }
 
-void Dax::resize(Thread& thread, File& file, uint64_t size) {
+void Dax::resize(Thread& thread, File& file, uint64_t size, bool mayShrink) {
   const Change change(*this, thread);
+  if (size == file.size || (size < file.size && !mayShrink)) return;
   if (size > file.size) {
     allocate(thread, file, size);
     zero(thread, file, file.size, size);
   }
-  if (size != file.size) setSize(thread, file, size);
-}
-
-void Dax::reserve(Thread& thread, File& file, uint64_t end) {
-  if (end <= pagesOf(file) * kPageBytes || end > (pagesOf(file) + freePages()) * kPageBytes) return;
-  const Change change(*this, thread);
-  allocate(thread, file, end);
+  const bool shrinks = size < file.size;
+  setSize(thread, file, size);
+  if (shrinks && size % kPageBytes != 0) zero(thread, file, size, size);
 }
 
 uint64_t Dax::read(Thread& thread, File& file, uint64_t offset, uint64_t buffer, uint64_t size) {

@@ -51,15 +51,13 @@ class Dax {
   void remove(Thread& thread, const std::string& name);
   void rename(Thread& thread, const std::string& from, const std::string& to);
   // New bytes read as zero. A file that shrinks keeps its frames.
-  void resize(Thread& thread, File& file, uint64_t size);
+  void resize(Thread& thread, File& file, uint64_t size, bool mayShrink = true);
 
   uint64_t read(Thread& thread, File& file, uint64_t offset, uint64_t buffer, uint64_t size);
   // Without an offset, at the end. Returns where it has ended, once it is durable.
   uint64_t write(Thread& thread, File& file, std::optional<uint64_t> at, uint64_t buffer,
                  uint64_t size);
   void sync(Thread& thread, const File& file);
-  // Gives the file frames up to that offset, for a mapping that reaches past its end.
-  void reserve(Thread& thread, File& file, uint64_t end);
   // What lies past the file's frames is left to AddressSpace::showFile.
   void map(const File& file, uint64_t offset, uint64_t start, uint64_t bytes, unsigned protection);
   bool isMapped(const File& file, bool writably) const;

@@ -64,9 +64,10 @@ uint64_t DaxFile::writeAt(Thread& thread, Offset offset, uint64_t buffer, uint64
   return end;
 }
 
-void DaxFile::resize(Thread& thread, uint64_t size) {
-  environment_.guards.whileUnused(thread, file_->listedName(),
-                                  [&] { environment_.dax.resize(thread, *file_, size); });
+void DaxFile::changeSize(Thread& thread, uint64_t size, bool mayShrink) {
+  environment_.guards.whileUnused(thread, file_->listedName(), [&] {
+    environment_.dax.resize(thread, *file_, size, mayShrink);
+  });
   file_->times.modified = environment_.clocks.wallTime(thread);
 }
 

@@ -24,7 +24,13 @@ class DaxFile : public SeekableFile {
   static Dax::Handle behind(const OpenFile& file);
 
   FileStatus status() const override;
-  void resize(Thread& thread, uint64_t size) override;
+  void resize(Thread& thread, uint64_t size) override { changeSize(thread, size, true); }
+  void grow(Thread& thread, uint64_t size) override {
+    if (size > file_->size) changeSize(thread, size, false);
+  }
+  std::shared_ptr<OpenFile> reopen(int flags) override {
+    return std::make_shared<DaxFile>(flags, environment_, file_);
+  }
   void sync(Thread& thread) override { environment_.dax.sync(thread, *file_); }
   std::shared_ptr<MappedFile> mapped() override;
   void changeMode(Thread& thread, mode_t mode) override {
@@ -33,6 +39,7 @@ class DaxFile : public SeekableFile {
   void changeTimes(const FileTimes& times) override { file_->times = times; }
 
  private:
+  void changeSize(Thread& thread, uint64_t size, bool mayShrink);
   void readAt(Thread& thread, uint64_t offset, uint64_t buffer, uint64_t size) override {
     environment_.dax.read(thread, *file_, offset, buffer, size);
   }
@@ -44,18 +51,24 @@ class DaxFile : public SeekableFile {
 
 class DaxVolume : public Volume {
  public:
-  explicit DaxVolume(const DaxFile::Environment& environment) : environment_(environment) {}
+  DaxVolume(const DaxFile::Environment& environment, Remarks& remarks)
+      : environment_(environment), remarks_(remarks) {}
 
   std::shared_ptr<OpenFile> open(Thread& thread, const std::string& path, int flags,
                                  mode_t mode) override;
   void remove(Thread& thread, const std::string& path, bool folder) override;
   void rename(Thread& thread, const std::string& from, const std::string& to) override;
+  void makeFolder(Thread& /*thread*/, const std::string& path, mode_t /*mode*/) override {
+    remarks_.add("the folder " + path + " was refused: /pmem holds only files");
+    throw SyscallError{EPERM};
+  }
 
  private:
   // Empty for the folder itself.
   std::string nameOf(const std::string& path) const;
 
   const DaxFile::Environment environment_;
+  Remarks& remarks_;
 };
 
 }  // namespace sspsim::engine

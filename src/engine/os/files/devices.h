@@ -45,6 +45,9 @@ class Device : public OpenFile {
     return size;
   }
   uint64_t seek(int64_t /*offset*/, int /*whence*/) override { return 0; }
+  std::shared_ptr<OpenFile> reopen(int flags) override {
+    return std::make_shared<Device>(flags, kind_, random_);
+  }
 
  private:
   static constexpr uint64_t kChunkBytes = 1 << 16;

@@ -25,6 +25,12 @@ std::string normal(const std::string& path) {
   return plain;
 }
 
+// The name by which it is reached is not its own.
+bool endsInDots(const std::string& path) {
+  const fs::path name = fs::path(path.substr(0, path.find_last_not_of('/') + 1)).filename();
+  return name == "." || name == "..";
+}
+
 }  // namespace
 
 FileSystem::FileSystem(const FileTable& files, Volume& host, Volume& dax, Volume& kernel)
@@ -35,7 +41,9 @@ FileSystem::Place FileSystem::placeOf(int folder, const std::string& path) const
   std::string start = working_;
   if (path[0] != '/' && folder != AT_FDCWD) {
     const std::shared_ptr<OpenFile> file = files_.at(folder);
-    if (!S_ISDIR(file->status().mode)) throw SyscallError{ENOTDIR};
+    const FileStatus status = file->status();
+    if (!S_ISDIR(status.mode)) throw SyscallError{ENOTDIR};
+    if (status.links == 0) throw SyscallError{ENOENT};
     start = file->path();
   }
   return placeOfKept(fs::path(start) / path);
@@ -105,6 +113,7 @@ void FileSystem::remove(Thread& thread, int folder, const std::string& path, int
   if ((flags & ~AT_REMOVEDIR) != 0) throw SyscallError{EINVAL};
   const bool isFolder = S_ISDIR(find(thread, folder, path, AT_SYMLINK_NOFOLLOW)->status().mode);
   if (isFolder != (flags != 0)) throw SyscallError{isFolder ? EISDIR : ENOTDIR};
+  if (endsInDots(path)) throw SyscallError{EINVAL};
   const Place place = placeOf(folder, path);
   place.volume.remove(thread, place.path, flags != 0);
 }
@@ -114,6 +123,11 @@ void FileSystem::rename(Thread& thread, int fromFolder, const std::string& from,
   if ((flags & ~RENAME_NOREPLACE) != 0) throw SyscallError{EINVAL};
   const Place source = placeOf(fromFolder, from), target = placeOf(toFolder, to);
   if (&source.volume != &target.volume) throw SyscallError{EXDEV};
+  if (endsInDots(from) || endsInDots(to)) throw SyscallError{EBUSY};
+  if ((from.back() == '/' || to.back() == '/') &&
+      !S_ISDIR(find(thread, fromFolder, from, AT_SYMLINK_NOFOLLOW)->status().mode)) {
+    throw SyscallError{ENOTDIR};
+  }
   if (flags != 0 && exists(thread, toFolder, to)) throw SyscallError{EEXIST};
   const std::string before = normal(source.path), after = normal(target.path);
   source.volume.rename(thread, source.path, target.path);

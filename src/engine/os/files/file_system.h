@@ -29,7 +29,6 @@ class FileSystem {
   std::string workingFolder() const { return absolute(working_); }
   // Of an OpenFile's path.
   std::string absolute(const std::string& path) const;
-  mode_t creationMask() const { return mask_; }
   mode_t setCreationMask(mode_t mask) { return std::exchange(mask_, mask & ACCESSPERMS); }
 
  private:

@@ -31,7 +31,13 @@ uint64_t readHost(int host, Thread& thread, uint64_t buffer, uint64_t size,
     if (got < 0 && errno == EAGAIN && mayRetry(host, POLLIN)) continue;
     if (got < 0 && done == 0) throw SyscallError{errno};
     if (got <= 0) break;
-    thread.memory().copyOut(buffer + done, chunk.data(), got);
+    try {
+      thread.memory().copyOut(buffer + done, chunk.data(), got);
+    } catch (const SyscallError&) {
+      if (!offset) ::lseek(host, -got, SEEK_CUR);
+      if (done == 0) throw;
+      break;
+    }
     done += got;
     if (isatty(host) != 0) break;
   }
@@ -94,7 +100,7 @@ FileStatus HostFile::status() const {
           inode_->number,
           FileStatus::Device::kHost,
           inode_->times.value_or(folder ? FileTimes{} : FileTimes{host.st_mtim, host.st_mtim}),
-          folder ? 1 : host.st_nlink,
+          folder ? std::min<nlink_t>(host.st_nlink, 1) : host.st_nlink,
           host.st_rdev};
 }
 
@@ -133,6 +139,16 @@ uint64_t HostFile::bytesReady() {
 void HostFile::resize(Thread& thread, uint64_t size) {
   checked(::ftruncate(host_.get(), static_cast<off_t>(size)));
   noteChange(thread, size);
+}
+
+std::shared_ptr<OpenFile> HostFile::reopen(int flags) {
+  if (!S_ISREG(status().mode)) return nullptr;
+  if (((flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0) && !writable()) {
+    environment_.folders.requireChangeable(host_);
+  }
+  const int kept = flags & (O_ACCMODE | O_APPEND | O_PATH);
+  return std::make_shared<HostFile>(
+      flags, HostDescriptor(::open(host_.link().c_str(), kept | O_CLOEXEC)), environment_);
 }
 
 std::string HostFile::linkTarget() {

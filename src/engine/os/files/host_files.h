@@ -42,6 +42,7 @@ class HostFile : public OpenFile {
   uint64_t seek(int64_t offset, int whence) override;
   void resize(Thread& thread, uint64_t size) override;
   void sync(Thread& /*thread*/) override {}
+  std::shared_ptr<OpenFile> reopen(int flags) override;
   std::string linkTarget() override;
   std::shared_ptr<MappedFile> mapped() override;
   void changeMode(Thread& thread, mode_t mode) override;

@@ -127,13 +127,19 @@ std::vector<OpenFolder::Entry> KernelVolume::list(const std::string& folder, int
 std::shared_ptr<OpenFile> KernelVolume::follow(Thread& thread, const std::string& link,
                                                const Node& node, const std::string& rest, int flags,
                                                mode_t mode) {
-  if (node.target == nullptr || !node.target->path().empty()) {
+  const std::shared_ptr<OpenFile>& target = node.target;
+  if (target == nullptr || S_ISDIR(target->status().mode)) {
     const std::string path = (fs::path(link).parent_path() / node.text()).string() + rest;
     return services_.get<FileSystem>().open(thread, AT_FDCWD, path, flags, mode);
   }
-  if (!rest.empty() || (flags & O_DIRECTORY) != 0) throw SyscallError{ENOTDIR};
-  const std::shared_ptr<OpenFile> again = node.target->reopen(flags);
-  return again != nullptr ? again : node.target;
+  if (!rest.empty()) throw SyscallError{ENOTDIR};
+  const FileStatus status = target->status();
+  checkOpen(link, status, flags | (status.device == FileStatus::Device::kHost ? O_PATH : 0));
+  const std::shared_ptr<OpenFile> again = target->reopen(flags);
+  if (again == nullptr) return target;
+  again->path() = target->path();
+  if ((flags & O_TRUNC) != 0 && S_ISREG(status.mode)) again->resize(thread, 0);
+  return again;
 }
 
 std::shared_ptr<OpenFile> KernelVolume::open(Thread& thread, const std::string& path, int flags,

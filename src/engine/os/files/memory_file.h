@@ -53,7 +53,6 @@ class MemoryFile : public SeekableFile {
   }
   void changeTimes(const FileTimes& times) override { pages_->status.times = times; }
   std::shared_ptr<OpenFile> reopen(int flags) override {
-    if ((flags & O_TRUNC) != 0) pages_->resize(0);
     return std::make_shared<MemoryFile>(flags, pages_);
   }
 

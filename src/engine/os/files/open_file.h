@@ -30,6 +30,21 @@ struct FileStatus {
   dev_t special = 0;  // Which device it stands for.
 };
 
+// Runs a transfer in parts, which adds to its argument as it goes, and returns that. An error or a
+// signal fails it only if nothing has moved.
+template <typename Transfer>
+uint64_t transferInParts(Transfer transfer) {
+  uint64_t done = 0;
+  try {
+    transfer(done);
+  } catch (const SyscallError&) {
+    if (done == 0) throw;
+  } catch (const Interrupted&) {
+    if (done == 0) throw;
+  }
+  return done;
+}
+
 // What a descriptor leads to; its duplicates share it. A `buffer` is a guest's address. Calls throw
 // SyscallError.
 class OpenFile {
@@ -66,6 +81,10 @@ class OpenFile {
   }
   virtual uint64_t seek(int64_t /*offset*/, int /*whence*/) { throw SyscallError{ESPIPE}; }
   virtual void resize(Thread& /*thread*/, uint64_t /*size*/) { throw SyscallError{EINVAL}; }
+  // To at least that size, even if another thread resizes it meanwhile.
+  virtual void grow(Thread& thread, uint64_t size) {
+    if (size > status().size) resize(thread, size);
+  }
   virtual void sync(Thread& /*thread*/) { throw SyscallError{EINVAL}; }
   // getdents64.
   virtual uint64_t list(Thread& /*thread*/, uint64_t /*buffer*/, uint64_t /*size*/) {
@@ -76,7 +95,7 @@ class OpenFile {
   virtual std::shared_ptr<MappedFile> mapped() { throw SyscallError{ENODEV}; }
   virtual void changeMode(Thread& /*thread*/, mode_t /*mode*/) { throw SyscallError{EPERM}; }
   virtual void changeTimes(const FileTimes& /*times*/) { throw SyscallError{EPERM}; }
-  // For /proc/self/fd, if it has no path: a file with a position of its own, or null for this one.
+  // For /proc/self/fd: the same file with a position of its own, or null if it has none.
   virtual std::shared_ptr<OpenFile> reopen(int /*flags*/) { return nullptr; }
 
   // poll's bits.

@@ -15,6 +15,11 @@ class PersistentMalloc : private Pager {
   // The C library has set up its first thread. What it took until now holds that thread's own
   // variables, and stays in DRAM.
   void start(Thread& thread);
+  // What brk gives for that request. Until start it gives whole pages, so that the allocator does
+  // not go on in the rest of one of DRAM.
+  uint64_t breakFor(uint64_t wanted) const {
+    return enabled_ && !started_ ? roundUp(wanted, kPageBytes) : wanted;
+  }
   // For AddressSpace::mapAnonymous. Null while new memory is to be DRAM.
   Pager* supplier() { return started_ ? this : nullptr; }
 

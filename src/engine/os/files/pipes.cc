@@ -51,15 +51,9 @@ uint64_t PipeEnd::writeSome(Thread& thread, uint64_t buffer, uint64_t size, bool
 
 uint64_t PipeEnd::write(Thread& thread, uint64_t buffer, uint64_t size, Offset offset) {
   if (offset) throw SyscallError{ESPIPE};
-  uint64_t done = 0;
-  try {
+  return transferInParts([&](uint64_t& done) {
     while (done < size) done += writeSome(thread, buffer + done, size - done, size <= PIPE_BUF);
-  } catch (const SyscallError&) {
-    if (done == 0) throw;
-  } catch (const Interrupted&) {
-    if (done == 0) throw;
-  }
-  return done;
+  });
 }
 
 void CounterFile::setCount(uint64_t count, Cycle time) {

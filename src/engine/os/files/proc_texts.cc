@@ -60,7 +60,7 @@ std::string describeCores(Services& services, int /*thread*/) {
 
 std::string describeMemory(Services& services, int /*thread*/) {
   const uint64_t total = services.get<Settings>()[kDramSize];
-  const uint64_t free = total - std::min(total, residentBytes(services));
+  const uint64_t free = services.get<AddressSpace>().freeDramBytes();
   return kibibytes("MemTotal", total) + kibibytes("MemFree", free) +
          kibibytes("MemAvailable", free) + kibibytes("Buffers", 0) + kibibytes("Cached", 0) +
          kibibytes("SwapTotal", 0) + kibibytes("SwapFree", 0);

@@ -81,7 +81,20 @@ void AddressSpace::markStale(uint64_t start, uint64_t bytes) {
 void AddressSpace::mapAnonymous(uint64_t start, uint64_t bytes, unsigned protection,
                                 Pager* supplier) {
   unmap(start, bytes);
-  (areas_[start] = {start + bytes, protection}).supplier = supplier;
+  // It joins its like on either side, so that findGap has few areas to pass.
+  const auto joins = [&](const Area& area) {
+    return area.protection == protection && area.supplier == supplier && !area.target &&
+           area.pager == nullptr && area.view.file == nullptr;
+  };
+  uint64_t end = start + bytes;
+  if (const auto above = areas_.find(end); above != areas_.end() && joins(above->second)) {
+    end = above->second.end;
+    areas_.erase(above);
+  }
+  if (const auto* below = areaAt(start - 1); below != nullptr && joins(below->second)) {
+    start = below->first;
+  }
+  (areas_[start] = {end, protection}).supplier = supplier;
 }
 
 void AddressSpace::showFile(uint64_t start, uint64_t bytes, const FileView& view) {

@@ -120,6 +120,7 @@ class AddressSpace : public GuestMemory {
   std::vector<GuestAddr>& sparePersistentFrames() { return sparePersistent_; }
   // A zeroed DRAM frame, which is the caller's until it is recycled.
   GuestAddr takeFrame() { return GuestAddr{newFrame() * kPageBytes}; }
+  uint64_t freeDramBytes() const { return (framesEnd_ - nextFrame_ + spare_.size()) * kPageBytes; }
   // No frame is given out from this address on.
   void limitFrames(uint64_t end) { framesEnd_ = end / kPageBytes; }
 

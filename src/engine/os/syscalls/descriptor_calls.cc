@@ -55,8 +55,7 @@ uint64_t transferPieces(Direction direction, Thread& thread, OpenFile& file, uin
   std::vector<Piece> pieces(count);
   thread.memory().copyIn(pieces.data(), list, count * sizeof(Piece));
   for (const Piece& piece : pieces) nonNegative(static_cast<int64_t>(piece.size));
-  uint64_t total = 0;
-  try {
+  return transferInParts([&](uint64_t& total) {
     for (const Piece& piece : pieces) {
       if (total != 0 && direction == Direction::kRead && (file.readiness() & POLLIN) == 0) break;
       const uint64_t done = transfer(direction, thread, file, piece.buffer, piece.size,
@@ -64,12 +63,7 @@ uint64_t transferPieces(Direction direction, Thread& thread, OpenFile& file, uin
       total += done;
       if (done < piece.size) break;
     }
-  } catch (const SyscallError&) {
-    if (total == 0) throw;
-  } catch (const Interrupted&) {
-    if (total == 0) throw;
-  }
-  return total;
+  });
 }
 
 template <Direction kDirection, auto kTransfer>
@@ -91,7 +85,11 @@ void allocate(Thread& thread, FileTable& files, int fd, int mode, int64_t offset
   const FileStatus status = file->status();
   if (!S_ISREG(status.mode)) throw SyscallError{S_ISFIFO(status.mode) ? ESPIPE : ENODEV};
   if (offset > INT64_MAX - bytes) throw SyscallError{EFBIG};
-  if (static_cast<uint64_t>(offset + bytes) > status.size) file->resize(thread, offset + bytes);
+  file->grow(thread, offset + bytes);
+}
+
+void syncAll(Thread& thread, Dax& dax) {
+  for (const Dax::Handle& file : dax.list()) dax.sync(thread, *file);
 }
 
 int duplicateAs(Thread& thread, FileTable& files, int fd, int as, int flags) {
@@ -215,8 +213,9 @@ void addDescriptorCalls(SyscallTable& table) {
   table.add(SYS_fallocate, allocate);
   table.add({SYS_fsync, SYS_fdatasync},
             [](Thread& thread, FileTable& files, int fd) { opened(files, fd)->sync(thread); });
-  table.add({SYS_sync, SYS_syncfs}, [](Thread& thread, Dax& dax) {
-    for (const Dax::Handle& file : dax.list()) dax.sync(thread, *file);
+  table.add(SYS_sync, syncAll);
+  table.add(SYS_syncfs, [](Thread& thread, Dax& dax, FileTable& files, int fd) {
+    if (opened(files, fd)->status().device == FileStatus::Device::kDax) syncAll(thread, dax);
   });
   table.add(SYS_getdents64,
             [](Thread& thread, FileTable& files, int fd, uint64_t buffer, unsigned size) {

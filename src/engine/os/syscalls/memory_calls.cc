@@ -134,7 +134,6 @@ class Mapping {
   // The mapping reaches the file's own frames.
   uint64_t directly(Dax::File& file, const FileView& view, bool& readOnly) {
     auto& dax = services_.get<Dax>();
-    dax.reserve(thread_, file, view.offset + bytes_);
     if (!readOnly && services_.get<FileGuards>().isInUse(thread_, file.listedName())) {
       if (writes()) throw SyscallError{EBUSY};
       readOnly = true;
@@ -241,7 +240,7 @@ uint64_t moveBreak(Thread& thread, Program& program, Shootdowns& shootdowns,
                    PersistentMalloc& persistent, const Settings& settings, uint64_t wanted) {
   Pager* const supplier = persistent.supplier();
   const uint64_t most = supplier != nullptr ? program.space().heapBytes() : settings[kDramSize];
-  const uint64_t result = program.moveBreak(wanted, most, supplier);
+  const uint64_t result = program.moveBreak(persistent.breakFor(wanted), most, supplier);
   shootdowns.perform(thread);
   return result;
 }

@@ -21,6 +21,8 @@ using Path = const std::string&;
 using File = std::shared_ptr<OpenFile>;
 
 constexpr uint64_t kBlockBytes = 512;
+// The host's own figure would differ from run to run.
+constexpr uint64_t kOtherPages = 1024 * kGiB / kPageBytes;
 
 struct stat statOf(const FileStatus& status) {
   struct stat shown{};
@@ -68,8 +70,8 @@ void writeFileSystemStatus(Thread& thread, const Dax& dax, const File& file, uin
   struct statfs shown{};
   shown.f_type = EXT4_SUPER_MAGIC;
   shown.f_bsize = shown.f_frsize = kPageBytes;
-  shown.f_blocks = inDax ? dax.totalPages() : 0;
-  shown.f_bfree = shown.f_bavail = inDax ? dax.freePages() : 0;
+  shown.f_blocks = inDax ? dax.totalPages() : kOtherPages;
+  shown.f_bfree = shown.f_bavail = inDax ? dax.freePages() : kOtherPages;
   shown.f_namelen = inDax ? Dax::kNameBytes - 1 : NAME_MAX;
   thread.memory().write(buffer, shown);
 }
@@ -111,13 +113,6 @@ void addStatusCalls(SyscallTable& table) {
             [] { return -EOPNOTSUPP; });
 }
 
-// Every file is the one user's.
-void changeOwner(int user, int group) {
-  for (const int id : {user, group}) {
-    if (id != -1 && id != Process::kUser) throw SyscallError{EPERM};
-  }
-}
-
 void changeTimes(Thread& thread, FileSystem& system, Clocks& clocks, int folder, uint64_t path,
                  uint64_t given, int flags) {
   const File file = path == 0
@@ -147,17 +142,17 @@ void addAttributeCalls(SyscallTable& table) {
             });
   table.add(SYS_fchown, [](FileTable& files, int fd, int user, int group) {
     files.at(fd);
-    changeOwner(user, group);
+    requireOwnIds(user, group);
   });
   table.add({SYS_chown, SYS_lchown},
             [](Thread& thread, FileSystem& system, Path path, int user, int group) {
               system.find(thread, AT_FDCWD, path, AT_SYMLINK_NOFOLLOW);
-              changeOwner(user, group);
+              requireOwnIds(user, group);
             });
   table.add(SYS_fchownat, [](Thread& thread, FileSystem& system, int folder, Path path, int user,
                              int group, int flags) {
     system.find(thread, folder, path, flags);
-    changeOwner(user, group);
+    requireOwnIds(user, group);
   });
   table.add(SYS_utimensat, changeTimes);
   table.add(SYS_umask, &FileSystem::setCreationMask);
@@ -209,7 +204,10 @@ void addFolderCalls(SyscallTable& table) {
     system.rename(thread, AT_FDCWD, from, AT_FDCWD, to, 0);
   });
   table.add({SYS_link, SYS_linkat, SYS_symlink, SYS_symlinkat, SYS_mknod, SYS_mknodat},
-            [] { return -EPERM; });
+            [](Remarks& remarks) {
+              remarks.add("the guest was refused a link or a special file, as it can make none");
+              return -EPERM;
+            });
   table.add(SYS_chdir, [](Thread& thread, FileSystem& system, Path path) {
     system.changeFolder(*system.find(thread, AT_FDCWD, path));
   });

@@ -27,12 +27,6 @@ void changeLimit(Thread& thread, ResourceLimits& limits, int process, unsigned r
   thread.memory().writeUnlessNull(old, before);
 }
 
-// The one user cannot become another.
-template <typename... Ids>
-void setIds(Ids... ids) {
-  if (((ids != -1 && ids != Process::kUser) || ...)) throw SyscallError{EPERM};
-}
-
 void addIdentityCalls(SyscallTable& table) {
   table.add({SYS_getpid, SYS_getpgrp}, [] { return Process::kId; });
   table.add({SYS_getpgid, SYS_getsid}, [](int process) {
@@ -49,9 +43,9 @@ void addIdentityCalls(SyscallTable& table) {
               }
             });
   table.add(SYS_getgroups, [] { return 0; });
-  table.add({SYS_setuid, SYS_setgid}, setIds<int>);
-  table.add({SYS_setreuid, SYS_setregid}, setIds<int, int>);
-  table.add({SYS_setresuid, SYS_setresgid}, setIds<int, int, int>);
+  table.add({SYS_setuid, SYS_setgid}, requireOwnIds<int>);
+  table.add({SYS_setreuid, SYS_setregid}, requireOwnIds<int, int>);
+  table.add({SYS_setresuid, SYS_setresgid}, requireOwnIds<int, int, int>);
 }
 
 }  // namespace
@@ -75,7 +69,7 @@ void addSystemCalls(SyscallTable& table) {
     struct sysinfo info{};
     info.uptime = clocks.wallTime(thread).tv_sec;
     info.totalram = settings[kDramSize];
-    info.freeram = info.totalram - std::min(info.totalram, space.residentPages() * kPageBytes);
+    info.freeram = space.freeDramBytes();
     info.procs = 1;
     info.mem_unit = 1;
     thread.memory().write(buffer, info);
