@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "arch/x86/insts/static_inst.hh"
 #include "cpu/o3/dyn_inst.hh"
 #include "cpu/simple/base.hh"
 #include "gem5/failure.h"
@@ -12,6 +13,16 @@ namespace sspsim::gem5_host {
 namespace {
 
 bool startsWith(const std::string& text, const char* start) { return text.rfind(start, 0) == 0; }
+
+// gem5 would run a VEX encoding as the SSE instruction of the same opcode, and lzcnt as bsr.
+bool needsV3(const gem5::StaticInst& instruction) {
+  const auto* decoded = dynamic_cast<const gem5::X86ISA::X86StaticInst*>(&instruction);
+  if (decoded == nullptr) return false;
+  const gem5::X86ISA::ExtMachInst& bytes = decoded->machInst;
+  constexpr unsigned kBsr = 0xbd;
+  return bytes.vex.present != 0 || (bytes.opcode.type == gem5::X86ISA::TwoByteOpcode &&
+                                    bytes.opcode.op == kBsr && bytes.legacy.rep != 0);
+}
 
 }  // namespace
 
@@ -29,6 +40,11 @@ InstructionWatch::InstructionWatch(gem5::BaseCPU& cpu, Done fenced)
 
 void InstructionWatch::retired(const gem5::StaticInst& instruction) const {
   if (instruction.isWriteBarrier()) fenced_();
+  if ((!instruction.isMicroop() || instruction.isFirstMicroop()) && needsV3(instruction)) {
+    failRun(
+        "the guest needs x86-64-v3 (AVX2, FMA and BMI), which gem5 lacks; use the engine, or "
+        "build it with -march=x86-64");
+  }
   if (!instruction.isNonSpeculative() || instruction.isMicroop()) return;
   if (instruction.disassemble(0).find("(unimplemented)") == std::string::npos) return;
   // getName() is not const, and only a hint is safe to skip.

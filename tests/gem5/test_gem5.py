@@ -260,6 +260,9 @@ def test_one_call_adds_a_design_to_a_users_system(build, tmp_path, dramsim3, cas
         ("status", 1, "the guest exited with status 7"),
         ("x87", 1, "gem5 does not implement the instruction fcomip"),
         ("invalid", 1, "it does not implement an instruction of the guest"),
+        ("avx", 1, "needs x86-64-v3"),
+        ("lzcnt", 1, "needs x86-64-v3"),
+        ("dax", 1, "only the built-in engine has /pmem"),
         ("unmapped", 1, "unmapped address 0x2"),
         ("end", 1, "ATOMIC_END with no open section"),
         ("x87_in_setup", 1, "gem5 does not implement the instruction fcomip"),
@@ -280,6 +283,18 @@ def test_a_failure_is_loud_and_leaves_no_result(cli, build, tmp_path, case, core
     assert message in done.stderr
     assert not (tmp_path / "sspsim-out/result.json").exists()
     assert not (tmp_path / "heap.image").exists()
+
+
+def test_the_environment_and_blocks_work_and_pinning_is_named(cli, build):
+    guest = build(
+        "#define _GNU_SOURCE\n#include <sched.h>\n#include <ssp_isa.h>\n#include <stdio.h>\n"
+        "#include <stdlib.h>\nint main(void) {\n  long* root = pm_root(8);\n"
+        "  ATOMIC { *root = 1; break; }\n  cpu_set_t cores = {{1}};\n"
+        '  printf("%s %ld %d\\n", getenv("A"), *root, sched_setaffinity(0, sizeof cores, &cores));\n}'
+    )
+    done = cli("run", guest, "--host", "gem5", "--env", "A=x y", "--set", "nvram.size=512MiB")
+    assert (done.returncode, done.stdout) == (0, "x y 1 -1\n")
+    assert "gem5 cannot pin a thread" in done.stderr
 
 
 def test_an_image_that_cannot_be_used_is_bad_input(in_gem5, tmp_path):

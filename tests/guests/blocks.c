@@ -20,9 +20,8 @@ int main(void) {
   for (; rounds < 3; rounds++) {
     ATOMIC {
       ++*count;
-      break;
+      break; /* In C this leaves only the block. */
     }
-    break;
   }
   ATOMIC {
     ++*count;
@@ -33,10 +32,10 @@ left:
     *count = 1000;
     ATOMIC_ABORT();
   }
-  if (rounds != 0) ATOMIC {
+  if (rounds == 1) ATOMIC {
       *count = 2000;
     }
   else
     ATOMIC { ++*count; }
-  printf("%ld\n", *count);
+  printf("%ld %d\n", *count, rounds);
 }

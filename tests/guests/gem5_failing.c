@@ -24,6 +24,9 @@ int main(int argc, char** argv) {
   if (strcmp(name, "x87_in_setup") == 0) SETUP_BEGIN();
   if (strncmp(name, "x87", 3) == 0)
     __asm__ __volatile__("fld1; fld1; fcomip; fstp %%st(0)" : : : "cc");
+  if (strcmp(name, "avx") == 0) __asm__ __volatile__("vmovdqu (%%rsp), %%ymm0" : : : "xmm0");
+  if (strcmp(name, "lzcnt") == 0) __asm__ __volatile__("lzcnt %%rsp, %%rax" : : : "rax", "cc");
+  if (strcmp(name, "dax") == 0) return !fopen("/pmem/pool", "r");
   if (strcmp(name, "invalid") == 0) __builtin_trap();
   if (strcmp(name, "unmapped") == 0) *(volatile int*)(uintptr_t)argc = 1;
   if (strcmp(name, "end") == 0) ATOMIC_END();

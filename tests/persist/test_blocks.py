@@ -19,7 +19,10 @@ def test_each_way_out_ends_the_section(cli, simulate, tmp_path, c, cxx, suffix):
     built = cli("cc", source, "-o", "guest", *STRICT, env=os.environ | compilers)
     assert built.returncode == 0, built.stderr
     result = simulate(tmp_path / "guest")
-    assert (result.output, result.stats["transactions"]) == ("6\n", 5)
+    assert (result.output, result.stats["transactions"]) == {
+        ".c": ("8 3\n", 7),
+        ".cc": ("6 0\n", 5),
+    }[suffix]
 
 
 def test_containers_outlive_the_run_and_an_exception_commits(build, simulate, tmp_path):

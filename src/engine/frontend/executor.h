@@ -79,7 +79,7 @@ class Executor : public RegisterFile {
   // may still use them until flushStaleTranslations, or until it is redirected.
   virtual void markTranslationsStale() = 0;
   virtual bool translationsAreStale() const = 0;
-  // Only from enterBlock or syscall.
+  // Not from load or store.
   virtual void flushStaleTranslations() = 0;
 };
 

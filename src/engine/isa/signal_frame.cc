@@ -17,7 +17,7 @@ constexpr std::array<int, kGeneralRegisters> kSlots{
     REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
     REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
 // Bits of a page fault's error code.
-constexpr greg_t kByWrite = 2, kFromUserMode = 4, kByFetch = 16;
+constexpr greg_t kOfPresentPage = 1, kByWrite = 2, kFromUserMode = 4, kByFetch = 16;
 constexpr greg_t kPageFault = 14, kUserSegments = 0x2b000000000033;
 
 // Linux's _fpx_sw_bytes, in bytes that fxsave leaves to software.
@@ -73,9 +73,12 @@ SignalFrame::Cause SignalFrame::Cause::of(Trap trap, uint64_t pc) {
   return cause;
 }
 
-SignalFrame::Cause SignalFrame::Cause::of(Trap trap, const PageFault& fault) {
+SignalFrame::Cause SignalFrame::Cause::of(Trap trap, const PageFault& fault, bool present) {
+  constexpr uint64_t kHalf = uint64_t{1} << 47;
+  if (fault.address + kHalf >= 2 * kHalf) return of(Trap::kProtection, 0);  // It is not canonical.
   return {of(trap, fault.address).info, kPageFault,
-          kFromUserMode | (fault.needed == PROT_WRITE ? kByWrite : 0) |
+          kFromUserMode | (present ? kOfPresentPage : 0) |
+              (fault.needed == PROT_WRITE ? kByWrite : 0) |
               (fault.needed == PROT_EXEC ? kByFetch : 0)};
 }
 

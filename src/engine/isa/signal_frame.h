@@ -24,7 +24,7 @@ struct SavedFloats {
 struct SignalFrame {
   struct Cause {
     static Cause of(Trap trap, uint64_t pc);
-    static Cause of(Trap trap, const PageFault& fault);
+    static Cause of(Trap trap, const PageFault& fault, bool present);
     uint64_t address() const { return reinterpret_cast<uint64_t>(info.si_addr); }
 
     siginfo_t info;

@@ -43,6 +43,7 @@ void Doorbell::store(uint16_t uop, GuestAddr address, unsigned size, uint64_t va
   if (bell == SSP_BELL_BEGIN) {
     thread_.section().pc = executor_.pc();
     threads_.keepOneCoreOutsideSections(thread_);
+    executor_.flushStaleTranslations();  // It may have missed a shootdown meanwhile.
   }
   if (bell >= SSP_BELL_ROI_BEGIN && bell <= SSP_BELL_SETUP_END) {
     ringPhase(bell);
@@ -93,7 +94,7 @@ void Doorbell::ringPhase(ssp_doorbell bell) {
 
 void Doorbell::changePhase(ssp_doorbell bell) {
   if (bell <= SSP_BELL_ROI_END) window_.refuseMark();
-  if (window_.isFastForwarding() && !clock_.timed()) return;
+  if (window_.exists()) return;  // It decides what is timed.
   switch (bell) {
     case SSP_BELL_SETUP_BEGIN:
       return setup_.begin(thread_);

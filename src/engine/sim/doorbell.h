@@ -33,7 +33,7 @@ class Doorbell {
   const InstructionWindow& window_;
   UntimedSetup& setup_;
   Thread& thread_;
-  const Executor& executor_;
+  Executor& executor_;
   Rtm& rtm_;
   uint64_t status_ = SSP_STATUS_COMMITTED;  // Of its last END, on whichever core that was.
 };

@@ -72,6 +72,9 @@ class GuestThread final : public UserMode, public ExecutorClient {
   void flush(uint16_t uop, uint64_t address) override;
   void executeRtm(const Block& block) override {
     parking_.noteSideEffect();
+    if (block.rtm == RtmOp::kEnd && !rtm_.open() && handlers_.handles(thread_, SIGSEGV)) {
+      return raise(Trap::kProtection);
+    }
     rtm_.execute(block);
   }
   void syscall() override;
@@ -171,16 +174,18 @@ bool GuestThread::periodicChecks(uint64_t pc) {
   return !takeSignals(pc);
 }
 
-// Returns whether any was due.
+// Returns whether the thread must go elsewhere.
 bool GuestThread::takeSignals(uint64_t pc) {
   if (!thread_.signals().due) return false;
-  if (rtm_.open()) {
+  // It waits for the end of a section, of which the handler's stores would become a part.
+  if (rtm_.open() || thread_.inSection()) {
     rtm_.doom(Rtm::Abort::kInterrupt);
     blocksToChecks_ = 1;
-    return true;
+    return rtm_.open();
   }
   parking_.noteSideEffect();
   const Thread::InKernel inKernel(thread_);
+  thread_.fence();
   executor_->continueAt(pc);
   handlers_.deliver(thread_);
   return true;

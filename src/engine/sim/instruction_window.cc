@@ -72,8 +72,6 @@ void InstructionWindow::check(Thread& thread) {
   thread.fence();
   if (state_ != reached) return;  // Another thread has come to the edge meanwhile.
   if (state_ == State::kSkipping) {
-    if (thread.section().untimed) return;
-    setup_.end(thread);
     state_ = State::kMeasuring;
     edge_ = measure_ != 0 ? instructions() + measure_ : ~uint64_t{0};
     return region_.open(thread.now());

@@ -25,8 +25,7 @@ class InstructionWindow {
   unsigned blocksToEdge(unsigned most) const;
   // The program has a ROI_BEGIN or a ROI_END. Throws BadInput if there is a window too.
   void refuseMark() const;
-  // Then the program's own SETUP_END is ignored.
-  bool isFastForwarding() const { return state_ == State::kFastForwarding; }
+  bool exists() const { return state_ != State::kNone; }
   // Throws RunFailed if that is before the window.
   void programEnds() const;
   bool hasStoppedTheRun() const { return state_ == State::kOver; }

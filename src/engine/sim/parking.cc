@@ -24,12 +24,18 @@ Parking::Parking(Services& services, Thread& thread, Executor& executor)
     : policy_(services.get<ParkingPolicy>()),
       clock_(services.get<GuestClock>()),
       threads_(services.get<ThreadScheduler>()),
+      timers_(services.get<Timers>()),
       machine_(services.get<Machine>()),
       thread_(thread),
       executor_(executor) {}
 
 bool Parking::onPause(uint64_t pc) {
   if (!clock_.timed() || !policy_.allowsParking()) return false;
+  // Nothing would wake it for these.
+  if (thread_.signals().due || !thread_.mayUse(thread_.core().id()) || timers_.anyCountsCpuTime()) {
+    noteSideEffect();
+    return false;
+  }
   if (!watching_) {
     if (++pauses_ < kPausesPerWatch) return false;
     pauses_ = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/base/services.h"
-#include "engine/os/threads/thread_scheduler.h"
+#include "engine/os/threads/timers.h"
 
 namespace sspsim::engine {
 
@@ -49,6 +49,7 @@ class Parking : private LineMarks::Holder {
   const ParkingPolicy& policy_;
   const GuestClock& clock_;
   const ThreadScheduler& threads_;
+  const Timers& timers_;
   Machine& machine_;
   Thread& thread_;
   Executor& executor_;

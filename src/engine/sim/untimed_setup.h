@@ -31,7 +31,10 @@ class UntimedSetup {
   // No design has touched the heap yet, so each page is still in the frame of its own number.
   void end(Thread& thread) {
     if (clock_.timed() || neverTimed_) return;
-    if (thread.inSection()) throw GuestError("untimed set-up ends inside a section");
+    if (thread.inSection()) {
+      throw GuestError(
+          "untimed set-up ends inside a section (under --skip, raise sim.skip_warmup)");
+    }
     for (const Page page : space_.touchedHeapPages()) {
       std::copy_n(&heap_.line(lineOf(page, 0)), kPageLines, nvram_.array().page(raw(page)).begin());
     }

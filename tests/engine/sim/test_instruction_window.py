@@ -34,6 +34,11 @@ def test_only_the_window_is_measured(build, simulate, others, warm_up):
     assert 100 < late["transactions"] < 400
 
 
+def test_the_programs_own_set_up_does_not_empty_the_window(build, simulate):
+    guest = build(PHASES.replace("long* heap = pm_root", "SETUP_BEGIN();\n  long* heap = pm_root"))
+    assert simulate(guest, measure=300_000).stats["instructions"] > 290_000
+
+
 def test_a_window_that_does_not_fit_the_program_is_named(build, cli, tmp_path):
     guest = build("int main(void) { for (volatile int i = 0; i < 50000; i++) continue; }")
     whole = sspsim.run(guest, capture=True).stats["instructions"]

@@ -100,6 +100,13 @@ static void tick_in(int which, long microseconds) {
   setitimer(which, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
 }
 
+/* Returns whether it took the signal itself. */
+static void* spin_until_profiled(void* unused) {
+  (void)unused;
+  for (const long before = taken; taken == before || order % 100 != SIGPROF;) continue;
+  return (void*)(long)(by == gettid());
+}
+
 void timers(void) {
   struct timespec left = {0};
   struct itimerval interval;
@@ -124,7 +131,7 @@ void timers(void) {
   tick_in(ITIMER_REAL, 0);
   SHOW(sum * 2 == (double)rounds);
   tick_in(ITIMER_PROF, 300);
-  while (order % 100 != SIGPROF) continue;
+  SHOW(finish(start(spin_until_profiled, 0)));
   tick_in(ITIMER_PROF, 0);
 
   timer_t timer;

@@ -67,9 +67,7 @@ def test_a_sweep_runs_again_when_a_file_has_only_another_time(build, tmp_path):
 
 def test_a_replay_keeps_it(build):
     options = {"env": {"SECTIONS": 9, "B": "x y"}, "persistent_malloc": True}
-    report = sspsim.crash(
-        build(GUEST), "undo", fault="undo_retire_before_data", chains=0, **options
-    )
+    report = sspsim.crash(build(GUEST), "undo", fault="undo_store_before_log", chains=0, **options)
     words = shlex.split(report.examples[0].replay)
     assert {"--env=SECTIONS=9", "--env=B=x y", "--persistent-malloc"} <= set(words)
 

@@ -114,6 +114,9 @@ def test_gem5s_own_dram_gets_no_more_banks_a_rank_than_it_serves():
         ({"nvram_write_latency": "10ns"}, "nvram.write_latency must be at least 32.5ns"),
         ({"cpu_issue_width": 13}, "cpu.issue_width can be at most 12"),
         ({"l2_size": f"{1001 * 512}B"}, "power of two of sets"),
+        ({"os_persistent_malloc": True}, "--persistent-malloc"),
+        ({"sim_skip": 10}, "--skip"),
+        ({"sim_measure": 10}, "--measure"),
     ],
 )
 def test_a_machine_that_gem5_cannot_build(settings, message):

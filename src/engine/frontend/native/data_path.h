@@ -25,8 +25,6 @@ class DataPath {
   };
   struct Ranges {
     void add(Range range) { all.at(count++) = range; }
-    const Range* begin() const { return all.data(); }
-    const Range* end() const { return all.data() + count; }
 
     std::array<Range, 16> all;
     unsigned count = 0;

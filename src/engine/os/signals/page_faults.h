@@ -18,14 +18,16 @@ class PageFaults {
       if (!refusal) return thread.executor().continueAt(thread.executor().pc());
       what += ": " + *refusal;
     }
-    Trap trap{SIGSEGV, space_.areaAt(fault.address) != nullptr ? SEGV_ACCERR : SEGV_MAPERR};
+    const auto* area = space_.areaAt(fault.address);
+    Trap trap{SIGSEGV, area != nullptr ? SEGV_ACCERR : SEGV_MAPERR};
     if (space_.isPastEnd(fault.address, fault.needed)) {
       trap = {SIGBUS, BUS_ADRERR};
       what = "bus error: " + fault.access() + ", which lies past the end of " +
-             space_.areaAt(fault.address)->second.view.file->name();
+             area->second.view.file->name();
     }
     if (!handlers_.handles(thread, trap.signal)) throw GuestError(what);
-    handlers_.deliverException(thread, SignalFrame::Cause::of(trap, fault), what);
+    const bool present = area != nullptr && area->second.protection != 0 && trap.signal == SIGSEGV;
+    handlers_.deliverException(thread, SignalFrame::Cause::of(trap, fault, present), what);
   }
 
  private:

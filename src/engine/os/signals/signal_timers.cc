@@ -11,14 +11,22 @@ constexpr size_t kMostTimers = 1024;
 
 }  // namespace
 
+// As on Linux, a timer of CPU time interrupts the thread that is using that up, if it can.
+Thread* SignalTimers::targetFor(Clocks::Id clock, int signal) const {
+  Thread* const running = clock.kind != Clocks::Id::Kind::kWall ? threads_.current() : nullptr;
+  return running != nullptr && (running->signals().blocked & Signals::setOf(signal)) == 0 ? running
+                                                                                          : nullptr;
+}
+
 Timers::Timer& SignalTimers::intervalTimer(unsigned which) {
   if (which >= intervalTimers_.size()) throw SyscallError{EINVAL};
   if (intervalTimers_[which] == nullptr) {
     const int signal = std::array{SIGALRM, SIGVTALRM, SIGPROF}[which];
     const auto kind = which == ITIMER_REAL ? Clocks::Id::Kind::kWall : Clocks::Id::Kind::kProcess;
-    intervalTimers_[which] = timers_.make({kind}, [this, signal](uint64_t /*count*/, Cycle time) {
-      signals_.send(nullptr, Signals::describe(signal, SI_KERNEL), time);
-    });
+    intervalTimers_[which] =
+        timers_.make({kind}, [this, kind, signal](uint64_t /*count*/, Cycle time) {
+          signals_.send(targetFor({kind}, signal), Signals::describe(signal, SI_KERNEL), time);
+        });
   }
   return *intervalTimers_[which];
 }
@@ -37,9 +45,10 @@ int SignalTimers::create(Clocks::Id clock, const std::optional<sigevent>& event)
                              : how < SIGEV_SIGNAL || how > SIGEV_THREAD) {
     throw SyscallError{EINVAL};
   }
-  const auto ring = [this, info, how, thread](uint64_t expiries, Cycle time) mutable {
-    Thread* const target = threads_.find(thread);
-    if (how == SIGEV_NONE || (thread != 0 && target == nullptr)) return;
+  const auto ring = [this, clock, info, how, thread](uint64_t expiries, Cycle time) mutable {
+    if (how == SIGEV_NONE) return;
+    Thread* const target = thread != 0 ? threads_.find(thread) : targetFor(clock, info.si_signo);
+    if (thread != 0 && target == nullptr) return;
     info.si_overrun = static_cast<int>(std::min<uint64_t>(expiries - 1, INT32_MAX));
     at(info.si_timerid).overruns = signals_.send(target, info, time);
   };

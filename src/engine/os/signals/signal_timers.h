@@ -27,6 +27,8 @@ class SignalTimers {
   void remove(int id);
 
  private:
+  Thread* targetFor(Clocks::Id clock, int signal) const;
+
   Timers& timers_;
   Signals& signals_;
   const ThreadScheduler& threads_;

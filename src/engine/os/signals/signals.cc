@@ -75,8 +75,12 @@ bool Signals::hasRoom(Thread* target) { return queueOf(target).size() < kMostQue
 
 int Signals::send(Thread* target, const siginfo_t& info, Cycle time) {
   const int signal = info.si_signo;
-  Thread* const judge = target != nullptr ? target : threads_.find(Process::kId);
-  const bool blocked = judge != nullptr && (judge->signals().blocked & setOf(signal)) != 0;
+  const auto blocks = [&](const auto& thread) {
+    return (target == nullptr || thread.get() == target) &&
+           thread->state() != Thread::State::kExited &&
+           (thread->signals().blocked & setOf(signal)) != 0;
+  };
+  const bool blocked = std::any_of(threads_.threads().begin(), threads_.threads().end(), blocks);
   if (ignores(signal) && !blocked) return 0;
   const bool ofTimer = info.si_code == SI_TIMER;
   for (siginfo_t& queued : queueOf(target)) {
@@ -114,7 +118,7 @@ std::optional<siginfo_t> Signals::await(Thread& thread, uint64_t set, Cycle unti
   while (true) {
     if (auto info = take(thread, set)) return info;
     if (thread.now() >= until) return std::nullopt;
-    if (thread.signals().due) throw Interrupted{false};
+    if (thread.signals().due) throw Interrupted{false};  // Before `awaited` needs undoing.
     thread.signals().awaited = set;
     threads_.sleepInterruptibly(thread, until, "waiting for a signal", false);
     thread.signals().awaited = 0;

@@ -55,7 +55,12 @@ void controlSegments(Thread& thread, PersistentMalloc& persistent, int command, 
 
 void controlProcess(Thread& thread, int command, uint64_t address) {
   std::array<char, Process::kLongestName + 1> name{};
-  requireValid(command == PR_SET_NAME || command == PR_GET_NAME);
+  // What lies beyond are the extensions that programs probe for, such as PR_SET_VMA.
+  constexpr int kLastCommand = 100;
+  requireValid(command > 0 && command <= kLastCommand);
+  if (command != PR_SET_NAME && command != PR_GET_NAME) {
+    throw UnknownCall{"prctl's option " + std::to_string(command)};
+  }
   if (command == PR_SET_NAME) {
     thread.name() = thread.memory().readString(address, Process::kLongestName);
   } else {
@@ -163,7 +168,7 @@ void addSchedulingCalls(SyscallTable& table) {
               Thread& thread = threadOf(caller, threads, id);
               requireValid((cores & allCores(threads)) != 0);
               threads.setAffinity(thread, cores, caller.now());
-              if ((caller.affinity() >> caller.core().id() & 1) == 0) threads.yield(caller);
+              if (!caller.mayUse(caller.core().id())) threads.yield(caller);
             });
   table.add(SYS_sched_getaffinity,
             [](Thread& caller, ThreadScheduler& threads, int id, unsigned size, uint64_t buffer) {

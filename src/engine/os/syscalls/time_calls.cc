@@ -72,7 +72,6 @@ void sleepOn(Thread& thread, ThreadScheduler& threads, Clocks& clocks, int clock
 
 // A time that is not zero never reads as zero.
 itimerval itimervalOf(Setting setting) {
-  constexpr Nanoseconds kMicrosecond = 1000;
   return {timevalOf(setting.interval),
           timevalOf(setting.value != 0 ? std::max(setting.value, kMicrosecond) : 0)};
 }

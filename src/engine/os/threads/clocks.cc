@@ -7,8 +7,6 @@
 namespace sspsim::engine {
 namespace {
 
-constexpr int64_t kMicrosecond = 1000;
-
 uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator) {
   return static_cast<uint64_t>(static_cast<__uint128_t>(value) * numerator / denominator);
 }
@@ -24,7 +22,7 @@ Nanoseconds nanosecondsOf(timespec time) {
 
 Nanoseconds nanosecondsOf(timeval time) {
   if (static_cast<uint64_t>(time.tv_usec) >= kSecond / kMicrosecond) throw SyscallError{EINVAL};
-  return nanosecondsOf(timespec{time.tv_sec, time.tv_usec * kMicrosecond});
+  return nanosecondsOf(timespec{time.tv_sec, time.tv_usec * int64_t{kMicrosecond}});
 }
 
 timespec timespecOf(Nanoseconds time) {
@@ -33,7 +31,7 @@ timespec timespecOf(Nanoseconds time) {
 
 timeval timevalOf(Nanoseconds time) {
   const timespec exact = timespecOf(time);
-  return {exact.tv_sec, exact.tv_nsec / kMicrosecond};
+  return {exact.tv_sec, exact.tv_nsec / int64_t{kMicrosecond}};
 }
 
 Clocks::Id Clocks::identify(const Thread& caller, int id) const {

@@ -9,7 +9,7 @@
 namespace sspsim::engine {
 
 using Nanoseconds = uint64_t;
-constexpr Nanoseconds kSecond = 1000000000;
+constexpr Nanoseconds kMicrosecond = 1000, kSecond = 1000000000;
 
 // These two throw SyscallError. A time too long to be counted in cycles is cut to Clocks::kLongest.
 Nanoseconds nanosecondsOf(timespec time);

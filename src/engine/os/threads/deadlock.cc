@@ -49,7 +49,9 @@ RunFailed describeDeadlock(const ThreadScheduler& threads, Machine& machine) {
     report +=
         std::exchange(separator, "; ") + describeWait(*thread, machine) + ", at " + thread->where();
   }
-  if (threads.coreIsWanted()) {
+  if (threads.coreIsWanted() && threads.hasFreeCore()) {
+    report += "; a section keeps its core, so do not pin other threads to that core";
+  } else if (threads.coreIsWanted()) {
     report += "; a section keeps its core, so try cpu.cores=" +
               std::to_string(std::min<size_t>(threads.threads().size(), kMaxCores));
   }

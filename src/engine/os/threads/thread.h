@@ -86,6 +86,7 @@ class Thread {
   std::string& name() { return name_; }
   // A mask of the cores that it may have.
   uint64_t affinity() const { return affinity_; }
+  bool mayUse(size_t core) const { return (affinity_ >> core & 1) != 0; }
 
   // Where the scheduler has the thread. Its core's pipeline may be further on.
   Cycle now() const { return task_.time; }

@@ -24,8 +24,6 @@ using State = Thread::State;
 constexpr Cycle kPollCycles = 500;
 constexpr unsigned kMostPolls = 100000;
 
-bool mayHave(const Thread& thread, size_t core) { return (thread.affinity() >> core & 1) != 0; }
-
 }  // namespace
 
 ThreadScheduler::ThreadScheduler(const Settings& settings, Scheduler& scheduler, const Cores& cores,
@@ -50,6 +48,13 @@ Thread* ThreadScheduler::find(int id) const {
     if (thread->isGuests() && thread->id() == id && thread->state_ != State::kExited) {
       return thread.get();
     }
+  }
+  return nullptr;
+}
+
+Thread* ThreadScheduler::current() const {
+  for (const auto& thread : threads_) {
+    if (thread->isGuests() && &thread->task_ == &scheduler_.current()) return thread.get();
   }
   return nullptr;
 }
@@ -90,7 +95,7 @@ void ThreadScheduler::assignCores(Cycle time) {
   for (auto next = wantCore_.begin(); next != wantCore_.end() && hasFreeCore();) {
     Thread& thread = **next;
     const auto suits = [&](size_t core) {
-      return occupants_[core] == nullptr && mayHave(thread, core);
+      return occupants_[core] == nullptr && thread.mayUse(core);
     };
     // Its last core still has its lines and translations.
     size_t core = thread.core_ != nullptr ? thread.core_->id() : 0;
@@ -154,7 +159,7 @@ void ThreadScheduler::interrupt(Thread& thread, Cycle time) {
 void ThreadScheduler::setAffinity(Thread& thread, uint64_t cores, Cycle time) {
   thread.affinity_ = cores;
   assignCores(time);
-  if (!thread.holdsCore_ || mayHave(thread, thread.core_->id())) return;
+  if (!thread.holdsCore_ || thread.mayUse(thread.core_->id())) return;
   thread.sliceEnd_ = 0;
   thread.user().interrupt(time);
 }
@@ -162,8 +167,8 @@ void ThreadScheduler::setAffinity(Thread& thread, uint64_t cores, Cycle time) {
 void ThreadScheduler::yield(Thread& thread) {
   const CoreId core = thread.core_->id();
   const bool wanted = std::any_of(wantCore_.begin(), wantCore_.end(),
-                                  [&](const Thread* other) { return mayHave(*other, core); });
-  if ((!wanted && mayHave(thread, core)) || thread.inSection()) return;
+                                  [&](const Thread* other) { return other->mayUse(core); });
+  if ((!wanted && thread.mayUse(core)) || thread.inSection()) return;
   if (thread.isGuests() && !thread.user().prepareToYield()) return;
   const Cycle time = thread.core_->drain();
   releaseCore(thread, time);
@@ -174,15 +179,22 @@ void ThreadScheduler::yield(Thread& thread) {
 
 // The wait is bounded, so that it cannot hide a real deadlock in the guest.
 void ThreadScheduler::keepOneCoreOutsideSections(Thread& thread) {
+  const auto isLastFor = [&](const Thread* waiter) {
+    unsigned inSections = 0;
+    for (size_t core = 0; core < occupants_.size(); ++core) {
+      const Thread* other = occupants_[core];
+      if (!waiter->mayUse(core) || other == &thread) continue;
+      if (other == nullptr || !(other->section_.beginning || other->inSection())) return false;
+      ++inSections;
+    }
+    return inSections != 0 && waiter->mayUse(thread.core_->id());
+  };
   const auto isLastOutside = [&] {
-    return std::all_of(occupants_.begin(), occupants_.end(), [&](const Thread* other) {
-      return other == &thread ||
-             (other != nullptr && (other->section_.beginning || other->inSection()));
-    });
+    return std::any_of(wantCore_.begin(), wantCore_.end(), isLastFor);
   };
   if (wantCore_.empty() || cores_.size() == 1 || thread.inSection()) return;
   thread.drainToCurrentInstruction();
-  for (unsigned poll = 0; poll < kMostPolls && !wantCore_.empty() && isLastOutside(); ++poll) {
+  for (unsigned poll = 0; poll < kMostPolls && isLastOutside(); ++poll) {
     thread.resumeAt(thread.now() + kPollCycles);
     if (isLastOutside()) yield(thread);
   }

@@ -6,7 +6,7 @@ namespace sspsim::engine {
 namespace {
 
 // A shorter period still counts each expiry, but rings for several at once.
-constexpr Nanoseconds kShortestPeriod = 1000;
+constexpr Nanoseconds kShortestPeriod = kMicrosecond;
 constexpr unsigned kRingsPerPause = 1024;
 
 }  // namespace
@@ -34,7 +34,7 @@ Timers::Setting Timers::set(Timer& timer, Setting setting, bool absolute, Cycle 
 }
 
 void Timers::ringThoseDue(Cycle time) {
-  anyRunning_ = false;
+  anyRunning_ = anyCountsCpuTime_ = false;
   next_ = kNever;
   for (const std::weak_ptr<Timer>& each : timers_) {
     const std::shared_ptr<Timer> timer = each.lock();
@@ -48,7 +48,10 @@ void Timers::ringThoseDue(Cycle time) {
       if (due == 0) continue;
     }
     anyRunning_ = true;
-    if (timer->clock.kind != Clocks::Id::Kind::kWall) continue;
+    if (timer->clock.kind != Clocks::Id::Kind::kWall) {
+      anyCountsCpuTime_ = true;
+      continue;
+    }
     const Nanoseconds least = interval != 0 && interval < kShortestPeriod ? kShortestPeriod : 0;
     next_ = std::min(next_, clocks_.after(time, std::max(due - now, least)));
   }

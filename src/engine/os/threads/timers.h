@@ -40,6 +40,7 @@ class Timers {
   Setting set(Timer& timer, Setting setting, bool absolute, Cycle time);
 
   bool anyRunning() const { return anyRunning_; }
+  bool anyCountsCpuTime() const { return anyCountsCpuTime_; }
   void poll(Cycle time) {
     if (anyRunning_) ringThoseDue(time);
   }
@@ -52,7 +53,7 @@ class Timers {
   Scheduler& scheduler_;
   RunLoop& runLoop_;
   std::vector<std::weak_ptr<Timer>> timers_;
-  bool anyRunning_ = false;
+  bool anyRunning_ = false, anyCountsCpuTime_ = false;
   Cycle next_ = kNever;
   // It needs no core. Nor is it an event of the hardware's, which the edge of a region waits for.
   std::optional<Task> alarm_;

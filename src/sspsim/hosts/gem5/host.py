@@ -67,6 +67,7 @@ class Gem5Host:
             warn(note)
             end["gem5"]["notes"].append(note)
         outcome["read"] = end["read"]
+        outcome["remarks"] = end["remarks"]
         outcome["power_cut"] = end["power_cut"]
         end["gem5"]["notes"] += _version_warnings(self._binary)
         outcome["provenance"] = {"gem5": end["gem5"]}
@@ -128,7 +129,7 @@ class Gem5Host:
                     (folder / "gem5.log").write_text("\n".join([*log_lines, ""]), encoding="utf-8")
         if "exit_status" not in events or gem5.returncode != events["exit_status"]:
             raise log.failure("\n".join(log_lines), gem5.returncode)
-        return events
+        return events | {"remarks": log.remarks("\n".join(log_lines))}
 
 
 def _start(binary: Path, folder: Path) -> list[str]:
