@@ -9,12 +9,13 @@
 
 #define PAGE 4096
 
+/* imul may leave some flags as they were, so those are set first. */
 // clang-format off
 #define SETTERS(X, ...) \
   X(0, "cmp %%rdx, %%rax", __VA_ARGS__) X(1, "cmp %%dl, %%al", __VA_ARGS__) \
   X(2, "test %%edx, %%eax", __VA_ARGS__) X(3, "add %%rdx, %%rax", __VA_ARGS__) \
   X(4, "stc; sbb %%rdx, %%rax", __VA_ARGS__) X(5, "stc; dec %%rax", __VA_ARGS__) \
-  X(6, "shr %%rax", __VA_ARGS__) X(7, "imul %%rdx, %%rax", __VA_ARGS__) \
+  X(6, "shr %%rax", __VA_ARGS__) X(7, "or $0, %%dl; imul %%rdx, %%rax", __VA_ARGS__) \
   X(8, "xor %%eax, %%eax", __VA_ARGS__) X(9, "popcnt %%rdx, %%rax", __VA_ARGS__) \
   X(10, "cmp %%rdx, %%rax; cmc", __VA_ARGS__) X(11, "cmp %%rdx, %%rax; jmp 1f; 1:", __VA_ARGS__) \
   X(12, "clwb (%%rsp); cmp $1, %%dl; clwb (%%rsp); pushf; popf; cmp %%dl, %%al", __VA_ARGS__)

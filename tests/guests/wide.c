@@ -7,12 +7,12 @@
 
 #define LINES 100L
 
-static void spoil(int signal) {
+__attribute__((target("avx2"))) static void spoil(int signal) {
   (void)signal;
   __asm__ __volatile__("vpcmpeqd %%ymm3, %%ymm3, %%ymm3" ::: "xmm3");
 }
 
-int main(int argc, char** argv) {
+__attribute__((target("avx2,fma,bmi,bmi2"))) int main(int argc, char** argv) {
   const char* const name = argv[argc - 1];
   char* const heap = pm_root(64 * LINES + 64);
   const __m256i ones = _mm256_set1_epi8(1);

@@ -10,7 +10,7 @@ import select
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -102,10 +102,10 @@ class Inputs:
             read.update(dict.fromkeys(list(self.differing(read)), _CHANGED))
 
 
-def attributes(read: Read) -> dict[str, list[int]]:
+def attributes(names: Iterable[str]) -> dict[str, list[int]]:
     """What a guest can see of these files here, beyond their contents: the mode and the time."""
     found = {}
-    for name in read:
+    for name in names:
         with suppress(OSError):
             state = Path(name).stat()
             if name != STDIN and stat.S_ISREG(state.st_mode):

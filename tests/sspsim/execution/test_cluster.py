@@ -102,6 +102,19 @@ def test_a_guest_reads_the_clients_files_and_stdin(dask, build, cli, tmp_path):
     assert cli(*sweep, "--", "ops.txt").returncode == 1
 
 
+def test_a_file_that_is_sent_keeps_its_time(dask, build, cli, tmp_path):
+    dask.add_worker("worker")
+    guest = build(
+        "#include <ssp_isa.h>\n#include <sys/stat.h>\n"
+        'int main(void) {\n  struct stat status;\n  if (stat("file", &status)) return 1;\n'
+        "  for (long i = 0; i < status.st_mtime % 1000; i++) ATOMIC_STORE((long*)pm_root(8), i);\n}"
+    )
+    (tmp_path / "file").touch()
+    os.utime(tmp_path / "file", (7, 7))
+    done = cli("sweep", guest, "--designs=ssp", "--no-report", "--scheduler", dask.address)
+    assert rows(tmp_path / "sspsim-out")[0]["transactions"] == "7", done
+
+
 def test_workers_stop_a_point_at_its_timeout_or_when_its_sweep_ends(dask, build, cli, tmp_path):
     worker = dask.add_worker("worker")
     sweep = ["sweep", build(GUEST), "--designs=ssp", "--no-report", "--scheduler", dask.address]

@@ -63,7 +63,6 @@ def test_a_point_runs_again_when_a_file_that_it_read_changes(cli, reader, tmp_pa
         assert cli(*sweep).returncode == 0
         assert transactions(tmp_path) == [count]
     before = kept(tmp_path / "sspsim-out/cache")
-    (tmp_path / "ops.txt").write_text("5")
     assert cli(*sweep, input="unread").returncode == 0
     assert kept(tmp_path / "sspsim-out/cache") == before
     (tmp_path / "ops.txt").unlink()

@@ -63,7 +63,7 @@ std::shared_ptr<OpenFile> HostVolume::open(Thread& thread, const std::string& pa
   if (changes && S_ISREG(status.mode) && (flags & (O_EXCL | O_DIRECTORY)) == 0) {
     return openToChange(thread, file, flags & ~O_CREAT, mode);
   }
-  checkOpen(file, status, flags);
+  checkOpen(path, status, flags);
   if (S_ISDIR(status.mode)) return std::make_shared<HostFolder>(flags, *this, std::move(found));
   if ((flags & O_PATH) != 0) return found;
   if (!S_ISREG(status.mode)) throw SyscallError{EACCES};

@@ -15,7 +15,7 @@ from typing import Any
 from sspsim.build import plugins
 from sspsim.execution import runner
 from sspsim.execution.run_store import Record
-from sspsim.hosts.inputs import ABSENT, FOLDER, STDIN, Inputs
+from sspsim.hosts.inputs import ABSENT, FOLDER, STDIN, Inputs, attributes
 from sspsim.hosts.interface import Job
 from sspsim.native import RunFailed
 
@@ -49,7 +49,8 @@ class Dispatcher:
         batch = uuid.uuid4().hex[:8]  # or Dask would answer with a failure that it still remembers
         self._given.update(dict.fromkeys(points, frozenset(self._stand_ins)))
         libraries = [self._sent(library) for library in plugins.loaded()]
-        shared = (libraries, json.dumps(list(self._stand_ins)), list(self._stand_ins.values()))
+        names = dict.fromkeys(self._stand_ins) | attributes(self._stand_ins)
+        shared = (libraries, json.dumps(names), list(self._stand_ins.values()))
         return self._client.map(
             worker.simulate,
             [pickle.dumps((name, job, self._timeout)) for name, job in points.items()],

@@ -32,6 +32,7 @@ def simulate(
 ) -> str:
     """The run's record. `inputs` stand in for the paths in `names`: bytes, ABSENT or FOLDER.
 
+    `names` gives each file's mode and time.
     The record and `names` are JSON, since Dask's messages cannot hold a path that is not UTF-8.
     """
     with tempfile.TemporaryDirectory(prefix="sspsim-") as name:
@@ -84,7 +85,13 @@ def _answer(folder: Path) -> run_store.Record:
     except (BadInput, OSError) as error:
         return {"reason": f"the worker on {os.uname().nodename} cannot run this: {error}"}
     names = json.loads((folder / "names").read_text(encoding="utf-8"))
-    inputs = Inputs({path: folder / f"input-{index}" for index, path in enumerate(names)})
+    stand_ins = {path: folder / f"input-{index}" for index, path in enumerate(names)}
+    for path, file in stand_ins.items():
+        if names[path] and file.is_file():
+            mode, time = names[path]
+            os.utime(file, ns=(time, time))
+            file.chmod(mode & 0o777 | 0o400)
+    inputs = Inputs(stand_ins)
     ((_, record),) = runner.locally({name: job}, inputs, 1, timeout)
     return record
 
