@@ -290,7 +290,8 @@ def test_the_environment_and_blocks_work_and_pinning_is_named(cli, build):
         "#define _GNU_SOURCE\n#include <sched.h>\n#include <ssp_isa.h>\n#include <stdio.h>\n"
         "#include <stdlib.h>\nint main(void) {\n  long* root = pm_root(8);\n"
         "  ATOMIC { *root = 1; break; }\n  cpu_set_t cores = {{1}};\n"
-        '  printf("%s %ld %d\\n", getenv("A"), *root, sched_setaffinity(0, sizeof cores, &cores));\n}'
+        '  printf("%s %ld %d\\n", getenv("A"), *root,\n'
+        "         sched_setaffinity(0, sizeof cores, &cores));\n}"
     )
     done = cli("run", guest, "--host", "gem5", "--env", "A=x y", "--set", "nvram.size=512MiB")
     assert (done.returncode, done.stdout) == (0, "x y 1 -1\n")

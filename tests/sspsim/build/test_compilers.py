@@ -52,7 +52,7 @@ def test_every_guest_source_compiles(compiler, tmp_path):
 
 
 @needs("clang++")
-@pytest.mark.parametrize("part", range(4))
+@pytest.mark.parametrize("part", range(2))
 def test_clang_takes_the_simulators_syntax(part, tmp_path):
     entries = json.loads((ROOT / "build/compile_commands.json").read_text())
     commands = {entry["file"]: shlex.split(entry["command"]) for entry in entries}
@@ -64,7 +64,15 @@ def test_clang_takes_the_simulators_syntax(part, tmp_path):
     # Most of the time would go to the same headers.
     header = tmp_path / "common.pch"
     assert not complaints([*flags, "-xc++-header", "src/persist/hardware.h", "-o", header])
-    assert not complaints([*flags, "-include-pch", header, "-fsyntax-only", *sources[part::4]])
+    # As in the build, each folder of the engine is one unit. clang-tidy takes each file alone.
+    units = {}
+    for name in sources:
+        unit = name.rpartition("/")[0] if name.startswith("src/engine/") else name
+        units[unit] = units.get(unit, "") + f'#include "{ROOT / name}"\n'
+    files = [tmp_path / f"{index}.cc" for index in range(len(units))]
+    for file, text in zip(files, units.values(), strict=True):
+        file.write_text(text)
+    assert not complaints([*flags, "-include-pch", header, "-fsyntax-only", *files[part::2]])
 
 
 @pytest.fixture

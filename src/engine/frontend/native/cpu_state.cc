@@ -88,7 +88,8 @@ RegisterSnapshot CpuState::snapshot() const {
   static_assert(sizeof values == sizeof general + sizeof vectors + sizeof x87.stack);
   uint64_t* const rest = std::copy(general.begin(), general.end(), values.data());
   std::memcpy(rest, vectors.data(), sizeof vectors);
-  std::memcpy(rest + sizeof vectors / kWordBytes, x87.stack.data(), sizeof x87.stack);
+  constexpr size_t kVectorWords = sizeof vectors / kWordBytes;
+  std::memcpy(rest + kVectorWords, x87.stack.data(), sizeof x87.stack);
   return values;
 }
 

@@ -12,6 +12,7 @@
 
 #include "persist/errors.h"
 #include "persist/parameters.h"
+#include "persist/types.h"
 
 namespace sspsim::engine {
 namespace {
