@@ -64,14 +64,9 @@ def test_clang_takes_the_simulators_syntax(part, tmp_path):
     # Most of the time would go to the same headers.
     header = tmp_path / "common.pch"
     assert not complaints([*flags, "-xc++-header", "src/persist/hardware.h", "-o", header])
-    # As in the build, each folder of the engine is one unit. clang-tidy takes each file alone.
-    units = {}
-    for name in sources:
-        unit = name.rpartition("/")[0] if name.startswith("src/engine/") else name
-        units[unit] = units.get(unit, "") + f'#include "{ROOT / name}"\n'
-    files = [tmp_path / f"{index}.cc" for index in range(len(units))]
-    for file, text in zip(files, units.values(), strict=True):
-        file.write_text(text)
+    # The build joins most of the engine's folders into a file each. clang-tidy takes them apart.
+    joined = {name: ROOT / f"build/folders/{name.rpartition('/')[0]}.cc" for name in sources}
+    files = sorted({str(whole) if whole.exists() else name for name, whole in joined.items()})
     assert not complaints([*flags, "-include-pch", header, "-fsyntax-only", *files[part::2]])
 
 
