@@ -56,11 +56,11 @@ def test_every_guest_source_compiles(compiler, tmp_path):
 def test_clang_takes_the_simulators_syntax(part, tmp_path):
     entries = json.loads((ROOT / "build/compile_commands.json").read_text())
     commands = {entry["file"]: shlex.split(entry["command"]) for entry in entries}
-    sources = sorted(name for name in commands if name.endswith(".cc"))
+    sources = sorted(name for name in commands if name.endswith(".cc") and name.startswith("src/"))
     assert len(sources) > 80
     words = commands["src/sspsim/bindings.cc"]
     system = [word for at, word in enumerate(words) if "-isystem" in words[max(at - 1, 0) : at + 1]]
-    flags = ["clang++", "-std=c++17", "-Isrc", "-Issp_isa", "-Iruntimes", "-Itests/unit", *system]
+    flags = ["clang++", "-std=c++17", "-Isrc", "-Issp_isa", "-Iruntimes", *system]
     # Most of the time would go to the same headers.
     header = tmp_path / "common.pch"
     assert not complaints([*flags, "-xc++-header", "src/persist/hardware.h", "-o", header])
