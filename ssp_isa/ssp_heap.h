@@ -11,7 +11,6 @@
 #include "ssp_runtime.h"
 
 #define SSP_LAYOUT 0x0150414548505353ULL /* "SSPHEAP", then the version byte. */
-#define SSP_ARENAS 512u
 #define SSP_CLASSES 20u
 #define SSP_LARGE SSP_CLASSES /* The class of an extent with one block. */
 #define SSP_MAX_SMALL SSP_PAGE
@@ -29,6 +28,8 @@ struct ssp_arena {
   uint64_t root;                      /* First page << 32 | pages, or 0. All records agree. */
   _Alignas(SSP_LINE) struct ssp_bin bins[SSP_CLASSES];
 };
+_Static_assert(sizeof(struct ssp_arena) == SSP_ARENA_BYTES &&
+ offsetof(struct ssp_arena, root) == SSP_ARENA_ROOT, "ssp_abi.h has the layout");
 
 /* Unused pages may hold old user data, so a header counts only if its seal matches. Freeing a
  * large block breaks the seal; chunks are never freed. */

@@ -19,6 +19,8 @@ __typeof__(rt_read) runtime_read;
 #define runtime_read rt_read
 #endif
 
+size_t rt_blocks_in_use(void) __attribute__((weak));
+
 static bool recording;
 
 static void tell(enum host_question what, const void* logical, size_t size, const void* bytes) {
@@ -29,7 +31,8 @@ static void tell(enum host_question what, const void* logical, size_t size, cons
 static _Noreturn void inspect(void) {
   static char copy[HOST_MOST_READ];
   bool allocating = false;
-  for (struct host_request step = {.question = HOST_ASK_STEP};;) {
+  const size_t blocks = rt_blocks_in_use ? rt_blocks_in_use() + 1 : 0;
+  for (struct host_request step = {.question = HOST_ASK_STEP, .c = blocks};;) {
     host_ask(&step);
     switch (step.answer) {
       case HOST_STEP_ROOT_SIZE:

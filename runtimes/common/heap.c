@@ -107,6 +107,17 @@ void rt_heap_find_free_blocks(void) {
   }
 }
 
+size_t rt_blocks_in_use(void) {
+  size_t blocks = 0;
+  for (uint64_t at = 0; at < PEEK(rt_heap_extent);) {
+    const struct heap_run run = run_of(at, heap.records[at / SLAB]);
+    at += run.size;
+    blocks += run.blocks;
+  }
+  for (unsigned size_class = 0; size_class < CLASSES; size_class++) blocks -= heap.free[size_class].count;
+  return blocks;
+}
+
 void* rt_root(size_t size) {
   spin_lock(&heap.lock);
   if (heap.root_size == 0 && size != 0 && size <= heap.size) carve(round_up(size, PAGE) | ROOT);

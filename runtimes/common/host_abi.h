@@ -46,7 +46,8 @@ enum host_question {
   HOST_TELL_WRITE, /* a, b: a logical range; c: its new bytes. */
   HOST_TELL_ALLOC, /* a, b: a logical range. */
   HOST_TELL_FREE,  /* a: a logical address. */
-  /* An inspection. c is the last step's outcome. Answers a host_step, and sets a and b for it. */
+  /* An inspection. c is the last step's outcome; at first, one more than the blocks in use, or zero
+   * if the runtime cannot tell. Answers a host_step, and sets a and b for it. */
   HOST_ASK_STEP,
   HOST_TELL_READ, /* Under a runtime that isolates. a, b: a logical range; c: the bytes found. */
   HOST_REFUSE     /* a: why the run cannot work as it is set up. It ends as bad input. */

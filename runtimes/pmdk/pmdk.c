@@ -110,6 +110,13 @@ void* rt_root(size_t size) {
   return (void*)(LOGICAL_BASE + (root.off + HOST_PAGE - 1) / HOST_PAGE * HOST_PAGE);
 }
 
+/* The library's list of objects skips its root. */
+size_t rt_blocks_in_use(void) {
+  size_t blocks = 0;
+  for (PMEMoid block = pmemobj_first(pool); !OID_IS_NULL(block); block = pmemobj_next(block)) blocks++;
+  return blocks;
+}
+
 void rt_begin(void) {}
 
 static void begin(void) {

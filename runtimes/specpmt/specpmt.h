@@ -50,7 +50,7 @@ extern struct specpmt {
 static inline uint64_t specpmt_headroom(void) { return specpmt.log.capacity / 2; }
 
 /* transaction.c */
-extern const struct heap_keeper specpmt_keeper;
+extern const struct heap_keeper specpmt_keeper, specpmt_leaking_keeper;
 
 /* log.c */
 void specpmt_recover(void);

@@ -1,6 +1,6 @@
 """A cycle-level simulator for failure-atomic persistent memory."""
 
-from sspsim.api.crashes import CrashReport, crash
+from sspsim.api.crashes import crash
 from sspsim.api.runs import compare, run
 from sspsim.api.sweeps import sweep
 from sspsim.build.plugins import load as load_plugin
@@ -9,6 +9,7 @@ from sspsim.execution.sweeps.clusters import Cluster
 from sspsim.native import BadInput, RunFailed
 from sspsim.report import report
 from sspsim.results import Failure, Result, Runs
+from sspsim.results.crash_report import CrashReport
 from sspsim.version import __version__
 
 runtimes.declared()

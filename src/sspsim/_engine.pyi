@@ -70,19 +70,32 @@ class FaultInfo(TypedDict):
     design: str
     meaning: str
 
+# Files and the addresses in them, as they were linked: an instruction, then the calls that led to it.
+Backtrace = list[tuple[str, int]]
+
 class Example(TypedDict):
-    cuts: list[tuple[int, int]]  # point and subset; point 0 is a run that checking mode stopped
+    cuts: list[tuple[int, int]]
     where: str
     what: str
     writes: list[str]
+    states: int
+    cut_at: Backtrace
+    lost: Backtrace
+    why_lost: str
+    early: Backtrace
+    read: Backtrace
+    output: bytes
 
-class Search(TypedDict):
-    exit_status: int  # the guest's own; unless it is 0, there are only the remarks
-    remarks: list[str]
-    stats: dict[str, int]  # of the recorded run; empty if checking mode stopped it
-    read: list[str]
+class Suspect(TypedDict):
+    kind: str
+    site: Backtrace
+    count: int
+    executions: int
+
+class Judged(TypedDict):
     points_in_run: int
     points: int
+    unfinished_points: int
     states: int
     violations: int
     recovery_cuts: int
@@ -90,11 +103,21 @@ class Search(TypedDict):
     chain_points: int
     points_by_kind: dict[str, int]
     examples: list[Example]
-    chain_failures: list[str]
+    chain_failures: list[Example]
     recoveries: int  # those that were timed; the next three are over these
     recovery_cycles: int
     longest_recovery: int
     recovery_writes: int
+
+class Search(TypedDict):
+    exit_status: int  # the guest's own; unless it is 0, there are only the remarks
+    remarks: list[str]
+    stats: dict[str, int]  # of the recorded run; empty if checking mode stopped it
+    read: list[str]
+    design: Judged | None
+    program: Judged | None
+    unchecked: str  # why a checker was not asked
+    advice: list[Suspect]
 
 def parameters() -> list[ParameterInfo]: ...
 def stats() -> list[StatInfo]: ...
@@ -148,16 +171,22 @@ def crash(
     stdin: int,
     output: int,
     locate: Callable[[bytes], bytes] | None,
-    points: int,
-    subsets: int,
+    points: int | None,
+    subsets: int | None,
     chains: int,
-    only: list[tuple[int, int]],
+    jobs: int,
     fault: str,
-    progress: Callable[[bool, int, int], None] | None,
+    image: bytes,
+    checker: Command | None,
+    only: list[tuple[int, int]],
+    only_program: bool,
+    save_as: bytes,
+    progress: Callable[[int, int, int], None] | None,
 ) -> Search:
-    """Record a run and cut its power at `points` places, or at all if that is 0, or at `only`.
+    """Record a run and cut its power at up to `points` places, or at `only`, whose image is saved.
 
-    `progress(searching, done, total)` counts points, or instructions while a run is recorded.
+    `progress(phase, done, total)` counts instructions while a run is recorded, in phase 0; then the
+    points of the design's oracle, and of the checker. It forks, so the process must have one thread.
     """
 
 def run_untimed(command: Command, settings: dict[str, int]) -> float:

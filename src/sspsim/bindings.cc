@@ -100,7 +100,7 @@ py::list listFaults() {
 
 // The engine runs without the interpreter's lock, and takes it only here.
 auto reportTo(const py::object& progress) {
-  return [&progress](bool phase, uint64_t first, uint64_t second) {
+  return [&progress](auto phase, uint64_t first, uint64_t second) {
     const py::gil_scoped_acquire lock;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     if (!progress.is_none()) progress(phase, first, second);
@@ -203,43 +203,74 @@ py::dict replayRequests(const std::string& memory, const Values& settings,
   return py::cast(result.stats.byName());
 }
 
-py::dict describe(const SearchReport& report, const Settings& settings) {
-  py::list examples;
-  for (const Violation& violation : report.examples) {
+py::list listOf(const Backtrace& places) {
+  py::list list;
+  for (const CodePlace& place : places) list.append(py::make_tuple(textOf(place.file), place.address));
+  return list;
+}
+
+py::list listOf(const std::vector<Violation>& violations) {
+  py::list list;
+  for (const Violation& violation : violations) {
     py::list cuts;
     for (const Cut& cut : violation.cuts) cuts.append(py::make_tuple(cut.point, cut.subset));
-    examples.append(py::dict("cuts"_a = cuts, "where"_a = textOf(violation.where),
-                             "what"_a = textOf(violation.what),
-                             "writes"_a = textOf(violation.writes)));
+    const Blame& blame = violation.blame;
+    list.append(py::dict("cuts"_a = cuts, "where"_a = textOf(violation.where),
+                         "what"_a = textOf(violation.what), "writes"_a = textOf(violation.writes),
+                         "states"_a = violation.states, "cut_at"_a = listOf(blame.cutAt),
+                         "lost"_a = listOf(blame.lost), "why_lost"_a = blame.whyLost,
+                         "early"_a = listOf(blame.early), "read"_a = listOf(blame.read),
+                         "output"_a = py::bytes(blame.output)));
   }
+  return list;
+}
+
+py::object describe(const std::optional<SearchReport>& searched) {
+  if (!searched) return py::none();
+  const SearchReport& report = *searched;
   return py::dict(
-      "exit_status"_a = 0, "points_in_run"_a = report.pointsInRun, "points"_a = report.points,
+      "points_in_run"_a = report.pointsInRun, "points"_a = report.points,
+      "unfinished_points"_a = report.unfinishedPoints,
       "states"_a = report.states, "violations"_a = report.violations,
       "recovery_cuts"_a = report.recoveryCuts, "chains"_a = report.chains,
       "chain_points"_a = report.chainPoints, "points_by_kind"_a = report.pointsByKind,
-      "examples"_a = examples, "chain_failures"_a = textOf(report.chainFailures),
-      "stats"_a = report.stats, "read"_a = keysRead(settings), "recoveries"_a = report.recoveries,
+      "examples"_a = listOf(report.examples), "chain_failures"_a = listOf(report.chainFailures),
+      "recoveries"_a = report.recoveries,
       "recovery_cycles"_a = report.recoveryCycles, "longest_recovery"_a = report.longestRecovery,
       "recovery_writes"_a = report.recoveryWrites);
 }
 
+py::dict describe(const Findings& findings, const Settings& settings) {
+  constexpr std::array kAdvice{"never_durable", "needless_flush", "needless_fence", "dram_pointer"};
+  py::list advice;
+  for (const Advice& each : findings.advice) {
+    advice.append(py::dict("kind"_a = kAdvice.at(raw(each.kind)), "site"_a = listOf(each.site),
+                           "count"_a = each.count, "executions"_a = each.executions));
+  }
+  return py::dict("exit_status"_a = 0, "design"_a = describe(findings.design),
+                  "program"_a = describe(findings.program), "unchecked"_a = textOf(findings.unchecked),
+                  "advice"_a = advice, "stats"_a = findings.stats, "read"_a = keysRead(settings));
+}
+
 py::dict crash(const Command& command, const std::string& design, const Values& values, int input,
-               int output, const py::object& locate, uint64_t points, uint64_t subsets,
-               uint64_t chains, const std::vector<std::pair<uint64_t, uint64_t>>& only,
-               const std::string& fault, const py::object& progress) {
+               int output, const py::object& locate, std::optional<uint64_t> points,
+               std::optional<uint64_t> subsets, uint64_t chains, unsigned jobs, const std::string& fault,
+               const std::string& image, const std::optional<Command>& checker,
+               const std::vector<std::pair<uint64_t, uint64_t>>& only, bool onlyProgram,
+               const std::string& saveAs, const py::object& progress) {
   const DesignInfo& info = DesignInfo::named(design);
-  SearchOptions options{
-      points, subsets, chains, {}, fault.empty() ? nullptr : &Fault::named(fault, info)};
+  SearchOptions options{points, subsets, chains, jobs, fault.empty() ? nullptr : &Fault::named(fault, info),
+                        image, checker, {}, onlyProgram, saveAs};
   for (const auto& [point, subset] : only) options.only.push_back({point, subset});
-  const Settings settings(values);
   Remarks remarks;
-  const Guest guest{command, streamsOf(input, output, output, locate), &remarks};
+  const SearchRequest request{{command, streamsOf(input, output, output, locate), &remarks}, info,
+                              Settings(values), options,
+                              [&progress](SearchPhase phase, uint64_t done, uint64_t total) {
+                                reportTo(progress)(raw(phase), done, total);
+                              }};
   py::dict found;
   try {
-    const auto search = [&] {
-      return searchCrashes(guest, info, settings, options, reportTo(progress));
-    };
-    found = describe(simulate(remarks, search), settings);
+    found = describe(simulate(remarks, [&] { return searchCrashes(request); }), request.settings);
   } catch (const GuestExited& exit) {
     found["exit_status"] = exit.status;
   }
@@ -301,7 +332,7 @@ PYBIND11_MODULE(_engine, module) {
       });
   module.def("faults", listFaults);
   module.def("crash", crash, "command"_a, "design"_a, "settings"_a, py::kw_only(), "stdin"_a,
-             "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "only"_a, "fault"_a,
+             "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "jobs"_a, "fault"_a, "image"_a, "checker"_a, "only"_a, "only_program"_a, "save_as"_a,
              "progress"_a);
   module.def("run_untimed", runUntimed);
 }

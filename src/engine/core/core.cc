@@ -152,16 +152,24 @@ void Core::runUpTo(size_t end) {
   stats_[kUops] += ran;
 }
 
+Fence Core::fenceOf(const Uop& uop) const {
+  if (!port_.observed()) return {Fence::kImplied};
+  auto instruction = block_->instructions.begin();
+  while (instruction->endUop <= &uop - block_->uops.data()) ++instruction;
+  if (instruction->endUop - instruction->firstUop > 1) return {Fence::kImplied, instruction->pc};
+  return {uop.op == Op::kStoreFence ? Fence::kStore : Fence::kFull, instruction->pc};
+}
+
 [[gnu::noinline]] void Core::runOrdering(const Uop& uop) {
   Cycle time = pipeline_.issue(uop);
   switch (uop.op) {
     case Op::kStoreFence:
-      port_.fence(pipeline_.retired());
+      port_.fence(pipeline_.retired(), fenceOf(uop));
       break;
     case Op::kFullFence:
     case Op::kLockFence: {
       const Cycle latency = uop.op == Op::kFullFence ? fenceLatency_ : lockLatency_;
-      time = port_.fence(std::max(time, pipeline_.retired()));
+      time = port_.fence(std::max(time, pipeline_.retired()), fenceOf(uop));
       countStall(time + 1, *std::exchange(fenceStall_, &kStoreStalls));
       stats_[kFlushStalls] += latency;
       loadsFrom_ = time += latency;
@@ -224,12 +232,13 @@ void Core::storeLine(GuestAddr line, const LineData& data, bool streaming) {
   const Uop& uop = *uopOfAccess(Block::kNoUop, kUnknownStore);
   issued_ = port_.translate(line, pipeline_.issue(uop, pipeline_.storeQueue.nextFree()));
   const Cycle retired = retire(uop, issued_ + 1, kStoreStalls);
+  const StoreKind kind = streaming ? StoreKind::kStreaming : StoreKind::kPlain;
   Cycle drained = 0;
   // DRAM's lines carry no bytes, so one word does for them.
   for (unsigned word = 0; word < (inHeap(line) ? kLineWords : 1); ++word) {
     const Access access{line + uint64_t{word} * kWordBytes, {}, kWordBytes};
     drained = streaming && word == 0 ? port_.storeStreaming(access, data[word], issued_, retired)
-                                     : port_.store(access, data[word], issued_, retired);
+                                     : port_.store(access, data[word], issued_, retired, kind);
   }
   pipeline_.storeQueue.push(drained);
 }
@@ -247,10 +256,10 @@ void Core::flush(uint16_t index, GuestAddr address) {
   const Cycle retired = retire(uop, time + 1, kStoreStalls);
   fenceStall_ = &kFlushStalls;
   if (!inHeap(address)) machine_.hardware().countDramFlush();
-  Cycle drained =
-      port_.flush(address, uop.op == Op::kClean ? Copies::kKeep : Copies::kInvalidate, retired);
-  if (uop.op == Op::kOrderedFlush) drained = port_.fence(drained);
-  pipeline_.storeQueue.push(drained);
+  FlushKind kind = uop.op == Op::kOrderedFlush ? FlushKind::kOrdered : FlushKind::kUnordered;
+  if (index == Block::kNoUop) kind = FlushKind::kKernels;
+  const Copies copies = uop.op == Op::kClean ? Copies::kKeep : Copies::kInvalidate;
+  pipeline_.storeQueue.push(port_.flush(address, kind, copies, retired));
 }
 
 // The doorbell is in the core, and needs neither the TLB nor the caches. Nothing reaches it
@@ -285,7 +294,5 @@ void Core::dropRest() {
     if (instruction.firstUop >= next_ && stats_[kInstructions] != 0) --stats_[kInstructions];
   }
 }
-
-Cycle Core::drain(uint16_t uop) { return port_.fence(retireUpTo(uop)); }
 
 }  // namespace sspsim::engine

@@ -29,8 +29,10 @@ class Core {
   void ring(uint16_t uop, ssp_doorbell bell, uint64_t value);
   // Times the block up to that micro-op, or all of it, and returns when that has retired.
   Cycle retireUpTo(uint16_t uop);
-  // Waits for its stores and flushes too.
-  Cycle drain(uint16_t uop = Block::kNoUop);
+  // Waits for its stores to reach the cache too.
+  Cycle drain(uint16_t uop = Block::kNoUop) { return port_.drain(retireUpTo(uop)); }
+  // And for its flushes, after all of the block.
+  Cycle fence(Fence fence) { return port_.fence(retireUpTo(Block::kNoUop), fence); }
   void recount(int64_t instructions) { stats_[kInstructions] += instructions; }
   // Takes the instructions that have not been timed out of the count, and forgets the block.
   void dropRest();
@@ -44,6 +46,7 @@ class Core {
  private:
   void runUpTo(size_t end);
   void runOrdering(const Uop& uop);
+  Fence fenceOf(const Uop& uop) const;
   // The micro-op of an access, with all before it timed; null if it is one that was timed already.
   const Uop* uopOfAccess(uint16_t index, const Uop& unknown);
   void leave(uint64_t target);

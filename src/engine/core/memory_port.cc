@@ -156,7 +156,7 @@ Cycle MemoryPort::acquireLines(const Access& access, Cycle time) {
 }
 
 [[gnu::always_inline]] inline Cycle MemoryPort::storePart(GuestAddr address, unsigned size,
-                                                          uint64_t value, Cycle time) {
+                                                          uint64_t value, Cycle time, StoreKind kind) {
   const Target target = targetOf(entryFor(address, time), address);
   const Hierarchy::Hit hit = caches_.access(id_, target.address, target.line, true, time);
   if (speculating_) trackSpeculativeStore(address, target.address);
@@ -170,18 +170,18 @@ Cycle MemoryPort::acquireLines(const Access& access, Cycle time) {
     } else {
       std::memcpy(bytes, &value, size);
     }
-    heap_.willStore(id_, address, size, value);
+    heap_.willStore(id_, address, size, value, kind);
   }
   return hit.copy.written = std::max(hit.ready - caches_.l1Latency(), drained_) + 1;
 }
 
 // The line is asked for at retirement, so the misses of stores overlap although they land in order.
-Cycle MemoryPort::store(const Access& access, uint64_t value, Cycle known, Cycle retired) {
+Cycle MemoryPort::store(const Access& access, uint64_t value, Cycle known, Cycle retired, StoreKind kind) {
   const Cycle time = inHeap(access.address) ? acquireLines(access, retired) : retired;
   const unsigned first = access.firstBytes();
-  drained_ = storePart(access.address, first, value, time);
+  drained_ = storePart(access.address, first, value, time, kind);
   if (access.split()) {
-    drained_ = storePart(access.rest, access.size - first, value >> 8 * first, time);
+    drained_ = storePart(access.rest, access.size - first, value >> 8 * first, time, kind);
     claimFirstPart(access, true, time);
   }
 
@@ -197,7 +197,7 @@ Cycle MemoryPort::storeStreaming(const Access& access, uint64_t value, Cycle kno
     const GuestAddr line{raw(part) / kLineBytes * kLineBytes};
     if (std::find(streams_.begin(), streams_.end(), line) != streams_.end()) continue;
     if (streams_.size() == combiningBuffers_) {
-      retired = flush(streams_.front(), Copies::kInvalidate, retired);
+      retired = flush(streams_.front(), FlushKind::kCombining, Copies::kInvalidate, retired);
       streams_.erase(streams_.begin());
     }
     streams_.push_back(line);
@@ -207,38 +207,48 @@ Cycle MemoryPort::storeStreaming(const Access& access, uint64_t value, Cycle kno
     const LineData data = inHeap(access.address) ? machine_.peek(target.line) : LineData{};
     caches_.install(id_, target.address, target.line, data, retired).dirty = false;
   }
-  return store(access, value, known, retired);
+  return store(access, value, known, retired, StoreKind::kStreaming);
 }
 
-Cycle MemoryPort::flush(GuestAddr address, Copies copies, Cycle retired) {
+Cycle MemoryPort::flush(GuestAddr address, FlushKind kind, Copies copies, Cycle retired) {
+  const bool ordered = kind == FlushKind::kOrdered;
   drained_ = std::max(retired, drained_) + 1;
   ++stats_[kFlushes];
   if (!inHeap(address)) {
     caches_.writeBack(PhysAddr{raw(address)}, copies);
-    flushed_ = std::max(flushed_, drained_ + caches_.depth() + machine_.linkLatency());
-    return drained_;
+    const Cycle end = drained_ + caches_.depth() + machine_.linkLatency();
+    flushed_ = std::max(flushed_, end);
+    return ordered ? drain(end) : drained_;
   }
   catchUp(drained_);
   // The page must be in the TLB, and so not in the middle of a consolidation.
   entryFor(address, drained_);
   ++flushesInFlight_;
-  heap_.flushing(id_, heapLine(address));
-  hardware_.flush(id_, heapLine(address), copies, [this] {
-    flushed_ = std::max(flushed_, machine_.now() + machine_.linkLatency());
-    if (--flushesInFlight_ == 0) wake();
+  if (ordered) orderedFlushed_ = kNever;
+  heap_.flushing(id_, heapLine(address), kind);
+  hardware_.flush(id_, heapLine(address), copies, [this, ordered] {
+    const Cycle end = machine_.now() + machine_.linkLatency();
+    flushed_ = std::max(flushed_, end);
+    if (ordered) orderedFlushed_ = end;
+    if (--flushesInFlight_ == 0 || ordered) wake();
   });
   if (machine_.writeBuffersFull()) waitForWriteBuffer(drained_);
-  return drained_;
+  if (!ordered) return drained_;
+  while (orderedFlushed_ == kNever) sleep(drained_);
+  heap_.flushed(id_, heapLine(address));
+  return drain(orderedFlushed_);
 }
 
-Cycle MemoryPort::fence(Cycle time) {
-  for (const GuestAddr line : streams_) flush(line, Copies::kInvalidate, time);
+Cycle MemoryPort::fence(Cycle time, Fence fence) {
+  for (const GuestAddr line : streams_) {
+    flush(line, FlushKind::kCombining, Copies::kInvalidate, time);
+  }
   const Cycle streaming = streams_.empty() ? 0 : streamingLatency_;
   streams_.clear();
   while (flushesInFlight_ != 0) sleep(time);
   flushed_ += streaming;
-  heap_.fenced(id_);
-  return drained_ = std::max({time, drained_, flushed_});
+  heap_.fenced(id_, fence);
+  return drain(std::max(time, flushed_));
 }
 
 Cycle MemoryPort::ring(ssp_doorbell bell, uint64_t value, Cycle retired) {
@@ -293,7 +303,9 @@ bool MemoryPort::publish() {
     copy.data = fresh;
     copy.dirty = true;
   }
-  for (const auto& [address, value] : changed) heap_.willStore(id_, address, kWordBytes, value);
+  for (const auto& [address, value] : changed) {
+    heap_.willStore(id_, address, kWordBytes, value, StoreKind::kTransactional);
+  }
   return true;
 }
 

@@ -24,11 +24,16 @@ class MemoryPort {
   // Secures the lines for writing too, so that a locked instruction's store need not wait.
   Cycle loadForUpdate(const Access& access, Cycle time);
   // `known` is when younger loads can have the value; `retired`, when it may leave the core.
-  Cycle store(const Access& access, uint64_t value, Cycle known, Cycle retired);
+  Cycle store(const Access& access, uint64_t value, Cycle known, Cycle retired, StoreKind kind = StoreKind::kPlain);
   Cycle storeStreaming(const Access& access, uint64_t value, Cycle known, Cycle retired);
-  Cycle flush(GuestAddr address, Copies copies, Cycle retired);
-  // Waits for earlier stores and flushes, and holds later stores behind them.
-  Cycle fence(Cycle time);
+  // An ordered one holds later stores behind itself, but waits for no other line's flush.
+  Cycle flush(GuestAddr address, FlushKind kind, Copies copies, Cycle retired);
+  // Waits for earlier stores, and holds later ones behind them. Flushes and streaming stores go on.
+  Cycle drain(Cycle time) { return drained_ = std::max(time, drained_); }
+  // The same, and it waits for those too.
+  Cycle fence(Cycle time, Fence fence);
+  bool hasUnfenced() const { return flushesInFlight_ != 0 || !streams_.empty(); }
+  bool observed() const { return heap_.observed(); }
   Cycle ring(ssp_doorbell bell, uint64_t value, Cycle retired);
   // When the latest store reached the cache.
   Cycle drained() const { return drained_; }
@@ -83,7 +88,7 @@ class MemoryPort {
   // Waits until the hardware lets the store go ahead, in both lines at once.
   Cycle acquireLines(const Access& access, Cycle time);
   void admitPart(GuestAddr address, Cycle& time, bool& inOrder);
-  Cycle storePart(GuestAddr address, unsigned size, uint64_t value, Cycle time);
+  Cycle storePart(GuestAddr address, unsigned size, uint64_t value, Cycle time, StoreKind kind);
   void trackSpeculativeStore(GuestAddr address, PhysAddr cached);
   void claimFirstPart(const Access& access, bool exclusive, Cycle time);
 
@@ -107,7 +112,7 @@ class MemoryPort {
   std::array<RecentStore, 128> recent_{};
   Cycle drained_ = 0;  // When the latest store reached the cache. They do so in order.
   unsigned flushesInFlight_ = 0;
-  Cycle flushed_ = 0;
+  Cycle flushed_ = 0, orderedFlushed_ = 0;  // The latter is kNever while one is in flight.
   std::vector<GuestAddr> streams_;  // Lines in the write-combining buffers, oldest first.
 
   bool marking_ = false, speculating_ = false;

@@ -4,8 +4,9 @@
 
 namespace sspsim::engine {
 
-// `settings` should have checking mode on. Throws RunFailed if the guest itself fails.
-SearchReport searchCrashes(const Guest& guest, const DesignInfo& design, const Settings& settings,
-                           const SearchOptions& options, const SearchProgress& progress);
+// Asks two things: whether the design keeps its promise, and whether the program survives what that
+// promise and x86 allow. The settings should have checking mode on, and the process one thread.
+// Throws RunFailed if the guest fails with no cut.
+Findings searchCrashes(const SearchRequest& request);
 
 }  // namespace sspsim::engine

@@ -4,6 +4,7 @@
 
 #include <exception>
 #include <memory>
+#include <vector>
 
 #include "engine/core/block.h"
 #include "engine/frontend/guest_memory.h"
@@ -90,6 +91,11 @@ class FrontEnd {
   ~FrontEnd();
 
   IsaLevel level() const;
+
+  // Where each block starts, in the order of translation, from the `first`.
+  std::vector<uint64_t> translated(size_t first) const;
+  // Translates a block before it is run. Throws PageFault unless that is executable.
+  void prepare(uint64_t pc);
 
   // binding.h defines this, for the one client that it binds.
   template <typename Client>

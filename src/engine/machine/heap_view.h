@@ -9,14 +9,30 @@
 
 namespace sspsim::engine {
 
+enum class StoreKind : uint8_t { kPlain, kStreaming, kTransactional };
+enum class FlushKind : uint8_t {
+  kUnordered,  // clwb and clflushopt
+  kOrdered,    // clflush
+  kCombining,  // A write-combining buffer gives its line up.
+  kKernels,
+};
+struct Fence {
+  // kImplied is part of another instruction, such as a locked one.
+  enum Kind : uint8_t { kStore, kFull, kImplied, kKernels };
+  Kind kind;
+  uint64_t pc = 0;  // Only while the heap is observed.
+};
+
 // Is told what the guest does to the heap, in the order that it takes effect.
 class HeapObserver {
  public:
   virtual ~HeapObserver() = default;
   // `word` is the heap offset of an aligned word, and `value` all of its new bytes.
-  virtual void stored(CoreId core, uint64_t word, uint64_t value) = 0;
-  virtual void flushing(CoreId core, Line line) = 0;
-  virtual void fenced(CoreId core) = 0;
+  virtual void stored(CoreId core, uint64_t word, uint64_t value, StoreKind kind) = 0;
+  virtual void flushing(CoreId core, Line line, FlushKind kind) = 0;
+  // An ordered flush has ended.
+  virtual void flushed(CoreId /*core*/, Line /*line*/) {}
+  virtual void fenced(CoreId core, Fence fence) = 0;
   // An END that will roll back is told as an ABORT.
   virtual void ringing(CoreId core, ssp_doorbell bell, uint64_t value) = 0;
   virtual void rung(CoreId core, ssp_doorbell bell) = 0;
@@ -29,22 +45,27 @@ class HeapView {
   HeapView(uint8_t* bytes, unsigned cores, bool checkOwners);
 
   void observe(HeapObserver* observer) { observer_ = observer; }
+  bool observed() const { return observer_ != nullptr; }
   LineData& line(Line line) const { return reinterpret_cast<LineData*>(bytes_)[raw(line)]; }
 
   // Throws CheckFailed if the simulated hierarchy's copy of the line differs in these bytes.
   void checkLoad(GuestAddr address, unsigned size, const LineData& simulated) const;
   // Before a store changes the bytes. The first form is for one that lies within a line.
-  void willStore(CoreId core, GuestAddr address, unsigned size, uint64_t value);
+  void willStore(CoreId core, GuestAddr address, unsigned size, uint64_t value,
+                 StoreKind kind = StoreKind::kPlain);
   void willStore(CoreId core, const Access& access, uint64_t value) {
     const unsigned first = access.firstBytes();
     willStore(core, access.address, first, value);
     if (access.split()) willStore(core, access.rest, access.size - first, value >> 8 * first);
   }
-  void flushing(CoreId core, Line line) const {
-    if (observer_ != nullptr) observer_->flushing(core, line);
+  void flushing(CoreId core, Line line, FlushKind kind) const {
+    if (observer_ != nullptr) observer_->flushing(core, line, kind);
   }
-  void fenced(CoreId core) const {
-    if (observer_ != nullptr) observer_->fenced(core);
+  void flushed(CoreId core, Line line) const {
+    if (observer_ != nullptr) observer_->flushed(core, line);
+  }
+  void fenced(CoreId core, Fence fence) const {
+    if (observer_ != nullptr) observer_->fenced(core, fence);
   }
   // Before and after a doorbell store.
   void ringing(CoreId core, ssp_doorbell bell, uint64_t value, bool overflowed);

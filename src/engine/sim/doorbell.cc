@@ -78,6 +78,7 @@ void Doorbell::ringUntimed(ssp_doorbell bell) {
     throw GuestError(begins ? "a section is already open" : "there is no open section to close");
   }
   heap_.ringing(thread_.core().id(), bell, 0, false);
+  if (bell == SSP_BELL_ABORT && space_.watcher() != nullptr) space_.watcher()->undone();
 }
 
 // A block's instructions are counted as it starts, but those after the store belong to the next

@@ -19,6 +19,10 @@ const Parameter kMostInstructions{"sim.max_instructions",
                                   "A guest that runs more is taken to be in an endless loop."};
 
 constexpr unsigned kBlocksBetweenChecks = 4096;
+// Untimed threads take turns, each of which counts as this long. Nothing owns a section's lines
+// then, so a thread that is inside one, and does not pause, keeps its turn for some more checks.
+constexpr Cycle kTurnCycles = 2000;
+constexpr unsigned kMostChecksInSection = 64;
 
 class GuestThread final : public UserMode, public ExecutorClient {
  public:
@@ -36,6 +40,9 @@ class GuestThread final : public UserMode, public ExecutorClient {
         timers_(services.get<Timers>()),
         window_(services.get<InstructionWindow>()),
         mostInstructions_(services.get<Settings>()[kMostInstructions]),
+        process_(services.get<Process>()),
+        watcher_(program_.space().watcher()),
+        followsCalls_(process_.followsCalls()),
         thread_(thread),
         startPc_(pc),
         executor_(services.get<FrontEnd>().makeExecutor(*this)),
@@ -49,10 +56,12 @@ class GuestThread final : public UserMode, public ExecutorClient {
     if (--blocksToChecks_ == 0 && !periodicChecks(block.pc)) return;
     clock_.addInstructions(block.count);
     if (clock_.timed()) thread_.core().enter(block);
+    if (followsCalls_) followCalls(block);
     if (block.unusual) enterUnusualBlock(block);
   }
   [[gnu::always_inline]] void load(uint16_t uop, const Access& access) override {
     if (clock_.timed()) thread_.core().load(uop, access);
+    if (watcher_ != nullptr && inHeap(access.address)) watch(access, false);
   }
   [[gnu::always_inline]] void store(uint16_t uop, const Access& access, uint64_t value,
                                     const uint8_t* bytes) override {
@@ -67,6 +76,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
   }
   void storeDoorbell(uint16_t uop, GuestAddr address, unsigned size, uint64_t value) override {
     parking_.noteSideEffect();
+    thread_.calls().noteDoorbell();
     doorbell_.store(uop, address, size, value);
   }
   void flush(uint16_t uop, uint64_t address) override;
@@ -114,7 +124,12 @@ class GuestThread final : public UserMode, public ExecutorClient {
       heap_.willStore(thread_.core().id(), access, value);
     }
     if (rtm_.open()) rtm_.willStore(access);
+    if (watcher_ != nullptr && inHeap(access.address)) watch(access, true);
   }
+  [[gnu::noinline]] void followCalls(const Block& block) { thread_.calls().enter(block, *executor_); }
+  [[gnu::noinline]] void watch(Access access, bool stores);
+  bool takesTurns() const { return !clock_.timed() && process_.everThreaded(); }
+  void endTurn();
   [[gnu::noinline]] bool periodicChecks(uint64_t pc);
   bool takeSignals(uint64_t pc);
   [[gnu::noinline]] void enterUnusualBlock(const Block& block);
@@ -140,9 +155,12 @@ class GuestThread final : public UserMode, public ExecutorClient {
   Timers& timers_;
   InstructionWindow& window_;
   const uint64_t mostInstructions_;
+  const Process& process_;
+  HeapWatcher* const watcher_;
+  const bool followsCalls_;
   Thread& thread_;
   const uint64_t startPc_;
-  unsigned blocksToChecks_ = 1;
+  unsigned blocksToChecks_ = 1, checksToKeepTurn_ = 0;
   const std::unique_ptr<Executor> executor_;
   Rtm rtm_;
   Parking parking_;
@@ -168,10 +186,26 @@ bool GuestThread::periodicChecks(uint64_t pc) {
     throw GuestError("the guest has run " + std::to_string(mostInstructions_) +
                      " instructions: if it is not in an endless loop, raise sim.max_instructions");
   }
+  if (takesTurns()) endTurn();
   yieldIfSliceIsOver();
   executor_->flushStaleTranslations();  // It may have missed a shootdown meanwhile.
   runLoop_.pause();                     // The host reports progress, and looks for Ctrl-C.
   return !takeSignals(pc);
+}
+
+void GuestThread::endTurn() {
+  if (rtm_.open() || (thread_.inSection() && checksToKeepTurn_-- != 0)) return;
+  checksToKeepTurn_ = kMostChecksInSection;
+  thread_.resumeAt(thread_.now() + kTurnCycles);
+}
+
+void GuestThread::watch(Access access, bool stores) {
+  const auto tell = [&](GuestAddr start, unsigned bytes) {
+    if (!stores) return watcher_->reading(start, bytes);
+    watcher_->replacing(start, bytes, thread_.section().untimed || rtm_.open());
+  };
+  tell(access.address, access.firstBytes());
+  if (access.split() && inHeap(access.rest)) tell(access.rest, access.size - access.firstBytes());
 }
 
 // Returns whether the thread must go elsewhere.
@@ -185,7 +219,7 @@ bool GuestThread::takeSignals(uint64_t pc) {
   }
   parking_.noteSideEffect();
   const Thread::InKernel inKernel(thread_);
-  thread_.fence();
+  thread_.drain();
   executor_->continueAt(pc);
   handlers_.deliver(thread_);
   return true;
@@ -200,7 +234,8 @@ void GuestThread::enterUnusualBlock(const Block& block) {
     rtm_.doom(Rtm::Abort::kInstruction);
   } else if (!block.pauses) {
     parking_.noteSideEffect();
-  } else if (parking_.onPause(block.pc)) {
+  } else if (parking_.onPause(block.pc) || takesTurns()) {
+    checksToKeepTurn_ = 0;
     blocksToChecks_ = 1;
   }
 }
@@ -299,6 +334,7 @@ void GuestThread::abandonInstruction(const std::optional<PageFault>& fault) {
   if (rtm_.doomed()) {
     if (clock_.timed()) thread_.core().dropRest();
     rtm_.finishAbort();
+    if (watcher_ != nullptr) watcher_->undone();
     yieldIfSliceIsOver();
   } else if (fault) {
     stopAtInstruction();

@@ -131,7 +131,7 @@ void Rtm::commit() {
   }
   if (timed_) {
     // A request that is earlier in simulated time must find the transaction still open.
-    thread_.advanceTo(thread_.core().drain() + costs().commit);
+    thread_.advanceTo(thread_.core().fence({Fence::kImplied, executor_.pc()}) + costs().commit);
     if (!doomed() && !thread_.core().port().publish()) doom(Abort::kCapacity);
     if (doomed()) return;
     thread_.core().restartAt(thread_.now());

@@ -70,8 +70,6 @@ Services& Simulation::addHardware(const Guest& guest) {
 }
 
 std::unique_ptr<UserMode> Simulation::makeUserMode(Thread& thread, uint64_t pc) {
-  if (neverTimed_ && get<Process>().everThreaded())
-    throw GuestError("an untimed run has only one thread");
   return makeGuestThread(services_, thread, pc);
 }
 
@@ -110,13 +108,18 @@ Outcome Simulation::run(const Progress& progress) {
           get<HostVolume>().refused()};
 }
 
+std::optional<RunLoop::Exit> Simulation::step() {
+  if (get<ThreadScheduler>().threads().empty()) startProgram();
+  auto& loop = get<RunLoop>();
+  if (!loop.resume()) throw describeDeadlock(get<ThreadScheduler>(), machine_);
+  return loop.exited();
+}
+
 RunLoop::Exit Simulation::runUntilExit(const Progress& progress) {
   using Clock = std::chrono::steady_clock;
-  auto& loop = get<RunLoop>();
   Clock::time_point reported = Clock::now();
   for (unsigned pauses = 1;; ++pauses) {
-    if (!loop.resume()) throw describeDeadlock(get<ThreadScheduler>(), machine_);
-    if (const std::optional<RunLoop::Exit>& exit = loop.exited()) return *exit;
+    if (const std::optional<RunLoop::Exit> exit = step()) return *exit;
     if (checking_ && clock_.timed() && pauses % kPausesPerAudit == 0) machine_.audit();
     if (!progress || Clock::now() - reported < kProgressInterval) continue;
     reported = Clock::now();

@@ -50,7 +50,7 @@ struct GuestExited : RunFailed {
 // One run of one guest on one machine. It builds every layer, and offers their parts as services.
 class Simulation {
  public:
-  // kNone runs all of a single thread as untimed set-up. It is the yardstick of speed.
+  // kNone runs all of the guest as untimed set-up, and its threads take turns.
   enum class Timing : uint8_t { kCycles, kNone };
   // Called several times a second.
   using Progress = std::function<void(bool measuring, uint64_t instructions, uint64_t sections)>;
@@ -61,6 +61,8 @@ class Simulation {
   // Before run(): has a thread of the kernel's run this in place of the program.
   void replaceProgram(Thread::KernelBody body);
   Outcome run(const Progress& progress);
+  // In place of run(), for a few thousand blocks at most. Empty until the guest has exited.
+  std::optional<RunLoop::Exit> step();
   // The stats so far, after run() has thrown PowerLost.
   Outcome cutShort();
 

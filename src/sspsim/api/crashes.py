@@ -1,23 +1,25 @@
-"""`crash`: cuts the power all through a run, and checks what recovery makes of each state."""
+"""`crash`: cuts the power all through a run, and asks whether the design and the program survive."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
+import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple, Unpack
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple, Unpack
 
 from sspsim import spelling
 from sspsim.api.options import RunOptions, takes_run_options
-from sspsim.build import plugins, software
-from sspsim.config import dotted
-from sspsim.config.units import Value
-from sspsim.execution import jobs
+from sspsim.build import plugins, software, targets
+from sspsim.build.targets import Target
+from sspsim.config import runtimes
+from sspsim.execution import runner
+from sspsim.execution.jobs import plan, require_count, require_success
 from sspsim.execution.progress import search_progress
 from sspsim.hosts import forked
 from sspsim.hosts.capture import Capture
@@ -25,60 +27,37 @@ from sspsim.hosts.inputs import STDIN, Inputs, Read
 from sspsim.hosts.interface import Job
 from sspsim.native import BadInput, RunFailed, engine
 from sspsim.paths import PathOrName
-from sspsim.results import diagnostics, frames, provenance
+from sspsim.results import crash_report, diagnostics, provenance
+from sspsim.results.crash_report import CrashReport, Judge
 from sspsim.results.folder import Folder
 
 if TYPE_CHECKING:
-    import pandas
-
     from sspsim._engine import Search
 
 REPORT_FILE = "crash.json"
 STDIN_FILE = "crash.stdin"
-SUBSETS = 4
+IMAGE_FILE = "crash.img"
 CHAINS = 3
 
-# Incremented when a field of crash.json changes its meaning or goes away.
-_SCHEMA = 1
+_ALL_POINTS = 2**64 - 1
 _MOST_SUBSETS = 4096
 _MOST_CHAINS = 1000
+_NO_CHECK = "none"
+# A workload checks the heap that it finds, so it need run no transactions to judge one.
+_ONLY_CHECK = ("--tx", "0", "--warmup", "0", "--threads", "1", "--check", "1", "--recover", "0")
+_PROGRAMS_STATE = "p"  # starts a --replay of the checker's
 
 
-@dataclass(frozen=True)
-class Violation:
-    where: str
-    what: str
-    writes: list[str]
-    replay: str  # a shell command
-
-
-@dataclass(frozen=True)
-class CrashReport:
-    """The fields of crash.json. `violations` counts states; `examples` holds the first few."""
-
-    target: str
-    design: str
-    fault: str | None
-    points: int
-    violations: int
-    states: int
-    points_in_run: int
-    points_by_kind: dict[str, int]
-    recovery_cuts: int
+class _SearchOptions(NamedTuple):
+    points: int | None
+    subsets: int | None
     chains: int
-    chain_points: int
-    chain_failures: list[str]
-    recovery: dict[str, float]
-    examples: list[Violation]
-    host_seconds: float
-    config: dict[str, Value]
-    provenance: dict[str, object]
-
-    def to_pandas(self) -> pandas.DataFrame:
-        """One row: the counts, under their dotted names in crash.json."""
-        nested = ("chain_failures", "examples", "config", "provenance")
-        fields = {name: value for name, value in vars(self).items() if name not in nested}
-        return frames.frame([dict(dotted.flatten(fields))])
+    jobs: int
+    fault: str
+    image: bytes
+    only: list[tuple[int, int]]
+    only_program: bool
+    save_as: bytes = b""
 
 
 @takes_run_options
@@ -86,76 +65,94 @@ def crash(
     target: PathOrName,
     design: str = "ssp",
     *,
-    points: int | None = None,
-    subsets: int = SUBSETS,
+    check: PathOrName | Sequence[PathOrName] | None = None,
+    image: PathOrName | None = None,
+    points: int | Literal["all"] | None = None,
+    subsets: int | None = None,
     chains: int = CHAINS,
+    jobs: int | None = None,
     fault: str | None = None,
     replay: str | None = None,
     stdin: bool = False,
     **options: Unpack[RunOptions],
 ) -> CrashReport:
-    """Record one run in checking mode, and cut its power at `points` seeded points, or at all.
+    """Record one run, cut its power at many points, and restart `check` on what each cut leaves.
 
-    With `stdin`, the run and each restart get the whole of this process's. The other options are
-    those of `run`. Violations are counted in the report, not raised.
+    `check` is a command or its words; by default it is the target again, and "none" leaves only
+    the design's oracle. With `stdin`, the run and each restart get the whole of this process's.
+    The other options are those of `run`. Violations are counted in the report, not raised.
     """
     out, progress = options.get("out"), options.get("progress", False)
-    (job,) = jobs.plan(target, [design], options)
+    (job,) = plan(target, [design], options)
     job = replace(job, config=replace(job.config, values=job.config.values | {"sim.check": 1}))
-    binary = job.target.binary
-    if software.called_library(binary) is not None and software.linked_runtime(binary) is None:
-        raise BadInput(
-            f"crash search follows the calls of runtime.h, and {job.target.name} makes none; to "
-            "cut its power, use run --image FILE --crash-at N"
-        )
-    if points is not None:
-        jobs.require_count("--points", points, 1)
-    jobs.require_count("--subsets", subsets, 1, _MOST_SUBSETS)
-    jobs.require_count("--chains", chains, 0, _MOST_CHAINS)
+    words = _words_of(check)
+    checker = _checker(job, words)
     if fault is not None:
         fault = _fault_of(job.design, fault)
-    only = [] if replay is None else _parse_state(replay)
-    wanted = _SearchOptions(points or 0, subsets, chains, only, fault or "")
-    with (
-        nullcontext() if out is None else Folder(out) as folder,
-        Inputs.of_process(stdin) as inputs,
-    ):
+    wanted = _SearchOptions(
+        _ALL_POINTS if points == "all" else _count("--points", points, 1, 2**62),
+        _count("--subsets", subsets, 1, _MOST_SUBSETS),
+        _count("--chains", chains, 0, _MOST_CHAINS) or 0,
+        _count("--jobs", jobs, 1, runner.MOST_WORKERS) or runner.default_workers(),
+        fault or "",
+        _image_path(image, out),
+        *_parse_state(replay),
+    )
+    if wanted.only_program and checker is None:
+        raise BadInput(f"--replay {replay} is a state for the checker, so drop --check none")
+    command = _command(job, fault, options)
+    command += [] if words is None else [f"--check={shlex.join(words)}"]
+    command += [] if image is None else [f"--image={os.fspath(image)}"]
+
+    with ExitStack() as stack:
+        folder = None if out is None else stack.enter_context(Folder(out))
+        inputs = stack.enter_context(Inputs.of_process(stdin))
+        draft = Path(stack.enter_context(tempfile.TemporaryDirectory()), IMAGE_FILE)
         if folder is not None:
             folder.claim([REPORT_FILE])
+            wanted = wanted._replace(save_as=os.fsencode(draft) if wanted.only else b"")
         origin = provenance.describe(job)
         started = time.perf_counter()
-        found, read = _search(job, wanted, inputs, progress)
+        found, read = _search(job, checker, wanted, inputs, progress)
         diagnostics.warn_of_remarks([found["remarks"]])
         diagnostics.warn_of_no_persistence([(job.target.name, job.design, found["stats"])])
         diagnostics.warn_of_unread_keys(job.config.chosen, [found["read"]])
 
-        files: dict[str, str | bytes] = {}
-        command = shlex.join(_command(job, fault, options))
-        arguments = options.get("arguments", ())
-        ending = (
-            " " + shlex.join(["--", *job.target.arguments[-len(arguments) :]]) if arguments else ""
-        )
-        if folder and found["examples"] and STDIN in read and (copy := inputs.file(STDIN)):
+        files: dict[str, str | bytes] = {IMAGE_FILE: draft.read_bytes()} if draft.exists() else {}
+        own = len(options.get("arguments", ()))
+        ending = f" {shlex.join(['--', *job.target.arguments[-own:]])}" if own else ""
+        failed = any(each and (each["examples"] or each["chain_failures"]) for each in (found["design"], found["program"]))
+        if folder and failed and STDIN in read and (copy := inputs.file(STDIN)):
             files[STDIN_FILE] = copy.read_bytes()
             ending += f" < {shlex.quote(str(folder.path / STDIN_FILE))}"
-        replays = (f"{command} --replay ", ending)
-        report = _report(job, fault, found, replays, time.perf_counter() - started, origin)
+
+        def replay_of(judge: Judge, cuts: Sequence[tuple[int, int]]) -> str:
+            return f"{shlex.join(command)} --replay {_format_state(judge, cuts)}{ending}"
+
+        _explain(found, job, checker, wanted)
+        report = CrashReport(
+            target=job.target.name,
+            design=job.design,
+            fault=fault,
+            checker=None if checker is None else shlex.join([checker.name, *checker.arguments]),
+            **crash_report.fields_of(
+                found,
+                replay_of,
+                no_oracle=_why_no_oracle(job, wanted),
+                chains_count=bool(wanted.only) or (words is None and found["program"] is not None),
+            ),
+            image=str(folder.path / IMAGE_FILE) if folder and IMAGE_FILE in files else None,
+            host_seconds=time.perf_counter() - started,
+            config=job.config.formatted(),
+            provenance=origin,
+        )
         if folder is not None:
-            document = {"schema": _SCHEMA} | asdict(report) | {"config": dotted.nest(report.config)}
-            folder.write(files | {REPORT_FILE: json.dumps(document, indent=2) + "\n"})
+            folder.write(files | {REPORT_FILE: report.to_json()})
     return report
 
 
-class _SearchOptions(NamedTuple):
-    points: int
-    subsets: int
-    chains: int
-    only: list[tuple[int, int]]
-    fault: str
-
-
 def _search(
-    job: Job, wanted: _SearchOptions, inputs: Inputs, progress: bool
+    job: Job, checker: Target | None, wanted: _SearchOptions, inputs: Inputs, progress: bool
 ) -> tuple[Search, Read]:
     def search() -> tuple[Search, Read]:
         read: Read = {}
@@ -170,55 +167,91 @@ def _search(
                 stdin=streams.stdin,
                 output=streams.stdout,
                 locate=streams.locate,
+                checker=None if checker is None else checker.command(),
                 progress=update,
                 **wanted._asdict(),
             )
-        jobs.require_success(job, found["exit_status"], remarks=found["remarks"])
+        require_success(job, found["exit_status"], remarks=found["remarks"])
         return found, read
 
     with Capture() as output:
         try:
-            return forked.call(search) if plugins.loaded() else search()
+            # The engine forks, which is safe only in a process that has no other threads.
+            return forked.call(search)
         except (BadInput, RunFailed) as error:
             raise type(error)(f"{error}\n{output.text()}".rstrip()) from None
 
 
-def _report(
-    job: Job,
-    fault: str | None,
-    found: Search,
-    replays: tuple[str, str],
-    seconds: float,
-    origin: dict[str, object],
-) -> CrashReport:
-    """`replays` is what comes before and after the state in a replay command."""
-    return CrashReport(
-        target=job.target.name,
-        design=job.design,
-        fault=fault,
-        points=found["points"],
-        violations=found["violations"],
-        states=found["states"],
-        points_in_run=found["points_in_run"],
-        points_by_kind=found["points_by_kind"],
-        recovery_cuts=found["recovery_cuts"],
-        chains=found["chains"],
-        chain_points=found["chain_points"],
-        chain_failures=found["chain_failures"],
-        recovery=_recovery(found),
-        examples=[
-            Violation(
-                example["where"],
-                example["what"],
-                example["writes"],
-                _format_state(example["cuts"]).join(replays),
-            )
-            for example in found["examples"]
-        ],
-        host_seconds=seconds,
-        config=job.config.formatted(),
-        provenance=origin,
-    )
+def _explain(found: Search, job: Job, checker: Target | None, wanted: _SearchOptions) -> None:
+    """Adds what the engine does not know of the program's check."""
+    if checker is None:
+        found["unchecked"] = "--check none was given"
+    elif wanted.only and not wanted.only_program:
+        found["unchecked"] = "the state that is replayed is one of the design's"
+    elif wanted.only and found["program"] is None:
+        raise BadInput(f"that state cannot be replayed: {found['unchecked']}")
+    if job.design in runtimes.declared() and (
+        found["design"] is not None or software.linked_runtime(job.target.binary)
+    ):
+        found["advice"] = []  # it would be about the runtime's code
+
+
+def _why_no_oracle(job: Job, wanted: _SearchOptions) -> str:
+    if wanted.only_program:
+        return "the state that is replayed is one of the checker's"
+    if wanted.image:
+        return "nothing tells what the image's pool should hold"
+    return f"{job.target.name} makes no calls of runtime.h that tell what its pool should hold"
+
+
+def _count(flag: str, value: int | None, least: int, most: int) -> int | None:
+    if value is not None:
+        if isinstance(value, str):
+            raise BadInput(f"{flag} must be a whole number, not {value!r}")
+        require_count(flag, value, least, most)
+    return value
+
+
+def _words_of(check: PathOrName | Sequence[PathOrName] | None) -> list[str] | None:
+    if check is None:
+        return None
+    if isinstance(check, str):
+        try:
+            check = shlex.split(check)
+        except ValueError as error:
+            raise BadInput(f"--check {check!r} is not a command: {str(error).lower()}") from None
+    words = [str(word) for word in ([check] if isinstance(check, os.PathLike) else check)]
+    if not words:
+        raise BadInput("--check is empty; name a program and its arguments, or say none")
+    return words
+
+
+def _checker(job: Job, words: list[str] | None) -> Target | None:
+    if words is None:
+        more = () if job.target.options is None else _ONLY_CHECK
+        return replace(job.target, arguments=(*job.target.arguments, *more))
+    if words == [_NO_CHECK]:
+        return None
+    try:
+        checker = targets.resolve(words[0], (), threads=None, tx=None, size=None, seed=1)
+        if checker.options is not None or software.linked_runtime(checker.binary):
+            checker = software.for_design(checker, job.design)
+        targets.inspect(checker.binary)
+    except BadInput as error:
+        raise BadInput(f"--check: {error}") from None
+    arguments = (*checker.arguments, *words[1:])
+    return replace(checker, arguments=arguments, environment=job.target.environment)
+
+
+def _image_path(image: PathOrName | None, out: PathOrName | None) -> bytes:
+    if image is None:
+        return b""
+    if not os.fspath(image) or not Path(image).exists():
+        raise BadInput(f"there is no image {os.fspath(image)!r}; make one with run --image FILE")
+    written = [] if out is None else [Path(out, name) for name in (REPORT_FILE, STDIN_FILE, IMAGE_FILE)]
+    if Path(image).resolve() in [file.resolve() for file in written]:
+        raise BadInput(f"--image {image} is a file that crash writes; copy it, or choose another --out")
+    return os.fsencode(image)
 
 
 def _fault_of(design: str, typed: str) -> str:
@@ -229,15 +262,20 @@ def _fault_of(design: str, typed: str) -> str:
     return name
 
 
-def _format_state(cuts: Sequence[tuple[int, int]]) -> str:
-    return ",".join(f"{point}:{subset}" for point, subset in cuts)
+def _format_state(judge: Judge, cuts: Sequence[tuple[int, int]]) -> str:
+    chain = ",".join(f"{point}:{subset}" for point, subset in cuts)
+    return _PROGRAMS_STATE + chain if judge == "program" else chain
 
 
-def _parse_state(state: str) -> list[tuple[int, int]]:
-    cuts = [re.fullmatch(r"([0-9]{1,15}):([0-9]{1,15})", cut.strip()) for cut in state.split(",")]
+def _parse_state(state: str | None) -> tuple[list[tuple[int, int]], bool]:
+    """The cuts, and whether they are the checker's."""
+    if state is None:
+        return [], False
+    chain = state.strip().removeprefix(_PROGRAMS_STATE)
+    cuts = [re.fullmatch(r"([0-9]{1,15}):([0-9]{1,15})", cut.strip()) for cut in chain.split(",")]
     if not all(cuts):
         raise BadInput(f"--replay {state!r} is not POINT:SUBSET, or several joined by commas")
-    return [(int(cut[1]), int(cut[2])) for cut in cuts if cut]
+    return [(int(cut[1]), int(cut[2])) for cut in cuts if cut], chain != state.strip()
 
 
 def _command(job: Job, fault: str | None, options: RunOptions) -> list[str]:
@@ -255,13 +293,3 @@ def _command(job: Job, fault: str | None, options: RunOptions) -> list[str]:
     for option, value in (job.target.options or {"seed": job.config.values["sim.seed"]}).items():
         words += [f"--{option}", str(value)]
     return words
-
-
-def _recovery(found: Search) -> dict[str, float]:
-    timed = max(found["recoveries"], 1)
-    return {
-        "timed": found["recoveries"],
-        "mean_cycles": found["recovery_cycles"] / timed,
-        "max_cycles": found["longest_recovery"],
-        "mean_writes": found["recovery_writes"] / timed,
-    }

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import cast
 
-from sspsim.api.crashes import CrashReport
+from sspsim.results.crash_report import CrashReport
 from sspsim.hosts.stats import FALLBACKS, TOTAL_WRITES, WRITES
 from sspsim.results import Failure, Result
 
@@ -48,7 +48,7 @@ def of_run(result: Result, seconds: float) -> str:
         rows.insert(0, ["recovery", cost])
     if result.power_cut_at is not None:
         rows.insert(0, ["power cut", f"at write {result.power_cut_at:,}; the figures end there"])
-    return f"{_subject(result)} under {result.design}\n{table(rows)}"
+    return f"{subject_of(result)} under {result.design}\n{table(rows)}"
 
 
 def of_failure(failure: Failure, where: str) -> str:
@@ -76,7 +76,7 @@ def of_comparison(runs: Sequence[Result | Failure]) -> str:
         else:
             cells = ["failed"] + ["-"] * (len(header) - 2)
         rows.append([run.design, *cells])
-    title = f"{_subject(baseline)}: speed-up over {baseline.design}, writes in 64 B lines"
+    title = f"{subject_of(baseline)}: speed-up over {baseline.design}, writes in 64 B lines"
     return f"{title}\n{table(rows, numeric=True)}"
 
 
@@ -84,37 +84,7 @@ def any_fell_back(runs: Sequence[Result | Failure]) -> bool:
     return any(run.stats[FALLBACKS] for run in runs if isinstance(run, Result))
 
 
-def of_crash(report: CrashReport) -> str:
-    kinds = ", ".join(f"{kind} {count:,}" for kind, count in report.points_by_kind.items())
-    recovery = report.recovery
-    rows = [
-        ["points", f"{report.points:,} of {report.points_in_run:,} ({kinds})"],
-        ["chains", f"{report.chains:,}, with {report.chain_points:,} more points"],
-        ["states", f"{report.states:,} ({report.recovery_cuts:,} with recovery cut too)"],
-        [
-            "recovery",
-            f"{recovery['mean_cycles']:,.0f} cycles and {recovery['mean_writes']:,.1f} writes on "
-            f"average; {recovery['max_cycles']:,.0f} cycles at most",
-        ],
-        ["violations", f"{report.violations:,}"],
-    ]
-    fault = f", with the fault {report.fault}" if report.fault else ""
-    parts = [f"{_subject(report)} under {report.design}{fault}\n{table(rows)}"]
-    if report.chain_failures:
-        parts.append(
-            f"The guest failed in {len(report.chain_failures)} runs on a recovered heap, so those "
-            f"chains were cut short. The first: {report.chain_failures[0]}"
-        )
-    for violation in report.examples[:1]:
-        lines = [f"First violation, {violation.where}:", f"  {violation.what}"]
-        if violation.writes:
-            lines += ["The writes that led to it, oldest first:"]
-            lines += [f"  {write}" for write in violation.writes]
-        parts.append("\n".join([*lines, "Replay it with:", f"  {violation.replay}"]))
-    return "\n\n".join(parts)
-
-
-def _subject(result: Result | CrashReport) -> str:
+def subject_of(result: Result | CrashReport) -> str:
     options = result.provenance["workload"]
     subject = result.target
     if isinstance(options, dict):

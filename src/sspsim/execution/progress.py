@@ -6,7 +6,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _DELAY_SECONDS = 1.5  # a shorter run draws nothing
 _LOG_SECONDS = 60
+_FIRST_LOG_SECONDS = 5
 
 
 class _Status(NamedTuple):
@@ -30,7 +31,7 @@ class _Status(NamedTuple):
 def run_progress(job: Job, wanted: bool) -> AbstractContextManager[Progress | None]:
     total = job.target.options["tx"] if job.target.options else None
 
-    def status(measuring: bool, instructions: int, transactions: int) -> _Status:
+    def status(measuring: int, instructions: int, transactions: int) -> _Status:
         # Only a workload's measured region has a known length.
         if measuring and total:
             return _Status(job.design, transactions, total, "tx")
@@ -40,12 +41,17 @@ def run_progress(job: Job, wanted: bool) -> AbstractContextManager[Progress | No
     return _host_callback(wanted, status)
 
 
-def search_progress(wanted: bool) -> AbstractContextManager[Progress | None]:
-    def status(searching: bool, done: int, total: int) -> _Status:
-        if searching:
-            return _Status("cutting", done, total, "points")
-        return _Status("recording", done, None, "instructions")
+def search_progress(
+    wanted: bool,
+) -> AbstractContextManager[Callable[[int, int, int], None] | None]:
+    def status(phase: int, done: int, total: int) -> _Status:
+        if phase == 0:
+            return _Status("recording", done, None, "instructions")
+        judge = "design" if phase == 1 else "program"
+        return _Status(f"checking the {judge}", done, total, "points")
 
+    if wanted and not sys.stderr.isatty():
+        return nullcontext(_log_status(status))
     return _host_callback(wanted, status)
 
 
@@ -65,15 +71,15 @@ def batch_progress(label: str | None, total: int, done: int) -> Iterator[Callabl
 
 @contextmanager
 def _host_callback(
-    wanted: bool, status: Callable[[bool, int, int], _Status]
-) -> Iterator[Progress | None]:
+    wanted: bool, status: Callable[[int, int, int], _Status]
+) -> Iterator[Callable[[int, int, int], None] | None]:
     """The callback for a host to report to, or None unless stderr is a terminal."""
     if not (wanted and sys.stderr.isatty()):
         yield None
         return
     with _bar(delay=_DELAY_SECONDS, unit_scale=True, miniters=0) as bar:
 
-        def update(phase: bool, first: int, second: int) -> None:
+        def update(phase: int, first: int, second: int) -> None:
             now = status(phase, first, second)
             bar.total, bar.unit = now.total, f" {now.unit}"
             bar.set_description_str(now.phase, refresh=False)
@@ -87,6 +93,21 @@ def _bar(**options: Any) -> tqdm[NoReturn]:
 
     tqdm.monitor_interval = 0  # a process that forks must have no other thread
     return tqdm(leave=False, **options)
+
+
+def _log_status(status: Callable[[int, int, int], _Status]) -> Callable[[int, int, int], None]:
+    """For a log file: a line after a few seconds, and then more and more seldom."""
+    last, wait = time.monotonic(), _FIRST_LOG_SECONDS
+
+    def update(phase: int, first: int, second: int) -> None:
+        nonlocal last, wait
+        if time.monotonic() - last < wait:
+            return
+        last, wait = time.monotonic(), min(2 * wait, _LOG_SECONDS)
+        now = status(phase, first, second)
+        say(f"{now.phase}: {now.done:,}{f' of {now.total:,}' if now.total else ''} {now.unit}")
+
+    return update
 
 
 def _log_lines(label: str, total: int, done: int) -> Callable[[], None]:

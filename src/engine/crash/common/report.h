@@ -3,9 +3,11 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/crash/common/code_map.h"
 #include "engine/sim/simulation.h"
 #include "persist/faults.h"
 
@@ -13,48 +15,110 @@ namespace sspsim::engine {
 
 // One cut. A list of them is a chain: each but the last is recovered from, and the guest run on.
 struct Cut {
+  bool operator<(const Cut& other) const {
+    return std::pair(point, subset) < std::pair(other.point, other.subset);
+  }
+
   uint64_t point, subset;
 };
 
 struct SearchOptions {
-  uint64_t points = 0;  // Zero for all.
-  uint64_t subsets = 1;
+  static constexpr uint64_t kAllPoints = ~uint64_t{0};
+
+  // Where either of these is empty, each search has a default of its own.
+  std::optional<uint64_t> points, subsets;
   uint64_t chains = 0;
-  std::vector<Cut> only;  // If given, the one state to check.
+  unsigned jobs = 1;
   const Fault* fault = nullptr;
+  std::string image;               // What the run starts from, if anything.
+  std::optional<Command> checker;  // What is restarted to judge a state, if anything.
+
+  std::vector<Cut> only;  // If given, the one state to check.
+  bool onlyProgram = false;  // It is one of the checker's states, not of the design's oracle.
+  std::string saveAs;        // Where its image goes, if anywhere.
+};
+
+enum class SearchPhase : uint8_t { kRecording, kOracle, kRestarting };
+// It counts instructions while a run is recorded, and then points. It may throw, to end the search.
+using SearchProgress = std::function<void(SearchPhase phase, uint64_t done, uint64_t total)>;
+
+struct SearchRequest {
+  Boot boot() const { return options.image.empty() ? Boot{} : bootImage(options.image, design, settings, 0); }
+  Simulation::Progress whileRecording() const {
+    return [this](bool, uint64_t instructions, uint64_t) {
+      progress(SearchPhase::kRecording, instructions, 0);
+    };
+  }
+  // Throws BadInput unless a run of so many points has the cut's.
+  static void requirePoint(Cut cut, uint64_t points) {
+    if (cut.point <= points) return;
+    throw BadInput("there is no point " + std::to_string(cut.point) + ": that run has " +
+                   std::to_string(points) + ". Replay with the same program and flags");
+  }
+
+  Guest guest;
+  const DesignInfo& design;
+  Settings settings;
+  SearchOptions options;
+  SearchProgress progress;
+};
+
+// Why a restart failed.
+struct Blame {
+  Backtrace cutAt;
+  // A store that did not survive, without whose loss the restart passes. There is none if it fails
+  // even with every store so far.
+  Backtrace lost;
+  std::string whyLost;
+  Backtrace early;  // The latest store that did survive and was read, if it came after that one.
+  Backtrace read;   // Of the first of those two that there is.
+  std::string output;
 };
 
 struct Violation {
-  std::vector<Cut> cuts;  // The last one's point is 0 if checking mode stopped that run.
+  std::vector<Cut> cuts;  // The last one's point is 0 if that run failed with no cut of its own.
   std::string where, what;
-  std::vector<std::string> writes;
+  std::vector<std::string> writes{};
+  uint64_t states = 1;  // With this cause.
+  Blame blame{};
 };
 
+// Of one judge: the design's oracle, or the program.
 struct SearchReport {
-  static constexpr size_t kMostExamples = 5;
-
-  // `writes` is called only for a violation that is kept as an example.
-  void addViolation(std::vector<Cut> cuts, Cut last, std::string where, std::string what,
-                    const std::function<std::vector<std::string>()>& writes = nullptr) {
-    ++violations;
-    if (examples.size() == kMostExamples) return;
-    cuts.push_back(last);
-    examples.push_back({std::move(cuts), std::move(where), std::move(what),
-                        writes ? writes() : std::vector<std::string>()});
+  static Violation ofRun(std::vector<Cut> before, std::string where, std::string what) {
+    before.push_back({0, 0});
+    return {std::move(before), std::move(where), std::move(what)};
+  }
+  void add(Violation violation) {
+    violations += violation.states;
+    examples.push_back(std::move(violation));
   }
 
   uint64_t pointsInRun = 0, points = 0, states = 0, violations = 0;
+  uint64_t unfinishedPoints = 0;  // They had more states than were tried.
   uint64_t recoveryCuts = 0, chains = 0, chainPoints = 0;
   std::map<std::string, uint64_t> pointsByKind;
   std::vector<Violation> examples;
-  // Guests that would not go on from a recovered heap, which need not be the design's fault.
-  std::vector<std::string> chainFailures;
+  // Guests that would not go on from a recovered heap, which is not the design's fault.
+  std::vector<Violation> chainFailures;
   // Over a sample of the states.
   uint64_t recoveries = 0, recoveryCycles = 0, longestRecovery = 0, recoveryWrites = 0;
   std::map<std::string, uint64_t> stats;  // Of the first run, which is not cut.
 };
 
-// `searching` is false while a run is recorded; then `done` counts its instructions.
-using SearchProgress = std::function<void(bool searching, uint64_t done, uint64_t total)>;
+struct Advice {
+  enum class Kind : uint8_t { kNeverDurable, kNeedlessFlush, kNeedlessFence, kDramPointer };
+
+  Kind kind;
+  Backtrace site;
+  uint64_t count, executions;
+};
+
+struct Findings {
+  std::optional<SearchReport> design, program;  // Each is empty if that judge was not asked.
+  std::string unchecked;                        // Why a checker was not.
+  std::vector<Advice> advice;
+  std::map<std::string, uint64_t> stats;
+};
 
 }  // namespace sspsim::engine

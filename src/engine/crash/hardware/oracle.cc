@@ -26,10 +26,14 @@ void Oracle::apply(const Trace::Event& event) {
             event.value);
       break;
     case Trace::Kind::kFlushing:
-      cores_[event.core].flushes.emplace_back(Line{event.subject}, stores_);
+      cores_[event.core].flushes.push_back({Line{event.subject}, stores_});
+      break;
+    case Trace::Kind::kFlushed:
+      settle(cores_[event.core].flushes.back());
+      cores_[event.core].flushes.pop_back();
       break;
     case Trace::Kind::kFenced:
-      fence(cores_[event.core]);
+      for (const Flush& flush : std::exchange(cores_[event.core].flushes, {})) settle(flush);
       break;
     case Trace::Kind::kRinging:
       ringing(event.core, bell, event.value);
@@ -99,22 +103,19 @@ void Oracle::ringing(CoreId id, ssp_doorbell bell, uint64_t value) {
   }
 }
 
-void Oracle::fence(Core& core) {
-  for (const auto& [line, order] : core.flushes) {
-    for (unsigned word = 0; word < kLineWords; ++word) {
-      Unflushed* unflushed = unflushed_.find(keyOf(line, word));
-      if (unflushed == nullptr) continue;
-      auto& [stores, lastOrder] = *unflushed;
-      for (; !stores.empty() && stores.front().first <= order; stores.pop_front()) {
-        const auto [when, value] = stores.front();
-        settled_.at(raw(line) * kLineBytes)[word] = value;
-        if (lastOrder[value] == when) lastOrder.erase(value);
-      }
-      if (stores.empty()) unflushed_.erase(keyOf(line, word));
+void Oracle::settle(Flush flush) {
+  for (unsigned word = 0; word < kLineWords; ++word) {
+    Unflushed* unflushed = unflushed_.find(keyOf(flush.line, word));
+    if (unflushed == nullptr) continue;
+    auto& [stores, lastOrder] = *unflushed;
+    for (; !stores.empty() && stores.front().first <= flush.lastStore; stores.pop_front()) {
+      const auto [when, value] = stores.front();
+      settled_.at(raw(flush.line) * kLineBytes)[word] = value;
+      if (lastOrder[value] == when) lastOrder.erase(value);
     }
-    suspect(line);
+    if (stores.empty()) unflushed_.erase(keyOf(flush.line, word));
   }
-  core.flushes.clear();
+  suspect(flush.line);
 }
 
 void Oracle::close(CoreId id, bool committed) {

@@ -46,6 +46,10 @@ class Oracle {
     LineData data;
     unsigned words;  // A mask.
   };
+  struct Flush {
+    Line line;
+    uint64_t lastStore;  // The order of the last store before it.
+  };
   enum class Phase : uint8_t { kClosed, kOpen, kInDoubt, kHandler };
   struct Core {
     Phase phase = Phase::kClosed;
@@ -53,12 +57,12 @@ class Oracle {
     uint64_t number = 0;
     std::vector<Written> written;
     FlatMap<Line, size_t> places;
-    std::vector<std::pair<Line, uint64_t>> flushes;  // With the order of the last store before.
+    std::vector<Flush> flushes;
   };
 
   void store(CoreId core, Line line, unsigned word, uint64_t value);
   void ringing(CoreId core, ssp_doorbell bell, uint64_t value);
-  void fence(Core& core);
+  void settle(Flush flush);
   void close(CoreId core, bool committed);
   bool allowed(Line line, unsigned word, uint64_t value) const;
   std::optional<Mismatch> checkSection(CoreId core, const Read& read) const;

@@ -146,19 +146,6 @@ LineStore Replayer::crashedBytes(uint64_t subset) const {
   return bytes;
 }
 
-std::string Replayer::kindOfPoint() const {
-  switch (point().kind) {
-    case Trace::Kind::kWritePoint:
-      return nameOf(point().cause);
-    case Trace::Kind::kSectionPoint:
-      return "acknowledgement";
-    case Trace::Kind::kStorePoint:
-      return "store";
-    default:
-      return "exit";
-  }
-}
-
 std::vector<std::string> Replayer::describeWrites(Line line) const {
   const auto fateOf = [this](uint64_t index) -> std::string {
     for (size_t i = 0; i < inFlight_.size(); ++i) {

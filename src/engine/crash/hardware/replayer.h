@@ -26,7 +26,6 @@ class Replayer {
 
   // Moves on to that point, counted from 1.
   void seek(uint64_t point);
-  const Trace::Event& point() const { return trace_.events[next_ - 1]; }
   bool anyInFlight() const { return !inFlight_.empty(); }
 
   // Cuts the power here with one subset of the writes in flight, recovers, and checks. A given
@@ -38,8 +37,6 @@ class Replayer {
 
   // Of the latest cut.
   const std::vector<Overlay::Step>& recoverySteps() const { return steps_; }
-  // A cause of writes, or "acknowledgement", "store" or "exit".
-  std::string kindOfPoint() const;
   std::vector<std::string> describeWrites(Line line) const;
 
  private:

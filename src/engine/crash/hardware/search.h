@@ -4,9 +4,7 @@
 
 namespace sspsim::engine {
 
-// searchCrashes for a hardware design, whose recovery runs on a recorded trace of NVRAM.
-SearchReport searchByReplaying(const Guest& guest, const DesignInfo& design,
-                               const Settings& settings, const SearchOptions& options,
-                               const SearchProgress& progress);
+// Whether a hardware design keeps its promise. Its recovery runs on a recorded trace of NVRAM.
+SearchReport searchHardware(const SearchRequest& request);
 
 }  // namespace sspsim::engine

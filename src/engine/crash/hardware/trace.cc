@@ -10,6 +10,19 @@ constexpr size_t kMostEvents = 64000000;
 
 }  // namespace
 
+std::string Trace::nameOfPoint(const Event& point) {
+  switch (point.kind) {
+    case Kind::kWritePoint:
+      return nameOf(point.cause);
+    case Kind::kSectionPoint:
+      return "acknowledgement";
+    case Kind::kStorePoint:
+      return "store";
+    default:
+      return "exit";
+  }
+}
+
 Recorder::Recorder(Machine& machine, HeapView& heap, Trace& trace, uint64_t mostPoints)
     : machine_(machine),
       trace_(trace),
@@ -21,7 +34,7 @@ Recorder::Recorder(Machine& machine, HeapView& heap, Trace& trace, uint64_t most
 }
 
 void Recorder::start(LineStore heap) {
-  trace_ = {machine_.hardware().nvram().array().copy(), std::move(heap), {}, {}, 0};
+  trace_ = {machine_.hardware().nvram().array().copy(), std::move(heap), {}, {}, {}};
   watched_.clear();
 }
 
@@ -58,15 +71,13 @@ void Recorder::accepted(WriteId id) {
 
 // Under eADR a store is itself a write to the persistent state, so a section also gets a point in
 // its middle.
-void Recorder::stored(CoreId core, uint64_t word, uint64_t value) {
+void Recorder::stored(CoreId core, uint64_t word, uint64_t value, StoreKind /*kind*/) {
   add(Trace::Kind::kStored, core, word, value);
   changed(lineAt(word));
   if (cachesDrain_ && machine_.hardware().inHardwareSection(core) && ++sectionStores_[core] == 2) {
     point(Trace::Kind::kStorePoint, {}, 0);
   }
 }
-
-void Recorder::fenced(CoreId core) { add(Trace::Kind::kFenced, core, 0); }
 
 void Recorder::ringing(CoreId core, ssp_doorbell bell, uint64_t value) {
   sectionStores_[core] = 0;
@@ -87,7 +98,8 @@ void Recorder::changed(Line line) {
 void Recorder::point(Trace::Kind kind, Cause cause, uint64_t subject) {
   if (!watched_.empty()) noteCaches();
   add(kind, 0, subject, machine_.now(), cause);
-  if (++trace_.points == mostPoints_) throw PowerLost();
+  trace_.pointEvents.push_back(trace_.events.size() - 1);
+  if (trace_.points() == mostPoints_) throw PowerLost();
 }
 
 void Recorder::noteCaches() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <string>
 #include <vector>
 
 #include "engine/machine/heap_view.h"
@@ -20,6 +21,7 @@ struct Trace {
     // The guest's side, as in HeapObserver.
     kStored,
     kFlushing,
+    kFlushed,
     kFenced,
     kRinging,
     kRung,
@@ -36,11 +38,17 @@ struct Trace {
     uint64_t subject, value;
   };
   static bool isPoint(const Event& event) { return event.kind >= Kind::kWritePoint; }
+  // A cause of writes, or "acknowledgement", "store" or "exit".
+  static std::string nameOfPoint(const Event& point);
+
+  uint64_t points() const { return pointEvents.size(); }
+  // Counted from 1.
+  const Event& point(uint64_t number) const { return events[pointEvents[number - 1]]; }
 
   LineStore nvram, heap;  // At the start: the device's bytes, and the guest's view of them.
   std::deque<Event> events;
   std::deque<LineWrite> lines;
-  uint64_t points = 0;
+  std::vector<uint32_t> pointEvents;
 };
 
 // Writes a run's trace. It throws PowerLost once it has `mostPoints`.
@@ -55,9 +63,12 @@ class Recorder : public NvramObserver, public HeapObserver, public CacheObserver
   void issued(WriteId id, NvAddr address, const LineData& data, Cause cause) override;
   void durable(WriteId id) override;
   void accepted(WriteId id) override;
-  void stored(CoreId core, uint64_t word, uint64_t value) override;
-  void flushing(CoreId core, Line line) override { add(Trace::Kind::kFlushing, core, raw(line)); }
-  void fenced(CoreId core) override;
+  void stored(CoreId core, uint64_t word, uint64_t value, StoreKind kind) override;
+  void flushing(CoreId core, Line line, FlushKind /*kind*/) override {
+    add(Trace::Kind::kFlushing, core, raw(line));
+  }
+  void flushed(CoreId core, Line line) override { add(Trace::Kind::kFlushed, core, raw(line)); }
+  void fenced(CoreId core, Fence /*fence*/) override { add(Trace::Kind::kFenced, core, 0); }
   void ringing(CoreId core, ssp_doorbell bell, uint64_t value) override;
   void rung(CoreId core, ssp_doorbell bell) override;
   void changed(Line line) override;

@@ -52,9 +52,10 @@ void Contents::apply(const Transaction& transaction) {
   }
 }
 
-void Contents::applyFrees(const Transaction& transaction) {
+void Contents::applyUnseen(const Transaction& transaction) {
   for (const Operation& operation : transaction) {
-    if (operation.kind == Operation::kFree) blocks_.erase(operation.address);
+    if (operation.kind == Operation::kFree) unseenBlocks_ += blocks_.erase(operation.address);
+    if (operation.kind == Operation::kAlloc) ++unseenBlocks_;
   }
 }
 

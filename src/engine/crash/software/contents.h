@@ -38,7 +38,11 @@ class Contents {
 
   // Throws CheckFailed if it was given a block that is in use.
   void apply(const Transaction& transaction);
-  void applyFrees(const Transaction& transaction);
+  // For one that may or may not have happened, with no byte to tell. Neither the blocks that it frees
+  // nor those that it allocates are followed any further.
+  void applyUnseen(const Transaction& transaction);
+  // Besides the root.
+  uint64_t mostBlocksInUse() const { return blocks_.size() - (root_ ? 1 : 0) + unseenBlocks_; }
   // The start of a block that shares a byte with the range.
   std::optional<uint64_t> overlap(Range range) const;
   // Empty if the byte is in no block, or has not been written.
@@ -49,6 +53,7 @@ class Contents {
  private:
   std::optional<Range> root_;
   std::map<uint64_t, Block> blocks_;
+  uint64_t unseenBlocks_ = 0;
 };
 
 }  // namespace sspsim::engine

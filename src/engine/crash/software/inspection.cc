@@ -1,11 +1,11 @@
 #include "engine/crash/software/inspection.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <set>
 
 #include "engine/crash/software/isolation.h"
 #include "engine/modules/pmo/objects.h"
+#include "engine/modules/runtime/notes.h"
 
 namespace sspsim::engine {
 namespace {
@@ -14,21 +14,27 @@ constexpr size_t kProbedSizes = 4, kProbesOfEach = 4;
 
 struct InspectionOver : std::exception {};
 
+// A snapshot may be taken after the guest has asked for its role, though not after it has recovered.
+class InspectedRole : public RuntimeObserver {
+ public:
+  host_role role() override { return HOST_INSPECT; }
+  void asked(Thread& /*thread*/, host_request& /*request*/) override { throw InspectionOver(); }
+};
+
 // Each step is done by the guest, and then judged here. Judging one may add others.
-class Inspector : public RuntimeObserver {
+class Inspector : public InspectedRole {
  public:
   Inspector(Simulation& simulation, const ExpectedState& expected, InspectionResult& result)
       : simulation_(simulation), expected_(expected), result_(result) {
     result.contents = expected.contents;
   }
 
-  host_role role() const override { return HOST_INSPECT; }
-
   void asked(Thread& thread, host_request& request) override {
     thread_ = &thread;
     if (steps_.empty()) {
       result_.recovery = simulation_.get<Notes>().openCost();
       simulation_.get<GuestClock>().setTimed(false);
+      if (request.c != 0) blocksInUse_ = request.c - 1;
       findRoot();
       resolveDependent();
     } else {
@@ -36,7 +42,7 @@ class Inspector : public RuntimeObserver {
       steps_.pop_front();
       done.judge(request.c);
     }
-    if (steps_.empty()) throw InspectionOver();
+    if (steps_.empty()) finish();
     request = {request.question, steps_.front().a, steps_.front().b, 0, steps_.front().step};
   }
 
@@ -52,6 +58,13 @@ class Inspector : public RuntimeObserver {
   [[noreturn]] void fail(std::string violation) {
     result_.violation = std::move(violation);
     throw InspectionOver();
+  }
+
+  [[noreturn]] void finish() {
+    const uint64_t most = result_.contents.mostBlocksInUse();
+    if (!blocksInUse_ || *blocksInUse_ <= most) throw InspectionOver();
+    fail("recovery leaks " + std::to_string(*blocksInUse_ - most) + " block(s): " +
+         std::to_string(*blocksInUse_) + " are in use, and the program has " + std::to_string(most));
   }
 
   void read(uint64_t address, uint64_t size, std::function<void(const std::string&)> judge) {
@@ -127,7 +140,7 @@ class Inspector : public RuntimeObserver {
         });
         return;
       }
-      contents.applyFrees(transaction);
+      contents.applyUnseen(transaction);
     }
     compare();
     probeAllocator();
@@ -184,65 +197,45 @@ class Inspector : public RuntimeObserver {
   Thread* thread_ = nullptr;
   std::deque<Step> steps_;
   size_t resolved_ = 0;
+  std::optional<uint64_t> blocksInUse_;  // After recovery, if the runtime can tell.
   std::optional<DependentTransactions> group_;
   std::string dependentBytes_;
   std::vector<const Transaction*> independent_, whole_, absent_;
 };
 
-// The first line that the guest printed.
-std::string firstLineOf(FILE* file) {
-  std::array<char, 256> line{};
-  std::rewind(file);
-  if (std::fgets(line.data(), line.size(), file) == nullptr) return "";
-  return " (" + std::string(line.data(), std::strcspn(line.data(), "\n")) + ")";
-}
-
 }  // namespace
 
-InspectionResult inspect(const Restart& restart, LineStore nvram, const ExpectedState& expected,
-                         bool timed) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> errors(std::tmpfile(), std::fclose);
-  if (errors == nullptr) throw RunFailed("cannot make a temporary file");
-  Guest guest = restart.guest;
-  guest.streams = guest.streams.forRestart(fileno(errors.get()));
-  Boot boot;
-  boot.nvram = std::move(nvram);
-  boot.recovered = true;
+bool prepareInspection(Simulation& simulation) {
+  static InspectedRole role;
+  simulation.get<Notes>().observe(&role);
+  return simulation.services().find<Objects>() == nullptr;
+}
 
+InspectionResult inspect(Simulation& simulation, const ExpectedState& expected,
+                         const Trial::RunToExit& runToExit) {
   InspectionResult result;
+  Inspector inspector(simulation, expected, result);
+  if (!prepareInspection(simulation)) {
+    simulation.replaceProgram([&](Thread& thread) {
+      result.objects = expected.objects;
+      result.violation = inspectObjects(simulation.services(), thread, result.objects);
+      result.recovery = simulation.recoveryCost();
+      throw InspectionOver();
+    });
+  }
+  simulation.get<Notes>().observe(&inspector);
   std::string failure;
-  bool recovered = false;
   try {
-    Simulation simulation(guest, System::of(restart.design), restart.settings, std::move(boot));
-    Inspector inspector(simulation, expected, result);
-    simulation.get<Notes>().observe(&inspector);
-    simulation.get<Notes>().plantFault(restart.fault);
-    if (!timed) simulation.get<GuestClock>().setTimed(false);
-    if (simulation.services().find<Objects>() != nullptr) {
-      simulation.replaceProgram([&](Thread& thread) {
-        result.objects = expected.objects;
-        result.violation = inspectObjects(simulation.services(), thread, result.objects);
-        result.recovery = simulation.recoveryCost();
-        throw InspectionOver();
-      });
-    }
-    const auto watch = [&](bool, uint64_t instructions, uint64_t) {
-      restart.poll();
-      if (instructions > restart.mostInstructions) throw RunFailed("it does not end");
-    };
-    try {
-      failure = GuestExited(simulation.run(watch).exitStatus).what();
-    } catch (const RunFailed& error) {
-      failure = error.what();
-    }
-    recovered = inspector.recovered();
+    failure = GuestExited(runToExit()).what();
   } catch (const InspectionOver&) {
     return result;
+  } catch (const RunFailed& error) {
+    failure = error.what();
   } catch (const BadInput& error) {
     failure = error.what();
   }
-  result.violation = (recovered ? "the recovered pool cannot be used: " : "recovery failed: ") +
-                     failure + firstLineOf(errors.get());
+  result.violation =
+      (inspector.recovered() ? "the recovered pool cannot be used: " : "recovery failed: ") + failure;
   return result;
 }
 

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <string>
 
-#include "engine/crash/software/history.h"
-#include "engine/sim/simulation.h"
+#include "engine/crash/restart/trial.h"
+#include "engine/crash/software/promises.h"
 
 namespace sspsim::engine {
 
@@ -16,19 +14,13 @@ struct InspectionResult {
   RecoveryCost recovery;    // If it was timed.
 };
 
-struct Restart {
-  const Guest& guest;
-  const DesignInfo& design;
-  const Settings& settings;
-  std::string fault;
-  uint64_t mostInstructions;
-  std::function<void()> poll;  // May throw, to end the search.
-};
+// Has the guest's rt_open go on to be inspected. Returns false under a design with objects, where it
+// is the kernel that recovers, and no guest code runs.
+bool prepareInspection(Simulation& simulation);
 
-// Starts the guest on what a cut left, lets its runtime recover, and reads the pool back through
-// rt_read. Then it allocates, to see that the runtime knows which blocks are in use. Under a
-// design with objects it is the kernel that recovers, and no guest code runs.
-InspectionResult inspect(const Restart& restart, LineStore nvram, const ExpectedState& expected,
-                         bool timed);
+// Lets the runtime recover what a cut left, and reads the pool back through rt_read. Then it counts
+// the blocks in use and allocates, to see that the runtime knows which those are.
+InspectionResult inspect(Simulation& simulation, const ExpectedState& expected,
+                         const Trial::RunToExit& runToExit);
 
 }  // namespace sspsim::engine

@@ -3,28 +3,27 @@
 #include <map>
 #include <set>
 
-#include "engine/crash/software/history.h"
 #include "engine/crash/software/isolation.h"
+#include "engine/crash/software/promises.h"
+#include "engine/crash/states/recorder.h"
 #include "engine/modules/pmo/observer.h"
 #include "engine/modules/runtime/notes.h"
 #include "engine/sim/simulation.h"
 
 namespace sspsim::engine {
 
-// Writes a history. It throws PowerLost once it has `mostPoints` after recovery.
-class HistoryRecorder : public HeapObserver, public RuntimeObserver, public ObjectObserver {
+// Writes down what a runtime, or the kernel's objects, promise the program.
+class PromiseRecorder : public RuntimeObserver, public ObjectObserver {
  public:
-  HistoryRecorder(Simulation& simulation, History& history, uint64_t mostPoints);
+  PromiseRecorder(Simulation& simulation, HistoryRecorder& history, Promises& promises);
 
-  void exited() { point(History::Kind::kExitPoint); }
+  // False for a program that calls a library such as libpmemobj by itself.
+  bool heardAnything() const { return followsObjects_ || askedRole_; }
 
-  void stored(CoreId core, uint64_t word, uint64_t value) override;
-  void flushing(CoreId core, Line line) override;
-  void fenced(CoreId core) override;
-  void ringing(CoreId /*core*/, ssp_doorbell /*bell*/, uint64_t /*value*/) override {}
-  void rung(CoreId /*core*/, ssp_doorbell /*bell*/) override {}
   // Objects are followed by their bytes, so their runtime need tell nothing.
-  host_role role() const override { return followsObjects_ ? HOST_RUN : HOST_RECORD; }
+  host_role role() override {
+ askedRole_ = true;
+ return followsObjects_ ? HOST_RUN : HOST_RECORD; }
   void noted(Thread& thread, host_note note) override;
   void speculating(Thread& thread) override {
     beforeSpeculation_[thread.id()] = open_[thread.id()].size();
@@ -37,21 +36,19 @@ class HistoryRecorder : public HeapObserver, public RuntimeObserver, public Obje
   void destroying(const std::string& name) override;
   void syncing(const std::string& name, const Snapshot& pages) override;
   void done(const std::string& name) override;
-  void attached() override { recovering_ = false; }
+  void attached() override { history_.setRecovering(false); }
 
  private:
-  void add(History::Kind kind, CoreId core, uint64_t subject, uint64_t value = 0);
-  void point(History::Kind kind);
+  void add(Promises::Kind kind, uint64_t subject, uint64_t value = 0);
+  void acknowledged();
   void read(Thread& thread, const host_request& request);
   void begin(ObjectChange change);
 
-  Machine& machine_;
-  const GuestClock& clock_;
-  History& history_;
-  const uint64_t mostPoints_;
-  const bool cachesDrain_, followsObjects_;
-  bool recovering_;
-  uint64_t bytes_ = 0, flushingCores_ = 0;
+  const ThreadScheduler& threads_;
+  HistoryRecorder& history_;
+  Promises& promises_;
+  const bool followsObjects_;
+  bool askedRole_ = false;
   ReadAudit audit_;
   std::set<uint64_t> running_;            // Threads from rt_begin until rt_commit returns.
   std::map<uint64_t, Transaction> open_;  // By thread.

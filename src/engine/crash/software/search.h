@@ -1,12 +1,11 @@
 #pragma once
 
-#include "engine/crash/common/report.h"
+#include "engine/crash/restart/recording.h"
 
 namespace sspsim::engine {
 
-// searchCrashes for a software design, whose recovery is the guest's own code.
-SearchReport searchByRestarting(const Guest& guest, const DesignInfo& design,
-                                const Settings& settings, const SearchOptions& options,
-                                const SearchProgress& progress);
+// Records the first run under a software design. Then, if `search` and the program's calls say what
+// its pool should hold, it checks that the design keeps that promise, as the findings' `design`.
+std::shared_ptr<const Recorded> searchSoftware(const SearchRequest& request, bool search, Findings& findings);
 
 }  // namespace sspsim::engine

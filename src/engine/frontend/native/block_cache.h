@@ -34,6 +34,7 @@ class BlockCache {
     }
     return *recent;
   }
+  const std::deque<TranslatedBlock>& all() const { return blocks_; }
 
  private:
   // The executable bytes from an address, in its page and the next.

@@ -25,6 +25,15 @@ FrontEnd::~FrontEnd() = default;
 
 IsaLevel FrontEnd::level() const { return shared_->level; }
 
+std::vector<uint64_t> FrontEnd::translated(size_t first) const {
+  const std::deque<TranslatedBlock>& all = shared_->blocks.all();
+  std::vector<uint64_t> starts;
+  for (size_t i = first; i < all.size(); ++i) starts.push_back(all[i].pc);
+  return starts;
+}
+
+void FrontEnd::prepare(uint64_t pc) { shared_->blocks.at(pc); }
+
 NativeExecutor::NativeExecutor(FrontEnd::Shared& shared, ExecutorClient& client,
                                const Helpers& helpers)
     : shared_(shared),

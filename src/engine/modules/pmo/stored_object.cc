@@ -27,7 +27,7 @@ uint64_t fileBytes(uint64_t size) { return primaryOffset(size) + 2 * size; }
 uint64_t stampOf(uint64_t psync) { return mix(psync) | 1; }
 
 const LineData& lineAtFrame(const AddressSpace& space, GuestAddr line) {
-  return *reinterpret_cast<const LineData*>(space.bytes(line));
+  return *reinterpret_cast<const LineData*>(space.toRead(line, kLineBytes));
 }
 
 }  // namespace
@@ -126,7 +126,7 @@ GuestAddr StoredObject::primary(uint64_t page) const {
 GuestAddr StoredObject::secondCopy(uint64_t page) const { return primary(pages() + page); }
 
 const PageData& StoredObject::bytesAt(GuestAddr frame) const {
-  return *reinterpret_cast<const PageData*>(space_.bytes(frame));
+  return *reinterpret_cast<const PageData*>(space_.toRead(frame, kPageBytes));
 }
 
 bool StoredObject::neverWritten(uint64_t page) const {

@@ -16,7 +16,7 @@ namespace sspsim::engine {
 class RuntimeObserver {
  public:
   virtual ~RuntimeObserver() = default;
-  virtual host_role role() const = 0;
+  virtual host_role role() = 0;
   virtual void noted(Thread& /*thread*/, host_note /*note*/) {}
   // A hardware transaction begins; and it has aborted, so that what was asked since is void.
   virtual void speculating(Thread& /*thread*/) {}

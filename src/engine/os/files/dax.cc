@@ -61,12 +61,13 @@ GuestAddr Dax::frameAt(const File& file, uint64_t offset) {
 GuestAddr Dax::recordOf(size_t slot) const { return pageAt(firstPage_) + slot * sizeof(Record); }
 
 uint64_t Dax::totalPages() const {
+  consulted_ = true;
   return space_.heapBytes() / kPageBytes - firstPage_ - kTablePages;
 }
 
 void Dax::mount() {
   Label label{};
-  std::memcpy(&label, space_.bytes(kLabel), sizeof label);
+  std::memcpy(&label, space_.toRead(kLabel, sizeof label), sizeof label);
   if ((label.magic ^ kMagic) << (64 - kVersionShift) != 0) return;
   if (label.magic != kMagic) {
     throw BadInput("the image's DAX folder has format " +
@@ -85,8 +86,10 @@ void Dax::mount() {
 
 void Dax::load(size_t slot) {
   Record record{};
-  std::memcpy(&record, space_.bytes(recordOf(slot)), sizeof record);
+  if (space_.blank(recordOf(slot))) return;
+  std::memcpy(&record.state, space_.toRead(recordOf(slot), kWordBytes), kWordBytes);
   if (record.state == 0) return;
+  std::memcpy(&record, space_.toRead(recordOf(slot), sizeof record), sizeof record);
   auto& name = record.names[record.state % 2];
   name.back() = 0;
   const size_t extents = std::min<uint64_t>(record.extentCount, kMostExtents);
@@ -124,6 +127,7 @@ void Dax::format(Thread& thread) {
 }
 
 Dax::Change::Change(Dax& dax, Thread& thread) : held_(dax.lock_, thread) {
+  dax.consulted_ = true;
   if (thread.inSection()) {
     throw GuestError("a file in the DAX folder cannot be changed inside a section");
   }
@@ -158,6 +162,7 @@ void Dax::setName(Thread& thread, File& file, const std::string& name) {
 }
 
 Dax::Handle Dax::find(const std::string& name) const {
+  consulted_ = true;
   if (name.size() >= kNameBytes) throw SyscallError{ENAMETOOLONG};
   for (const Handle& file : files_) {
     if (file != nullptr && file->state != 0 && file->name == name) return file;
@@ -166,6 +171,7 @@ Dax::Handle Dax::find(const std::string& name) const {
 }
 
 std::vector<Dax::Handle> Dax::list() const {
+  consulted_ = true;
   std::vector<Handle> named;
   std::copy_if(files_.begin(), files_.end(), std::back_inserter(named),
                [](const Handle& file) { return file != nullptr && file->state != 0; });

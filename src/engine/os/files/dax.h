@@ -41,6 +41,10 @@ class Dax {
 
   // Reads the table, once the heap is loaded. Throws BadInput if it does not fit this machine.
   void mount();
+  // Until it has been, the heap may be replaced and mounted again.
+  bool consulted() const { return consulted_; }
+  // The heap offset from which files lie; past any heap if the folder has never been used.
+  uint64_t filesOffset() const { return formatted_ ? heapOffset(recordOf(kMostFiles)) : ~uint64_t{0}; }
 
   // Null if there is none.
   Handle find(const std::string& name) const;
@@ -117,6 +121,7 @@ class Dax {
   SpinLock lock_;
   uint64_t firstPage_, serial_ = 0;
   bool formatted_ = false;
+  mutable bool consulted_ = false;
   // By slot. A removed file, whose state is zero, stays while it is open or mapped.
   std::vector<Handle> files_;
   std::vector<Extent> lent_;

@@ -33,8 +33,8 @@ class DaxPages : public MappedFile {
 
   uint64_t size() const override { return file_->size; }
   void readPage(uint64_t offset, uint8_t* page) override {
-    std::copy_n(space_.bytes(sharedFrame(offset)), std::min<uint64_t>(kPageBytes, size() - offset),
-                page);
+    const uint64_t bytes = std::min<uint64_t>(kPageBytes, size() - offset);
+    std::copy_n(space_.toRead(sharedFrame(offset), bytes), bytes, page);
   }
   GuestAddr sharedFrame(uint64_t offset) override { return Dax::frameAt(*file_, offset); }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/frontend/guest_memory.h"
+#include "engine/os/memory/heap_watcher.h"
 #include "engine/os/memory/mapped_file.h"
 #include "persist/flat_map.h"
 
@@ -96,6 +97,19 @@ class AddressSpace : public GuestMemory {
   // With `writably`, only mappings that are writable or may become so count.
   bool mapsOnto(GuestAddr target, uint64_t bytes, bool writably = false) const;
 
+  // Before the first thread is made.
+  void watch(HeapWatcher& watcher) { watcher_ = &watcher; }
+  HeapWatcher* watcher() const { return watcher_; }
+  // As bytes(), for the kernel to read or overwrite a range that may be in the heap.
+  const uint8_t* toRead(GuestAddr start, uint64_t size) const {
+    if (watcher_ != nullptr && inHeap(start)) watcher_->reading(start, size);
+    return bytes(start);
+  }
+  uint8_t* toReplace(GuestAddr start, uint64_t size) const {
+    if (watcher_ != nullptr && inHeap(start)) watcher_->replacing(start, size, false);
+    return bytes(start);
+  }
+
   uint64_t residentPages() const { return frames_.size() + borrowed_.size(); }
   uint64_t mostResidentPages() const { return std::max(mostResident_, residentPages()); }
   // In order, each heap page that the guest has reached.
@@ -103,6 +117,7 @@ class AddressSpace : public GuestMemory {
   // The kernel has written this heap page, or an image holds it.
   void touch(GuestAddr address);
   void markLoaded(Page page) { loaded_[page] = true; }
+  void forgetLoaded() { loaded_.clear(); }
   // Whether this heap page is sure to be all zeros, in the caches and NVRAM too.
   bool blank(GuestAddr address) const;
   // The heap page from which all are blank.
@@ -138,6 +153,7 @@ class AddressSpace : public GuestMemory {
   std::optional<GuestAddr> frameOf(uint64_t page, uint64_t start, const Area& area);
   uint64_t newFrame();
 
+  HeapWatcher* watcher_ = nullptr;
   Frames frames_, borrowed_;  // The pages' own, and those of shared files.
   FlatMap<GuestAddr, bool> touched_;
   uint64_t nextFrame_, framesEnd_, mostResident_ = 0;

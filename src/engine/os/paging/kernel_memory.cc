@@ -9,7 +9,7 @@ void KernelMemory::read(Thread& thread, GuestAddr from, void* to, uint64_t bytes
     const GuestAddr at = from + done;
     const uint64_t part = std::min(bytes - done, kLineBytes - raw(at) % kLineBytes);
     if (clock_.timed()) thread.core().load(Block::kNoUop, {at, {}, 1});
-    std::memcpy(static_cast<uint8_t*>(to) + done, space_.bytes(at), part);
+    std::memcpy(static_cast<uint8_t*>(to) + done, space_.toRead(at, part), part);
     done += part;
   }
 }
@@ -27,7 +27,7 @@ void KernelMemory::write(Thread& thread, GuestAddr to, const void* from, uint64_
     } else {
       heap_.willStore(thread.core().id(), access, value);
     }
-    std::memcpy(space_.bytes(at), &value, part);
+    std::memcpy(space_.toReplace(at, part), &value, part);
     done += part;
   }
 }
@@ -38,7 +38,7 @@ void KernelMemory::zero(Thread& thread, GuestAddr start, uint64_t bytes) {
     const GuestAddr at = start + done;
     const uint64_t unit = space_.blank(at) ? kPageBytes : kLineBytes;
     const uint64_t part = std::min(bytes - done, unit - raw(at) % unit);
-    if (unit == kLineBytes && std::memcmp(space_.bytes(at), kZeros.data(), part) != 0) {
+    if (unit == kLineBytes && std::memcmp(space_.toReplace(at, part), kZeros.data(), part) != 0) {
       write(thread, at, kZeros.data(), part);
     }
     done += part;
@@ -64,7 +64,7 @@ void KernelMemory::copyPage(Thread& thread, std::optional<GuestAddr> from, Cycle
       thread.core().compute(work);
       thread.core().storeLine(to + offset, line, stores == Stores::kStreaming);
     }
-    std::memcpy(space_.bytes(to + offset), line.data(), kLineBytes);
+    std::memcpy(space_.toReplace(to + offset, kLineBytes), line.data(), kLineBytes);
   }
 }
 
@@ -87,7 +87,7 @@ void KernelMemory::flush(Thread& thread, GuestAddr start, uint64_t bytes) {
     const bool clean = line >= last;
     for (line = first; line < last; line += kLineBytes) {
       if (clean) {
-        heap_.flushing(thread.core().id(), heapLine(GuestAddr{line}));
+        heap_.flushing(thread.core().id(), heapLine(GuestAddr{line}), FlushKind::kKernels);
       } else {
         thread.core().flush(Block::kNoUop, GuestAddr{line});
       }

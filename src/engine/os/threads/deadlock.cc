@@ -32,7 +32,11 @@ bool isDeadlocked(const ThreadScheduler& threads, Machine& machine) {
         coreWanted |= !spins;
         break;
       case State::kSleeping:
-        if (thread->runnable()) return false;
+        // One that still has its core may be waiting for its flushes.
+        if (thread->runnable() ||
+            (threads.on(thread->core().id()) == thread.get() && !machine.events().empty())) {
+          return false;
+        }
         break;
       case State::kExited:
         break;

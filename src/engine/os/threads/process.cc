@@ -46,6 +46,7 @@ void Process::requireNoSection(Thread& thread) const {
 
 void Process::exitThread(Thread& thread, int status) {
   requireNoSection(thread);
+  if (thread.core().port().hasUnfenced()) thread.fence();  // The core's next thread gets none.
   if (liveThreads() == 1) exit(thread, status);
   threads_.exit(thread);
 }

@@ -26,6 +26,9 @@ class Process {
   Thread& spawnInKernel(Thread::KernelBody body);
   size_t liveThreads() const;
   bool everThreaded() const { return nextId_ > kId + 1; }
+  // Before the first thread is made: each will keep its CallStack.
+  void followCalls() { followsCalls_ = true; }
+  bool followsCalls() const { return followsCalls_; }
 
   // For the running thread. The last of the guest's ends the process.
   [[noreturn]] void exitThread(Thread& thread, int status);
@@ -40,6 +43,7 @@ class Process {
   const MakeUserMode makeUserMode_;
   const std::function<void(Thread&)> beforeCleanExit_;
   int nextId_ = kId;
+  bool followsCalls_ = false;
 };
 
 }  // namespace sspsim::engine

@@ -58,10 +58,16 @@ void Thread::spend(Cycle cycles) {
   resumeAt(std::max(now(), retired) + cycles);
 }
 
-void Thread::fence() {
+void Thread::drain() {
   if (!environment_.clock.timed()) return;
   const Cycle drained = core_->drain();
   resumeAt(std::max(now(), drained));
+}
+
+void Thread::fence() {
+  if (!environment_.clock.timed()) return;
+  const Cycle fenced = core_->fence({Fence::kKernels});
+  resumeAt(std::max(now(), fenced));
 }
 
 void Thread::drainToCurrentInstruction() {

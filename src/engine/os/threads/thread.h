@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/core/core.h"
+#include "engine/os/threads/call_stack.h"
 #include "engine/os/threads/guest_clock.h"
 #include "engine/os/threads/run_loop.h"
 #include "engine/os/threads/user_memory.h"
@@ -80,6 +81,8 @@ class Thread {
   // Whether simulated time will reach it unless it is woken first: it is running, or has an alarm.
   bool runnable() const { return task_.runnable; }
   const std::string& sleepReason() const { return sleepReason_; }
+  // Empty unless Process::followCalls was asked for.
+  CallStack& calls() { return calls_; }
   Section& section() { return section_; }
   bool inSection() const;
   SignalState& signals() { return signals_; }
@@ -96,9 +99,11 @@ class Thread {
   void resumeAt(Cycle time);
   // Pays for kernel code that is not simulated, after all that is in the pipeline has retired.
   void spend(Cycle cycles);
-  // Waits for the thread's stores and flushes.
+  // Waits for the thread's stores to reach the cache. Entering the kernel does no more than this.
+  void drain();
+  // The kernel's own fence, which waits for flushes too.
   void fence();
-  // Times the block up to the current instruction, and waits until that is all done.
+  // As drain, but the rest of the block is not timed.
   void drainToCurrentInstruction();
   // Stands still from `time`, and keeps its core, until another thread calls unblock. Returns then.
   Cycle block(Cycle time);
@@ -114,6 +119,7 @@ class Thread {
   Task task_;
   UserMemory memory_;
   bool inKernel_;
+  CallStack calls_;
   Section section_;
   SignalState signals_;
   std::string name_;

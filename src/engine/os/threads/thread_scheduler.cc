@@ -126,7 +126,13 @@ void ThreadScheduler::releaseCore(Thread& thread, Cycle time) {
 void ThreadScheduler::sleep(Thread& thread, Cycle until, std::string reason) {
   setState(thread, State::kSleeping, thread.now());
   thread.sleepReason_ = std::move(reason);
-  if (!thread.inSection()) releaseCore(thread, thread.now());
+  if (!thread.inSection()) {
+    // A later fence of the thread's may run on another core, which would not wait for these.
+    if (thread.core_->port().hasUnfenced()) thread.fence();
+    if (thread.state_ != State::kSleeping) return;
+    until = std::max(until, thread.now());
+    releaseCore(thread, thread.now());
+  }
   if (until == kNever) {
     scheduler_.block();
   } else {
@@ -170,7 +176,7 @@ void ThreadScheduler::yield(Thread& thread) {
                                   [&](const Thread* other) { return other->mayUse(core); });
   if ((!wanted && thread.mayUse(core)) || thread.inSection()) return;
   if (thread.isGuests() && !thread.user().prepareToYield()) return;
-  const Cycle time = thread.core_->drain();
+  const Cycle time = thread.core_->fence({Fence::kKernels});
   releaseCore(thread, time);
   start(thread, time);
   if (thread.state_ == State::kWantsCore) scheduler_.block();

@@ -26,6 +26,8 @@ class ThreadScheduler {
   void removeExited();
   // Null unless a thread of the guest's has this id, and has not exited.
   Thread* find(int id) const;
+  // Null while the core is free.
+  Thread* on(CoreId core) const { return occupants_[core]; }
   // The one whose fiber this is; null unless that is a guest's.
   Thread* current() const;
   // How long one has run by that time; or, if it is null, all of the guest's.

@@ -32,7 +32,7 @@ void UserMemory::copyIn(void* to, uint64_t address, uint64_t size) {
     const uint64_t part = std::min(size - done, kPageBytes - (address + done) % kPageBytes);
     const GuestAddr at = faultIn(address + done, PROT_READ);
     snoop(at, part, false);
-    std::memcpy(static_cast<uint8_t*>(to) + done, space_.bytes(at), part);
+    std::memcpy(static_cast<uint8_t*>(to) + done, space_.toRead(at, part), part);
     done += part;
   }
 }

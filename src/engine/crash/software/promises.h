@@ -1,4 +1,4 @@
-// One run of a software design, as crash search records it.
+// What a software design has promised a program, as the program's own calls tell it.
 #pragma once
 
 #include <deque>
@@ -17,37 +17,48 @@ struct ExpectedState {
   ExpectedObjects objects;
 };
 
-struct History {
+struct Promises {
   enum class Kind : uint8_t {
-    kStored,    // subject: a word's heap offset.
-    kFlushing,  // subject: a line.
-    kFenced,
     kRoot,        // subject, value: its address and size.
     kCommitting,  // subject: a thread. value: an index into `transactions`.
     kAcknowledged,
     kOpened,
     kChanging,  // value: an index into `changes`.
     kChanged,
-    // Where the power may be cut. value: the cycle.
-    kFencePoint,
-    kStorePoint,
-    kAcknowledgementPoint,
-    kExitPoint,
   };
   struct Event {
     Kind kind;
-    uint8_t core;
-    uint64_t subject, value;
+    uint64_t pointsBefore, subject, value;
   };
 
-  LineStore nvram;  // At the start.
   // At the start; and once rt_open has settled what an earlier crash left in doubt.
   ExpectedState expected;
   std::optional<Contents> recovered;
   std::deque<Event> events;
   std::deque<Transaction> transactions;
   std::deque<ObjectChange> changes;
-  uint64_t points = 0, recoveryPoints = 0;
+};
+
+// Walks the promises, and knows at each point what recovery must show.
+class Expectation {
+ public:
+  explicit Expectation(const Promises& promises) : promises_(promises), expected_(promises.expected) {}
+
+  // Moves on to that point, counted from 1, and returns whether anything has changed. Throws
+  // CheckFailed if the allocator has gone wrong.
+  bool seek(uint64_t point);
+  uint64_t point() const { return point_; }
+  const ExpectedState& expected() const { return expected_; }
+
+ private:
+  void apply(const Promises::Event& event);
+  void acknowledge(uint64_t thread);
+
+  const Promises& promises_;
+  ExpectedState expected_;
+  size_t next_ = 0;
+  uint64_t point_ = 0;
+  bool opened_ = false;
 };
 
 }  // namespace sspsim::engine

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "engine/crash/common/report.h"
+#include "engine/crash/states/history.h"
+
+namespace sspsim::engine {
+
+// Notes what a run does that is wasteful or suspect, though it need not be wrong.
+class Advisor {
+ public:
+  void stored(SiteId site, Line line, uint64_t value, bool pointsToDram);
+  void flushing(SiteId site, Line line, uint16_t agent);
+  // An mfence may be there to order loads, so it counts only in a program with one thread.
+  void fenced(SiteId site, bool needed, bool ordersLoads);
+
+  // `leftOver` has the site of each store that was not durable at the exit.
+  std::vector<Advice> advise(const History& history, const std::vector<SiteId>& leftOver,
+                             bool threaded) const;
+
+ private:
+  struct Counts {
+    uint64_t stores, nonZero, pointers, flushes, needlessFlushes, fences, needlessFences;
+    bool ordersLoads;
+  };
+
+  std::map<SiteId, Counts> sites_;
+  // Of each line that has been written: who has flushed it since, plus one, or zero.
+  FlatMap<Line, uint32_t> flushedBy_;
+};
+
+}  // namespace sspsim::engine
