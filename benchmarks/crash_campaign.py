@@ -1,11 +1,12 @@
 """Crash search at every point of every workload, design, thread count, domain and machine.
 
 Run as `tools/python benchmarks/crash_campaign.py`. It prints the table of docs/crashes.md, and
-exits 1 on any violation. With --software it samples the software designs, for docs/software.md.
+exits 1 on any violation. It asks the designs' oracles, not the programs. With --software it samples the software designs, for docs/software.md.
 """
 
 import argparse
 import itertools
+import math
 import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
@@ -24,6 +25,9 @@ DOMAINS = ("media", "adr", "eadr")
 SIZES = {"table2": 12000, "tiny": 3000}
 WORKLOADS = (*MICROBENCHMARKS, "kvcache", "vacation")
 # Each of their states costs a restart, so they get a small pool, on the machine that collects most.
+SOFTWARE_SETTINGS = {"runtime.pool_size": "16MiB"}
+# A restart of libpmemobj costs as much as twenty of another's.
+SHARE_OF_POINTS = {"pmdk": 0.1}
 SOFTWARE_WORKLOADS = ("hash-rand", "kvcache", "ycsb-a")
 SOFTWARE_SIZE = 64
 COLUMNS = ("runs", "points", "states", "recovery_cuts", "chains", "violations")
@@ -40,16 +44,19 @@ class Case(NamedTuple):
 
 
 def search(case: Case) -> sspsim.CrashReport:
+    hardware = case.design in DESIGNS
     return sspsim.crash(
         case.workload,
         case.design,
         config=case.machine,
-        settings={"nvram.domain": case.domain},
+        settings={"nvram.domain": case.domain} | ({} if hardware else SOFTWARE_SETTINGS),
         threads=case.threads,
         tx=case.tx,
-        size=SIZES[case.machine] if case.design in DESIGNS else SOFTWARE_SIZE,
-        points=case.points,
+        size=SIZES[case.machine] if hardware else SOFTWARE_SIZE,
+        points=case.points and math.ceil(case.points * SHARE_OF_POINTS.get(case.design, 1)),
         chains=1,
+        check="none",
+        jobs=1,
     )
 
 
@@ -57,7 +64,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*")
     parser.add_argument("--software", action="store_true", help="the software designs")
-    parser.add_argument("--points", type=int, default=8, help="of each software run")
+    parser.add_argument("--points", type=int, default=100, help="of each software run")
     parser.add_argument("--tx", type=int, default=200, help="transactions of each run")
     parser.add_argument("--jobs", type=int, default=runner.default_workers())
     options = parser.parse_args()

@@ -1,29 +1,97 @@
-"""What cutting the power at every point costs, against the plain run, and how that grows.
+"""What crash search costs: the hardware's oracle against the plain run, and a program's restarts.
 
-Run as `tools/python benchmarks/crash_speed.py`. Exits 1 if either figure misses its target.
+Run as `tools/python benchmarks/crash_speed.py`. Exits 1 if a figure misses its target.
 """
 
 import argparse
+import os
 import sys
-import time
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
 
 import sspsim
+from sspsim import paths
+from sspsim.build import cc
 
 WORKLOAD = "btree-rand"
 MOST_SLOWDOWN = 30
-MOST_GROWTH = 13  # for ten times the transactions
+MOST_GROWTH = 13  # for ten times the transactions, or the states
+LEAST_RESTARTS = 200  # a second
+
+T = TypeVar("T")
 
 
-def search_seconds(tx: int, size: int | None, journal: str) -> float:
-    started = time.process_time()
-    report = sspsim.crash(
-        WORKLOAD, tx=tx, size=size, subsets=1, chains=0, settings={"ssp.journal_size": journal}
-    )
-    seconds = time.process_time() - started
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    """With the CPU time of this process and of its children."""
+    started = sum(os.times()[:4])
+    result = work()
+    return result, max(sum(os.times()[:4]) - started, 0.01)
+
+
+def require_sound(report: sspsim.CrashReport) -> None:
     if report.violations:
         raise sspsim.RunFailed(report.examples[0].what)
-    print(f"{tx} transactions: {report.points} points, {report.states} states, {seconds:.2f} s")
-    return seconds
+
+
+def oracle(tx: int, size: int | None, journal: str) -> bool:
+    settings = {"ssp.journal_size": journal}
+
+    def search(tx: int) -> float:
+        report, seconds = timed(
+            lambda: sspsim.crash(
+                WORKLOAD,
+                check="none",
+                tx=tx,
+                size=size,
+                subsets=1,
+                chains=0,
+                jobs=1,
+                settings=settings,
+            )
+        )
+        require_sound(report)
+        print(f"{tx} transactions: {report.points} points, {report.states} states, {seconds:.2f} s")
+        return seconds
+
+    _, plain = timed(
+        lambda: sspsim.run(WORKLOAD, tx=tx, size=size, settings=settings, capture=True)
+    )
+    print(f"plain run: {plain:.2f} s")
+    short, long = search(tx), search(10 * tx)
+    print(f"search over plain run: {short / plain:.1f}x (target: at most {MOST_SLOWDOWN})")
+    print(f"ten times the transactions: {long / short:.1f}x (target: at most {MOST_GROWTH})")
+    return short / plain <= MOST_SLOWDOWN and long / short <= MOST_GROWTH
+
+
+def restarts(sections: int, binary: Path) -> bool:
+    """The whole command's time counts, with the recording and the hardware's oracle."""
+    cc.build([str(paths.ROOT / "tests/guests/ledger.c"), "-o", str(binary)])
+
+    def search(sections: int, jobs: int) -> tuple[int, float, float]:
+        report, seconds = timed(
+            lambda: sspsim.crash(
+                binary,
+                check=[binary, "0"],
+                arguments=[str(sections)],
+                points="all",
+                chains=0,
+                jobs=jobs,
+            )
+        )
+        require_sound(report)
+        print(f"{report.program.states} restarts, {jobs} job(s): {seconds:.2f} s of CPU")
+        return report.program.states, seconds, report.host_seconds
+
+    (few, short, _), (many, long, alone) = search(sections, 1), search(10 * sections, 1)
+    jobs = len(os.sched_getaffinity(0))
+    _, _, together = search(10 * sections, jobs)
+    growth = 10 * (long / many) / (short / few)
+    print(f"restarts a second on one core: {many / long:.0f} (target: at least {LEAST_RESTARTS})")
+    print(f"ten times the states: {growth:.1f}x (target: at most {MOST_GROWTH})")
+    print(f"{jobs} jobs: {alone / together:.1f} times as fast")
+    return many / long >= LEAST_RESTARTS and growth <= MOST_GROWTH
 
 
 def main() -> int:
@@ -31,24 +99,13 @@ def main() -> int:
     parser.add_argument("--tx", type=int, default=10000, help="transactions of the shorter search")
     parser.add_argument("--size", type=int, help="keys, in place of the workload's default")
     parser.add_argument("--journal", default="64KiB", help="ssp.journal_size")
+    parser.add_argument("--restarts", type=int, default=500, help="of the shorter search")
     options = parser.parse_args()
 
-    started = time.process_time()
-    sspsim.run(
-        WORKLOAD,
-        tx=options.tx,
-        size=options.size,
-        settings={"ssp.journal_size": options.journal},
-        capture=True,
-    )
-    plain = time.process_time() - started
-    print(f"plain run: {plain:.2f} s")
-    short, long = (
-        search_seconds(tx, options.size, options.journal) for tx in (options.tx, 10 * options.tx)
-    )
-    print(f"search over plain run: {short / plain:.1f}x (target: at most {MOST_SLOWDOWN})")
-    print(f"ten times the transactions: {long / short:.1f}x (target: at most {MOST_GROWTH})")
-    return 0 if short / plain <= MOST_SLOWDOWN and long / short <= MOST_GROWTH else 1
+    met = oracle(options.tx, options.size, options.journal)
+    with tempfile.TemporaryDirectory() as scratch:
+        met &= restarts(options.restarts, Path(scratch, "ledger"))
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

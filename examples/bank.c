@@ -10,4 +10,5 @@ int main(void) {
     ATOMIC_END();
   }
   printf("%ld moved, %ld lost\n", account[512], account[0] + account[512]);
+  return account[0] + account[512] != 0;
 }

@@ -21,6 +21,8 @@ int main(void) {
     }
     TX_END
   }
-  printf("%ld moved, %ld lost\n", account[512], account[0] + account[512]);
+  const long lost = account[0] + account[512];
+  printf("%ld moved, %ld lost\n", account[512], lost);
   pmemobj_close(pool);
+  return lost != 0;
 }

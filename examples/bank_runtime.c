@@ -21,4 +21,5 @@ int main(void) {
   }
   rt_close();
   printf("%ld moved, %ld lost\n", to, from + to);
+  return from + to != 0;
 }

@@ -54,8 +54,8 @@ enum ssp_status {
 #define SSP_LOG_DATA (SSP_LOG_TABLE + 8 * SSP_LOG_ENTRIES)
 #define SSP_LOG_END (SSP_LOG_DATA + 64 * SSP_LOG_ENTRIES)
 
-/* pm_alloc's arenas follow. Crash search reads the root's record there: its first page, shifted left
- * by 32, and how many pages it has. ssp_heap.h has the rest. */
+/* pm_alloc's arenas follow. Crash search reads the root's record there: its first page, shifted
+ * left by 32, and how many pages it has. ssp_heap.h has the rest. */
 #define SSP_ARENAS 512u
 #define SSP_ARENA_BYTES 704u
 #define SSP_ARENA_ROOT 16u

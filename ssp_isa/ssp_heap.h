@@ -29,7 +29,8 @@ struct ssp_arena {
   _Alignas(SSP_LINE) struct ssp_bin bins[SSP_CLASSES];
 };
 _Static_assert(sizeof(struct ssp_arena) == SSP_ARENA_BYTES &&
- offsetof(struct ssp_arena, root) == SSP_ARENA_ROOT, "ssp_abi.h has the layout");
+                   offsetof(struct ssp_arena, root) == SSP_ARENA_ROOT,
+               "ssp_abi.h has the layout");
 
 /* Unused pages may hold old user data, so a header counts only if its seal matches. Freeing a
  * large block breaks the seal; chunks are never freed. */

@@ -114,7 +114,8 @@ size_t rt_blocks_in_use(void) {
     at += run.size;
     blocks += run.blocks;
   }
-  for (unsigned size_class = 0; size_class < CLASSES; size_class++) blocks -= heap.free[size_class].count;
+  for (unsigned size_class = 0; size_class < CLASSES; size_class++)
+    blocks -= heap.free[size_class].count;
   return blocks;
 }
 

@@ -105,8 +105,8 @@ static inline void host_tx_committing(void) { host_note(HOST_NOTE_COMMITTING, 0)
 static inline void host_tx_acknowledged(void) { host_note(HOST_NOTE_ACKNOWLEDGED, 0); }
 static inline void host_tx_aborted(void) { host_note(HOST_NOTE_ABORTED, 0); }
 
-/* A runtime may define this, so that crash search can tell whether recovery has leaked a block. It is
- * called just after rt_open, and does not count the root. */
+/* A runtime may define this, so that crash search can tell whether recovery has leaked a block. It
+ * is called just after rt_open, and does not count the root. */
 size_t rt_blocks_in_use(void);
 
 /* Fills in the request's answer. */

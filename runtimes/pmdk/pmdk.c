@@ -113,7 +113,8 @@ void* rt_root(size_t size) {
 /* The library's list of objects skips its root. */
 size_t rt_blocks_in_use(void) {
   size_t blocks = 0;
-  for (PMEMoid block = pmemobj_first(pool); !OID_IS_NULL(block); block = pmemobj_next(block)) blocks++;
+  for (PMEMoid block = pmemobj_first(pool); !OID_IS_NULL(block); block = pmemobj_next(block))
+    blocks++;
   return blocks;
 }
 

@@ -41,7 +41,8 @@ void rt_open(void) {
   specpmt.data = file.base + data;
   specpmt.anchor = (struct specpmt_anchor*)(file.base + anchor);
   rt_ring_open(&specpmt.log, file.base + log, log_size, LOG_CHUNK, &specpmt.anchor->limit);
-  rt_heap_open(file.base + records, heap_size, host_fault("specpmt_drop_free") ? &specpmt_leaking_keeper : &specpmt_keeper);
+  rt_heap_open(file.base + records, heap_size,
+               host_fault("specpmt_drop_free") ? &specpmt_leaking_keeper : &specpmt_keeper);
   specpmt_recover();
   rt_heap_find_free_blocks();
 }

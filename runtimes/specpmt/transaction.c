@@ -104,4 +104,5 @@ static bool mark_only_in_use(uint64_t block, uint64_t state, bool in_use) {
   return !in_use || mark_block(block, state, in_use);
 }
 
-const struct heap_keeper specpmt_leaking_keeper = {.mark = mark_only_in_use, .recall = recall_blocks};
+const struct heap_keeper specpmt_leaking_keeper = {.mark = mark_only_in_use,
+                                                   .recall = recall_blocks};

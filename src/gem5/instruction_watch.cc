@@ -8,6 +8,7 @@
 #include "cpu/simple/base.hh"
 #include "gem5/failure.h"
 #include "gem5/versions.h"
+#include "persist/types.h"
 
 namespace sspsim::gem5_host {
 namespace {
@@ -38,8 +39,10 @@ InstructionWatch::InstructionWatch(gem5::BaseCPU& cpu, Done fenced)
   }
 }
 
-void InstructionWatch::retired(const gem5::StaticInst& instruction) const {
+void InstructionWatch::retired(const gem5::StaticInst& instruction) {
   if (instruction.isWriteBarrier()) fenced_();
+  const size_t place = mix(reinterpret_cast<uintptr_t>(&instruction)) % checked_.size();
+  if (std::exchange(checked_[place], &instruction) == &instruction) return;
   if ((!instruction.isMicroop() || instruction.isFirstMicroop()) && needsV3(instruction)) {
     failRun(
         "the guest needs x86-64-v3 (AVX2, FMA and BMI), which gem5 lacks; use the engine, or "

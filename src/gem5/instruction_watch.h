@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "gem5/queued_ports.h"
@@ -25,10 +26,12 @@ class InstructionWatch {
   bool streams(PacketPtr store) const;
 
  private:
-  void retired(const gem5::StaticInst& instruction) const;
+  void retired(const gem5::StaticInst& instruction);
 
   const gem5::BaseSimpleCPU* const simple_;  // Null for O3.
   const Done fenced_;
+  // Those that were checked last. gem5 keeps each instruction that it has decoded.
+  std::array<const gem5::StaticInst*, 4096> checked_{};
   std::shared_ptr<gem5::ProbeListener> listener_;
 };
 

@@ -205,7 +205,8 @@ py::dict replayRequests(const std::string& memory, const Values& settings,
 
 py::list listOf(const Backtrace& places) {
   py::list list;
-  for (const CodePlace& place : places) list.append(py::make_tuple(textOf(place.file), place.address));
+  for (const CodePlace& place : places)
+    list.append(py::make_tuple(textOf(place.file), place.address));
   return list;
 }
 
@@ -228,16 +229,15 @@ py::list listOf(const std::vector<Violation>& violations) {
 py::object describe(const std::optional<SearchReport>& searched) {
   if (!searched) return py::none();
   const SearchReport& report = *searched;
-  return py::dict(
-      "points_in_run"_a = report.pointsInRun, "points"_a = report.points,
-      "unfinished_points"_a = report.unfinishedPoints,
-      "states"_a = report.states, "violations"_a = report.violations,
-      "recovery_cuts"_a = report.recoveryCuts, "chains"_a = report.chains,
-      "chain_points"_a = report.chainPoints, "points_by_kind"_a = report.pointsByKind,
-      "examples"_a = listOf(report.examples), "chain_failures"_a = listOf(report.chainFailures),
-      "recoveries"_a = report.recoveries,
-      "recovery_cycles"_a = report.recoveryCycles, "longest_recovery"_a = report.longestRecovery,
-      "recovery_writes"_a = report.recoveryWrites);
+  return py::dict("points_in_run"_a = report.pointsInRun, "points"_a = report.points,
+                  "unfinished_points"_a = report.unfinishedPoints, "states"_a = report.states,
+                  "violations"_a = report.violations, "recovery_cuts"_a = report.recoveryCuts,
+                  "chains"_a = report.chains, "chain_points"_a = report.chainPoints,
+                  "points_by_kind"_a = report.pointsByKind, "examples"_a = listOf(report.examples),
+                  "chain_failures"_a = listOf(report.chainFailures),
+                  "recoveries"_a = report.recoveries, "recovery_cycles"_a = report.recoveryCycles,
+                  "longest_recovery"_a = report.longestRecovery,
+                  "recovery_writes"_a = report.recoveryWrites);
 }
 
 py::dict describe(const Findings& findings, const Settings& settings) {
@@ -248,23 +248,28 @@ py::dict describe(const Findings& findings, const Settings& settings) {
                            "count"_a = each.count, "executions"_a = each.executions));
   }
   return py::dict("exit_status"_a = 0, "design"_a = describe(findings.design),
-                  "program"_a = describe(findings.program), "unchecked"_a = textOf(findings.unchecked),
-                  "advice"_a = advice, "stats"_a = findings.stats, "read"_a = keysRead(settings));
+                  "program"_a = describe(findings.program),
+                  "unchecked"_a = textOf(findings.unchecked), "advice"_a = advice,
+                  "stats"_a = findings.stats, "read"_a = keysRead(settings));
 }
 
 py::dict crash(const Command& command, const std::string& design, const Values& values, int input,
                int output, const py::object& locate, std::optional<uint64_t> points,
-               std::optional<uint64_t> subsets, uint64_t chains, unsigned jobs, const std::string& fault,
-               const std::string& image, const std::optional<Command>& checker,
+               std::optional<uint64_t> subsets, uint64_t chains, unsigned jobs,
+               const std::string& fault, const std::string& image,
+               const std::optional<Command>& checker,
                const std::vector<std::pair<uint64_t, uint64_t>>& only, bool onlyProgram,
                const std::string& saveAs, const py::object& progress) {
   const DesignInfo& info = DesignInfo::named(design);
-  SearchOptions options{points, subsets, chains, jobs, fault.empty() ? nullptr : &Fault::named(fault, info),
-                        image, checker, {}, onlyProgram, saveAs};
+  SearchOptions options{
+      points, subsets, chains, jobs,        fault.empty() ? nullptr : &Fault::named(fault, info),
+      image,  checker, {},     onlyProgram, saveAs};
   for (const auto& [point, subset] : only) options.only.push_back({point, subset});
   Remarks remarks;
-  const SearchRequest request{{command, streamsOf(input, output, output, locate), &remarks}, info,
-                              Settings(values), options,
+  const SearchRequest request{{command, streamsOf(input, output, output, locate), &remarks},
+                              info,
+                              Settings(values),
+                              options,
                               [&progress](SearchPhase phase, uint64_t done, uint64_t total) {
                                 reportTo(progress)(raw(phase), done, total);
                               }};
@@ -332,8 +337,8 @@ PYBIND11_MODULE(_engine, module) {
       });
   module.def("faults", listFaults);
   module.def("crash", crash, "command"_a, "design"_a, "settings"_a, py::kw_only(), "stdin"_a,
-             "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "jobs"_a, "fault"_a, "image"_a, "checker"_a, "only"_a, "only_program"_a, "save_as"_a,
-             "progress"_a);
+             "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "jobs"_a, "fault"_a,
+             "image"_a, "checker"_a, "only"_a, "only_program"_a, "save_as"_a, "progress"_a);
   module.def("run_untimed", runUntimed);
 }
 

@@ -53,8 +53,9 @@ def test_each_is_crash_safe(build, simulate, design, settings, evidence, domain)
     guest, arguments = build(GUESTS / "random_program.c"), ["5", "4", "40"]
     settings = settings | {"nvram.domain": domain}
     assert simulate(guest, design, settings, arguments, "tiny").stats[evidence] > 0
+    effort = {"points": 3000, "chains": 1, "check": "none"}
     report = sspsim.crash(
-        guest, design, arguments=arguments, config="tiny", settings=settings, points=3000, chains=1
+        guest, design, arguments=arguments, config="tiny", settings=settings, **effort
     )
     assert (report.violations, report.examples, report.chain_failures) == (0, [], [])
 
@@ -64,7 +65,12 @@ def test_sections_that_want_each_others_pages_give_way_instead_of_deadlocking(si
     stats = simulate("sps", "shadow", **options).stats
     assert stats["transactions"] == 200
     assert stats["sections.fallbacks"] > stats["aborts"] == 0
-    assert sspsim.crash("sps", "shadow", config="tiny", points=2000, **options).violations == 0
+    assert (
+        sspsim.crash(
+            "sps", "shadow", config="tiny", points=2000, check="none", **options
+        ).violations
+        == 0
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ SMALL = {
     ),
     "growth.py": ("--tx 50 --size 200", r"ten times the keys, memory: [\d.]+"),
     "scaling.py": ("sps --tx 40", r"\| sps( \| [\d.]+){4} \|"),
-    "crash_speed.py": ("--tx 10 --size 500", r"ten times the transactions: [\d.]+x"),
+    "crash_speed.py": ("--tx 10 --size 500 --restarts 2", r"ten times the states: [\d.]+x"),
     "crash_campaign.py": ("sps --tx 4 --jobs 1", r"\| all \|  \| 48 \|.* 0 \|"),
     "software_speed.py": ("hash-rand --tx 8 --size 16 --repeats 1", r"Lowest ratio: [\d.]+"),
     "many_cores.py": ("--threads 2 --tx 8 --repeats 1", r"Lowest ratio of instructions: [\d.]+"),

@@ -89,7 +89,7 @@ def scaled_down(command, *, report):
 
 
 def expected_status(command):
-    return 1 if re.search(r"\bsspsim crash\b.*--fault\b", command) else 0
+    return 1 if re.search(r"\bsspsim crash\b.*--fault\b|# exits 1", command) else 0
 
 
 def run_in_order(wanted, folder):

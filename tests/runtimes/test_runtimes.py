@@ -153,7 +153,7 @@ def search(cases):
             arguments=[str(argument) for argument in arguments],
             config="tiny",
             settings=POOL | (settings or {}),
-            **{"chains": 0, "subsets": 2} | options,
+            **{"chains": 0, "subsets": 2, "check": "none"} | options,
         )
 
     return search
@@ -191,5 +191,5 @@ def test_a_missing_flush_or_fence_is_caught(search, fault, settings):
 
 def test_recow_needs_its_commit_fence_when_no_locked_instruction_follows():
     """A commit that inserts an entry counts it with one, which fences too. Swaps insert none."""
-    options = {"tx": 2, "size": 64, "chains": 0, "settings": POOL}
+    options = {"tx": 2, "size": 64, "chains": 0, "settings": POOL, "check": "none"}
     assert sspsim.crash("sps", "recow", fault="recow_drop_commit_fence", **options).violations > 0

@@ -52,6 +52,7 @@ def test_crash_search_finds_a_planted_mistake(design, mistake):
         "tx": 1 if design == "pmdk" else 2,
         "settings": POOL,
         "fault": f"{design}_{mistake}",
+        "check": "none",
     }
     # Any late state shows a lost flush. A missing fence needs the right point and subset.
     effort = {"subsets": 1, "points": 4} if mistake == "drop_flush" else {"subsets": 3}
@@ -60,6 +61,24 @@ def test_crash_search_finds_a_planted_mistake(design, mistake):
     words = shlex.split(report.examples[0].replay)
     again = sspsim.crash("sps", design, replay=words[words.index("--replay") + 1], **options)
     assert (again.states, again.examples[0].what) == (1, report.examples[0].what)
+
+
+def test_crash_search_notices_a_leaked_block():
+    options = SMALL | {"settings": POOL, "points": 4, "subsets": 1}
+    report = sspsim.crash("hash-rand", "specpmt", fault="specpmt_drop_free", **options)
+    assert report.examples[0].what.startswith("recovery leaks")
+    assert report.program.violations == 0
+
+
+def test_a_program_that_splits_a_transaction_fails_though_its_runtime_is_sound(build):
+    source = (EXAMPLES / "bank_runtime.c").read_text(encoding="utf-8").replace("< 100", "< 2")
+    split = source.replace("add(&account[512]", "rt_commit(), rt_begin(), add(&account[512]")
+    for text, fails in ((source, False), (split, True)):
+        report = sspsim.crash(
+            build(text, "--design", "specpmt"), "specpmt", settings=POOL, **CHAINED
+        )
+        assert (report.oracle.violations, report.program.checked) == (0, True)
+        assert (report.program.violations > 0) == fails
 
 
 def test_a_program_of_ones_own_links_with_a_runtime(build, simulate):
@@ -81,9 +100,7 @@ def test_a_libpmemobj_program_survives_a_power_cut(build, simulate, tmp_path, ca
     after = simulate(bank, "pmdk", image=image)
     assert after.output in [f"{acknowledged + more} moved, 0 lost\n" for more in (100, 101)]
     assert after.stats["recovery.cycles"] > 0
-    for design in ("pmdk", "ssp"):
-        with pytest.raises(BadInput, match=r"runtime\.h"):
-            sspsim.crash(bank, design)
+    simulate(bank, "ssp", crash_at=1)
     assert "use --design pmdk" in capsys.readouterr().err
 
 

@@ -122,6 +122,7 @@ def test_a_timestamp_after_the_commit_gives_a_stale_read(cases, paging):
         "points": 2,
         "subsets": 1,
         "chains": 0,
+        "check": "none",
     }
     assert sspsim.crash(cases, "spht", **options).violations == 0
     report = sspsim.crash(cases, "spht", fault="spht_late_timestamp", **options)
@@ -129,5 +130,11 @@ def test_a_timestamp_after_the_commit_gives_a_stale_read(cases, paging):
 
 
 def test_a_log_that_is_cut_before_its_replay_is_durable_is_caught(cases):
-    options = {"arguments": ["tour", "2", "2"], "settings": POOL, "subsets": 2, "chains": 0}
+    options = {
+        "arguments": ["tour", "2", "2"],
+        "settings": POOL,
+        "subsets": 2,
+        "chains": 0,
+        "check": "none",
+    }
     assert sspsim.crash(cases, "spht", fault="spht_drop_replay_flush", **options).violations > 0

@@ -156,7 +156,8 @@ Cycle MemoryPort::acquireLines(const Access& access, Cycle time) {
 }
 
 [[gnu::always_inline]] inline Cycle MemoryPort::storePart(GuestAddr address, unsigned size,
-                                                          uint64_t value, Cycle time, StoreKind kind) {
+                                                          uint64_t value, Cycle time,
+                                                          StoreKind kind) {
   const Target target = targetOf(entryFor(address, time), address);
   const Hierarchy::Hit hit = caches_.access(id_, target.address, target.line, true, time);
   if (speculating_) trackSpeculativeStore(address, target.address);
@@ -176,7 +177,8 @@ Cycle MemoryPort::acquireLines(const Access& access, Cycle time) {
 }
 
 // The line is asked for at retirement, so the misses of stores overlap although they land in order.
-Cycle MemoryPort::store(const Access& access, uint64_t value, Cycle known, Cycle retired, StoreKind kind) {
+Cycle MemoryPort::store(const Access& access, uint64_t value, Cycle known, Cycle retired,
+                        StoreKind kind) {
   const Cycle time = inHeap(access.address) ? acquireLines(access, retired) : retired;
   const unsigned first = access.firstBytes();
   drained_ = storePart(access.address, first, value, time, kind);

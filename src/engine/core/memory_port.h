@@ -24,7 +24,8 @@ class MemoryPort {
   // Secures the lines for writing too, so that a locked instruction's store need not wait.
   Cycle loadForUpdate(const Access& access, Cycle time);
   // `known` is when younger loads can have the value; `retired`, when it may leave the core.
-  Cycle store(const Access& access, uint64_t value, Cycle known, Cycle retired, StoreKind kind = StoreKind::kPlain);
+  Cycle store(const Access& access, uint64_t value, Cycle known, Cycle retired,
+              StoreKind kind = StoreKind::kPlain);
   Cycle storeStreaming(const Access& access, uint64_t value, Cycle known, Cycle retired);
   // An ordered one holds later stores behind itself, but waits for no other line's flush.
   Cycle flush(GuestAddr address, FlushKind kind, Copies copies, Cycle retired);
@@ -113,7 +114,7 @@ class MemoryPort {
   Cycle drained_ = 0;  // When the latest store reached the cache. They do so in order.
   unsigned flushesInFlight_ = 0;
   Cycle flushed_ = 0, orderedFlushed_ = 0;  // The latter is kNever while one is in flight.
-  std::vector<GuestAddr> streams_;  // Lines in the write-combining buffers, oldest first.
+  std::vector<GuestAddr> streams_;          // Lines in the write-combining buffers, oldest first.
 
   bool marking_ = false, speculating_ = false;
   std::vector<std::pair<GuestAddr, PhysAddr>> heldLines_;  // Of the heap, written speculatively.

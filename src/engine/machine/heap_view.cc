@@ -18,7 +18,8 @@ void HeapView::checkLoad(GuestAddr address, unsigned size, const LineData& simul
   }
 }
 
-void HeapView::willStore(CoreId core, GuestAddr address, unsigned size, uint64_t value, StoreKind kind) {
+void HeapView::willStore(CoreId core, GuestAddr address, unsigned size, uint64_t value,
+                         StoreKind kind) {
   const Line stored = heapLine(address);
   const uint64_t self = uint64_t{1} << core;
   if (const uint64_t* writers = checkOwners_ ? writers_.find(stored) : nullptr) {
@@ -37,7 +38,8 @@ void HeapView::willStore(CoreId core, GuestAddr address, unsigned size, uint64_t
   const unsigned offset = raw(address) % kLineBytes;
   std::memcpy(bytesOf(after) + offset, &value, size);
   for (unsigned word = offset / kWordBytes; word <= (offset + size - 1) / kWordBytes; ++word) {
-    observer_->stored(core, raw(stored) * kLineBytes + uint64_t{word} * kWordBytes, after[word], kind);
+    observer_->stored(core, raw(stored) * kLineBytes + uint64_t{word} * kWordBytes, after[word],
+                      kind);
   }
 }
 

@@ -126,7 +126,9 @@ class GuestThread final : public UserMode, public ExecutorClient {
     if (rtm_.open()) rtm_.willStore(access);
     if (watcher_ != nullptr && inHeap(access.address)) watch(access, true);
   }
-  [[gnu::noinline]] void followCalls(const Block& block) { thread_.calls().enter(block, *executor_); }
+  [[gnu::noinline]] void followCalls(const Block& block) {
+    thread_.calls().enter(block, *executor_);
+  }
   [[gnu::noinline]] void watch(Access access, bool stores);
   bool takesTurns() const { return !clock_.timed() && process_.everThreaded(); }
   void endTurn();

@@ -6,6 +6,7 @@
 #include "engine/modules/runtime/notes.h"
 #include "engine/os/threads/deadlock.h"
 #include "engine/sim/guest_thread.h"
+#include "persist/power_cut.h"
 
 namespace sspsim::engine {
 namespace {
@@ -58,7 +59,7 @@ Simulation::Simulation(const Guest& guest, const System& system, const Settings&
       frontEnd_(program_.space(), settings, levelFor(settings, program_)),
       kernel_(addHardware(guest), guest.streams, system.module,
               [this](Thread& thread, uint64_t pc) { return makeUserMode(thread, pc); }),
-      setup_(services_, boot.recovered, neverTimed_) {
+      setup_(services_, boot.recovered) {
   services_.add(logicalHeap_, region_, window_, setup_, parking_);
   get<Dax>().mount();
 }
@@ -120,6 +121,7 @@ RunLoop::Exit Simulation::runUntilExit(const Progress& progress) {
   Clock::time_point reported = Clock::now();
   for (unsigned pauses = 1;; ++pauses) {
     if (const std::optional<RunLoop::Exit> exit = step()) return *exit;
+    if (clock_.instructions() > poweredFor_) throw PowerLost();
     if (checking_ && clock_.timed() && pauses % kPausesPerAudit == 0) machine_.audit();
     if (!progress || Clock::now() - reported < kProgressInterval) continue;
     reported = Clock::now();

@@ -60,6 +60,8 @@ class Simulation {
 
   // Before run(): has a thread of the kernel's run this in place of the program.
   void replaceProgram(Thread::KernelBody body);
+  // Before run(), which then throws PowerLost a little after so many instructions.
+  void losePowerAfter(uint64_t instructions) { poweredFor_ = instructions; }
   Outcome run(const Progress& progress);
   // In place of run(), for a few thousand blocks at most. Empty until the guest has exited.
   std::optional<RunLoop::Exit> step();
@@ -85,6 +87,7 @@ class Simulation {
 
   const Settings settings_;
   const bool neverTimed_, checking_;
+  uint64_t poweredFor_ = ~uint64_t{0};
   Services services_;
   Remarks unheardRemarks_;
   Stats stats_;

@@ -11,15 +11,14 @@ namespace sspsim::engine {
 // then copied into NVRAM, as if it had been formatted that way.
 class UntimedSetup {
  public:
-  // `recovered` says that the heap was left by a crash, and `neverTimed` that set-up has no end.
-  UntimedSetup(Services& services, bool recovered, bool neverTimed)
+  // `recovered` says that the heap was left by a crash.
+  UntimedSetup(Services& services, bool recovered)
       : clock_(services.get<GuestClock>()),
         process_(services.get<Process>()),
         space_(services.get<AddressSpace>()),
         heap_(services.get<HeapView>()),
         nvram_(services.get<Machine>().hardware().nvram()),
-        recovered_(recovered),
-        neverTimed_(neverTimed) {}
+        recovered_(recovered) {}
 
   // It is ignored unless there is one thread, and the heap is untouched.
   void begin(const Thread& thread) {
@@ -30,7 +29,7 @@ class UntimedSetup {
   }
   // No design has touched the heap yet, so each page is still in the frame of its own number.
   void end(Thread& thread) {
-    if (clock_.timed() || neverTimed_) return;
+    if (clock_.timed() || !clock_.everTimed()) return;
     if (thread.inSection()) {
       throw GuestError(
           "untimed set-up ends inside a section (under --skip, raise sim.skip_warmup)");
@@ -51,7 +50,7 @@ class UntimedSetup {
   const AddressSpace& space_;
   const HeapView& heap_;
   Nvram& nvram_;
-  const bool recovered_, neverTimed_;
+  const bool recovered_;
   Done formatted_;
 };
 

@@ -121,7 +121,10 @@ def crash(
         files: dict[str, str | bytes] = {IMAGE_FILE: draft.read_bytes()} if draft.exists() else {}
         own = len(options.get("arguments", ()))
         ending = f" {shlex.join(['--', *job.target.arguments[-own:]])}" if own else ""
-        failed = any(each and (each["examples"] or each["chain_failures"]) for each in (found["design"], found["program"]))
+        failed = any(
+            each and (each["examples"] or each["chain_failures"])
+            for each in (found["design"], found["program"])
+        )
         if folder and failed and STDIN in read and (copy := inputs.file(STDIN)):
             files[STDIN_FILE] = copy.read_bytes()
             ending += f" < {shlex.quote(str(folder.path / STDIN_FILE))}"
@@ -248,9 +251,13 @@ def _image_path(image: PathOrName | None, out: PathOrName | None) -> bytes:
         return b""
     if not os.fspath(image) or not Path(image).exists():
         raise BadInput(f"there is no image {os.fspath(image)!r}; make one with run --image FILE")
-    written = [] if out is None else [Path(out, name) for name in (REPORT_FILE, STDIN_FILE, IMAGE_FILE)]
+    written = (
+        [] if out is None else [Path(out, name) for name in (REPORT_FILE, STDIN_FILE, IMAGE_FILE)]
+    )
     if Path(image).resolve() in [file.resolve() for file in written]:
-        raise BadInput(f"--image {image} is a file that crash writes; copy it, or choose another --out")
+        raise BadInput(
+            f"--image {image} is a file that crash writes; copy it, or choose another --out"
+        )
     return os.fsencode(image)
 
 

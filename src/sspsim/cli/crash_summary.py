@@ -73,7 +73,9 @@ def _rows(report: CrashReport) -> Iterator[list[str]]:
 
 def _tried(check: Check) -> str:
     kinds = ", ".join(f"{kind} {count:,}" for kind, count in check.points_by_kind.items())
-    chains = f", and at {check.chain_points:,} more in {check.chains:,} chains" if check.chains else ""
+    chains = (
+        f", and at {check.chain_points:,} more in {check.chains:,} chains" if check.chains else ""
+    )
     return (
         f"{check.states:,} states, at {check.points:,} of {check.points_in_run:,} points "
         f"({kinds}){chains}"
@@ -81,7 +83,10 @@ def _tried(check: Check) -> str:
 
 
 def _violations(report: CrashReport) -> Iterator[str]:
-    for kind, title in (("design", "The design breaks its promise"), ("program", "The program fails")):
+    for kind, title in (
+        ("design", "The design breaks its promise"),
+        ("program", "The program fails"),
+    ):
         found = [each for each in report.examples if each.kind == kind]
         # The hardware's oracle gives states, not causes.
         grouped = any(each.lost_store or each.early_store for each in found)

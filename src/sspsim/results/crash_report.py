@@ -130,7 +130,9 @@ def fields_of(
             *(suspect["site"] for suspect in found["advice"]),
         ]
     )
-    violations = [_violation(name, each, replay(name, each["cuts"]), lines) for name, each in examples]
+    violations = [
+        _violation(name, each, replay(name, each["cuts"]), lines) for name, each in examples
+    ]
     oracle = _check(found["design"], no_oracle)
     program = _check(found["program"], found["unchecked"])
     # If the restarts have failed already, they tell more about it.
@@ -157,7 +159,9 @@ def fields_of(
 def _check(judged: Judged | None, why_not: str) -> Check:
     if judged is None:
         return Check(False, why_not)
-    counts: dict[str, Any] = {name: value for name, value in judged.items() if name in vars(Check(True))}
+    counts: dict[str, Any] = {
+        name: value for name, value in judged.items() if name in vars(Check(True))
+    }
     return Check(True, **counts)
 
 

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,8 +66,10 @@ def describe(frames: Sequence[Frame]) -> str:
     own = own_frames(frames)
     called = frames[: len(frames) - len(own)]
     inside = f" (in {called[-1].function or Path(called[-1].binary).name})" if called else ""
-    places = [str(frame) for frame in own[:_MOST_SHOWN]] or ["the kernel"]
-    return ", from ".join([places[0] + inside, *places[1:]])
+    callers = [
+        replace(each, file=each.file and Path(each.file).name) for each in own[1:_MOST_SHOWN]
+    ]
+    return ", from ".join([f"{own[0]}{inside}" if own else "the kernel", *map(str, callers)])
 
 
 class SourceLines:
@@ -86,7 +88,9 @@ class SourceLines:
     def frames(self, backtrace: Backtrace) -> list[Frame]:
         """Innermost first, with the functions that were inlined, and without the C library's start."""
         frames: list[Frame] = []
-        for frame in (each for place in backtrace for each in self._frames[place] or [Frame(*place)]):
+        for frame in (
+            each for place in backtrace for each in self._frames[place] or [Frame(*place)]
+        ):
             if frames and (_OUTERMOST.match(frame.function or "") or frames[-1].function == "main"):
                 break
             frames.append(frame)

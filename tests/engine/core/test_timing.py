@@ -170,6 +170,34 @@ class Wait(NamedTuple):
     reload: int
 
 
+@pytest.mark.parametrize(
+    ("between", "waits"),
+    [("_mm_sfence()", True), ("getppid()", False), ("_mm_clflush(own)", False)],
+)
+def test_only_a_fence_waits_for_an_earlier_clwb(build, simulate, between, waits):
+    source = """
+    #include <ssp_isa.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    #include <x86intrin.h>
+    static volatile char scratch[64];
+    int main(void) {
+      volatile long* line = pm_root(8);
+      char own[64];
+      ROI_BEGIN();
+      *line = 1;
+      _mm_clwb((void*)line);
+      BETWEEN;
+      for (int i = 0; i < 64; i++) scratch[i] = 1;
+      const long stored = __rdtsc();
+      _mm_mfence();
+      printf("%d", __rdtsc() - stored > 20000);
+    }"""
+    # The write is slow, so the last fence is quick only if something has waited for it before.
+    guest = build(source.replace("BETWEEN", between), "-mclwb")
+    assert simulate(guest, "none", {"nvram.write_latency": "20us"}).output == str(int(not waits))
+
+
 @pytest.mark.parametrize("writer", ["self", "other", "nobody"])
 @pytest.mark.parametrize("domain", ["media", "adr", "eadr"])
 def test_what_waits_for_a_flush(build, simulate, domain, writer):

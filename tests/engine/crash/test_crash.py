@@ -1,5 +1,6 @@
 """Crash search finds nothing in the designs, and finds each mistake that is planted in them."""
 
+import functools
 import json
 import shlex
 
@@ -33,12 +34,14 @@ DIRECTED = {
     "retag_dirty": "abort_after_plain.c",
 }
 SMALL_LOGS = {"ssp.write_set_entries": 3, "undo.log_size": "1KiB", "redo.log_size": "1KiB"}
+# test_restarts.py has the program as the judge.
+search_hardware = functools.partial(sspsim.crash, check="none")
 
 
 @pytest.fixture
 def random_program(build):
     def search(design, seed=1, threads=4, sections=60, rerun=(), **options):
-        return sspsim.crash(
+        return search_hardware(
             build(GUESTS / "random_program.c"),
             design,
             arguments=[str(seed), str(threads), str(sections), *rerun],
@@ -60,7 +63,7 @@ def assert_sound(report):
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize(("number", "workload"), list(enumerate(NAMES)))
 def test_workloads_survive(number, workload, design):
-    report = sspsim.crash(
+    report = search_hardware(
         workload,
         design,
         config="tiny" if number % 4 else None,
@@ -78,7 +81,7 @@ def test_workloads_survive(number, workload, design):
     [("btree-rand", "redo", "media"), ("rbtree-zipf", "ssp", "eadr"), ("kvcache", "ssp", "adr")],
 )
 def test_the_textbook_layouts_survive(workload, design, domain):
-    report = sspsim.crash(
+    report = search_hardware(
         workload,
         design,
         arguments=["--layout", "textbook"],
@@ -110,7 +113,9 @@ def test_reruns_survive(random_program, design, domain):
 def test_sections_that_give_way_survive(build, simulate, design, settings, domain):
     guest, settings = build(GUESTS / "once.cc"), settings | {"nvram.domain": domain}
     assert simulate(guest, design, settings, ["gives_way"]).stats["sections.fallbacks"] > 0
-    assert_sound(sspsim.crash(guest, design, arguments=["gives_way"], settings=settings, chains=1))
+    assert_sound(
+        search_hardware(guest, design, arguments=["gives_way"], settings=settings, chains=1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,7 +142,7 @@ def test_every_kind_of_write_and_recovery_itself_is_cut(random_program):
 def test_there_is_a_point_for_each_write_and_section_and_the_exit(build, simulate):
     ledger = build(GUESTS / "ledger.c")
     stats = simulate(ledger, arguments=[7]).stats
-    report = sspsim.crash(ledger, arguments=["7"])
+    report = search_hardware(ledger, arguments=["7"])
     assert report.points == stats["nvram_writes.total"] + 7 + 1
 
 
@@ -145,8 +150,8 @@ def test_there_is_a_point_for_each_write_and_section_and_the_exit(build, simulat
 def test_each_fault_is_caught(build, random_program, fault):
     if fault in DIRECTED:
         guest = build(GUESTS / DIRECTED[fault])
-        assert_sound(sspsim.crash(guest, FAULTS[fault]))
-        report = sspsim.crash(guest, FAULTS[fault], fault=fault)
+        assert_sound(search_hardware(guest, FAULTS[fault]))
+        report = search_hardware(guest, FAULTS[fault], fault=fault)
     else:
         settings = SMALL_LOGS if fault.startswith("overflow") else {}
         report = random_program(FAULTS[fault], fault=fault, settings=settings)
@@ -181,7 +186,7 @@ def test_orphans_show_only_after_a_second_crash(random_program):
 
 @pytest.mark.parametrize("domain", DOMAINS)
 def test_none_is_caught(build, domain):
-    report = sspsim.crash(
+    report = search_hardware(
         build(GUESTS / "ledger.c"), "none", arguments=["3"], settings={"nvram.domain": domain}
     )
     assert report.violations > 0
@@ -195,7 +200,7 @@ def test_a_missing_wait_shows_although_the_timing_hides_it(random_program):
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_section_of_a_thousand_pages_survives(build, design):
-    report = sspsim.crash(
+    report = search_hardware(
         build(GUESTS / "ledger.c"),
         design,
         arguments=["2", "1000"],
@@ -208,7 +213,7 @@ def test_a_section_of_a_thousand_pages_survives(build, design):
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_allocator_audits_itself_after_each_crash_of_a_chain(build, design):
-    report = sspsim.crash(
+    report = search_hardware(
         build(GUESTS / "alloc_restart.c"),
         design,
         arguments=["3", "12", "4"],
@@ -221,7 +226,9 @@ def test_the_allocator_audits_itself_after_each_crash_of_a_chain(build, design):
 @pytest.mark.parametrize("fault", ["journal_before_data", "no_scrub", "retag_l1_only"])
 def test_a_violation_prints_a_command_that_replays_it(cli, build, tmp_path, fault):
     guest = build(GUESTS / "random_program.c")
-    first = cli("crash", guest, "--fault", fault, "--config", "tiny", "--", 1, 4, 60)
+    first = cli(
+        "crash", guest, "--fault", fault, "--config", "tiny", "--check=none", "--", 1, 4, 60
+    )
     assert first.returncode == 1
     example = json.loads((tmp_path / "sspsim-out/crash.json").read_text())["examples"][0]
     for part in (example["what"], example["replay"], *example["writes"]):

@@ -27,7 +27,8 @@ class CodeMap {
       const std::string& file = area.view.file->name();
       if (area.view.offset == 0) biases[file] = start;
       if ((area.protection & PROT_EXEC) == 0) continue;
-      byEnd_[area.end] = {start, file == program.path() ? program.elf().bias() : biases[file], file};
+      byEnd_[area.end] = {start, file == program.path() ? program.elf().bias() : biases[file],
+                          file};
     }
   }
 

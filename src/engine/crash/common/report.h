@@ -33,7 +33,7 @@ struct SearchOptions {
   std::string image;               // What the run starts from, if anything.
   std::optional<Command> checker;  // What is restarted to judge a state, if anything.
 
-  std::vector<Cut> only;  // If given, the one state to check.
+  std::vector<Cut> only;     // If given, the one state to check.
   bool onlyProgram = false;  // It is one of the checker's states, not of the design's oracle.
   std::string saveAs;        // Where its image goes, if anywhere.
 };
@@ -43,12 +43,17 @@ enum class SearchPhase : uint8_t { kRecording, kOracle, kRestarting };
 using SearchProgress = std::function<void(SearchPhase phase, uint64_t done, uint64_t total)>;
 
 struct SearchRequest {
-  Boot boot() const { return options.image.empty() ? Boot{} : bootImage(options.image, design, settings, 0); }
+  Boot boot() const {
+    return options.image.empty() ? Boot{} : bootImage(options.image, design, settings, 0);
+  }
   Simulation::Progress whileRecording() const {
     return [this](bool, uint64_t instructions, uint64_t) {
       progress(SearchPhase::kRecording, instructions, 0);
     };
   }
+  // A chain's run is followed no further than this, since it may hang on the heap that it was
+  // given.
+  static uint64_t instructionsAfter(uint64_t firstRun) { return 10000000 + 2 * firstRun; }
   // Throws BadInput unless a run of so many points has the cut's.
   static void requirePoint(Cut cut, uint64_t points) {
     if (cut.point <= points) return;

@@ -17,7 +17,8 @@ inline std::vector<uint64_t> pointsBetween(uint64_t first, uint64_t last) {
 }
 
 // One from each of `wanted` equal parts; or all, if there are no more than that.
-inline std::vector<uint64_t> spreadEvenly(std::vector<uint64_t> points, uint64_t wanted, Random& random) {
+inline std::vector<uint64_t> spreadEvenly(std::vector<uint64_t> points, uint64_t wanted,
+                                          Random& random) {
   if (wanted >= points.size()) return points;
   std::vector<uint64_t> chosen;
   for (uint64_t part = 0; part < wanted; ++part) {

@@ -64,6 +64,7 @@ class Search {
         fault->planting.tamper(simulation.get<Machine>().hardware());
       if (fault->planting.keepsOldCopies) simulation.get<Machine>().keepOldCopies();
     }
+    if (!before.empty()) simulation.losePowerAfter(SearchRequest::instructionsAfter(instructions_));
     Trace trace;
     Recorder recorder(simulation.get<Machine>(), simulation.get<HeapView>(), trace,
                       before.empty() ? 0 : kChainPoints);
@@ -81,14 +82,19 @@ class Search {
       report_.add(SearchReport::ofRun(before, "in checking mode", error.what()));
     } catch (const RunFailed& error) {
       if (before.empty()) throw;
-      report_.chainFailures.push_back(SearchReport::ofRun(before, "in a run on a recovered heap", error.what()));
+      report_.chainFailures.push_back(
+          SearchReport::ofRun(before, "in a run on a recovered heap", error.what()));
     }
-    if (before.empty()) report_.pointsInRun = trace.points();
+    if (before.empty()) {
+      report_.pointsInRun = trace.points();
+      instructions_ = simulation.get<GuestClock>().instructions();
+    }
     return trace;
   }
 
   static Replayer::Verdict judge(Replayer& replayer, Cut cut, bool timed) {
-    return replayer.cut(cut.subset, cut.subset == 0 && mix(cut.point) % kRecoveryCutEvery == 0, timed);
+    return replayer.cut(cut.subset, cut.subset == 0 && mix(cut.point) % kRecoveryCutEvery == 0,
+                        timed);
   }
 
   Replayer::Verdict check(Replayer& replayer, Cut cut, bool timed, Share& share) const {
@@ -163,12 +169,14 @@ class Search {
       return points;
     }
     Random random(settings_[kSeed]);
-    points = spreadOverSites(std::move(points), options_.points.value_or(SearchOptions::kAllPoints),
-                             random, [&](uint64_t point) {
-                               return raw(trace.point(point).kind) << 8 | raw(trace.point(point).cause);
-                             });
+    points =
+        spreadOverSites(std::move(points), options_.points.value_or(SearchOptions::kAllPoints),
+                        random, [&](uint64_t point) {
+                          return raw(trace.point(point).kind) << 8 | raw(trace.point(point).cause);
+                        });
     report_.points = points.size();
-    for (const uint64_t point : points) ++report_.pointsByKind[Trace::nameOfPoint(trace.point(point))];
+    for (const uint64_t point : points)
+      ++report_.pointsByKind[Trace::nameOfPoint(trace.point(point))];
     return points;
   }
 
@@ -224,7 +232,8 @@ class Search {
       replayer.seek(cut.point);
       LineStore bytes = replayer.crashedBytes(cut.subset);
       if (!options_.saveAs.empty()) {
-        saveCrashedImage({options_.saveAs, request_.guest.binary}, bytes, request_.design, settings_);
+        saveCrashedImage({options_.saveAs, request_.guest.binary}, bytes, request_.design,
+                         settings_);
       }
       if (&cut == &options_.only.back()) {
         report_.points = 1;
@@ -245,6 +254,7 @@ class Search {
   const SearchOptions& options_;
   const DesignInfo::Parts design_;
   SearchReport report_;
+  uint64_t instructions_ = 0;  // Of the first run.
 };
 
 }  // namespace

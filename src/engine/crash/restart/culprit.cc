@@ -15,7 +15,10 @@ Bytes bytesOfStore(const History::Event& store) {
 }  // namespace
 
 Culprit::Culprit(Verdicts& verdicts, State state, std::shared_ptr<const Restart> failed)
-    : verdicts_(verdicts), space_(verdicts.space()), state_(std::move(state)), failed_(std::move(failed)) {
+    : verdicts_(verdicts),
+      space_(verdicts.space()),
+      state_(std::move(state)),
+      failed_(std::move(failed)) {
   narrow();
   early_ = latestSurvivorRead();
 }
@@ -79,7 +82,8 @@ std::optional<uint32_t> Culprit::latestSurvivorRead() const {
     const uint64_t* read = read_.find(bytes.line);
     if (read == nullptr || (*read & bytes.mask) == 0) continue;
     if (lost_ && store.subject == event(*lost_).subject) continue;
-    if (space_.lineIn(state_, bytes.line)[wordOf(NvAddr{store.subject})] == store.value) return index;
+    if (space_.lineIn(state_, bytes.line)[wordOf(NvAddr{store.subject})] == store.value)
+      return index;
   }
   return std::nullopt;
 }
@@ -94,8 +98,9 @@ bool Culprit::survivedInOrder(Line line) const {
   const uint64_t found = read.digestOf(space_.lineIn(state_, line));
   bool complete = true;
   const std::vector<LineData> versions = space_.versions(line, 0xff, complete);
-  return !complete || std::any_of(versions.begin(), versions.end(),
-                     [&](const LineData& data) { return read.digestOf(data) == found; });
+  return !complete || std::any_of(versions.begin(), versions.end(), [&](const LineData& data) {
+    return read.digestOf(data) == found;
+  });
 }
 
 std::string Culprit::whyLost(uint32_t store) const {
@@ -106,13 +111,16 @@ std::string Culprit::whyLost(uint32_t store) const {
   }
   if (streamed) return "it is a streaming store, and no fence had followed it";
   const auto& events = space_.history().events;
-  const auto flush = std::find_if(events.begin() + store, events.end(), [&](const History::Event& other) {
-    return (other.kind == History::Kind::kFlushing || other.kind == History::Kind::kPersisted) &&
-           Line{other.subject} == line;
-  });
+  const auto flush =
+      std::find_if(events.begin() + store, events.end(), [&](const History::Event& other) {
+        return (other.kind == History::Kind::kFlushing ||
+                other.kind == History::Kind::kPersisted) &&
+               Line{other.subject} == line;
+      });
   if (flush == events.end()) return "its line is never flushed";
-  return flush - events.begin() < space_.position() ? "its line was flushed, but no fence had followed"
-                                                    : "its line had not been flushed yet";
+  return flush - events.begin() < space_.position()
+             ? "its line was flushed, but no fence had followed"
+             : "its line had not been flushed yet";
 }
 
 Violation Culprit::describe() const {

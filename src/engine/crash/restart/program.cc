@@ -23,8 +23,10 @@ class ProgramTrial : public Trial {
     }
   }
 
-  std::unique_ptr<Trial> runOn(LineStore heap, const std::vector<Cut>& cuts, SearchReport& report) override {
-    return std::make_unique<ProgramTrial>(request_, Recording(request_, std::move(heap), cuts).run(report));
+  std::unique_ptr<Trial> runOn(LineStore heap, const std::vector<Cut>& cuts,
+                               SearchReport& report) override {
+    return std::make_unique<ProgramTrial>(
+        request_, Recording(request_, history(), std::move(heap), cuts).run(report));
   }
 
  private:
@@ -64,11 +66,12 @@ class OwnData {
 };
 
 // Empty if the checker can judge this run.
-std::string objection(const History& history, const BootHeap& after, const std::array<Restart, 2>& controls) {
+std::string objection(const History& history, const BootHeap& after,
+                      const std::array<Restart, 2>& controls) {
   for (const Restart& control : controls) {
     if (control.failure.empty()) continue;
-    return std::string("on the clean heap from ") + (&control == &controls.front() ? "before" : "after") +
-           " the run, " + control.summary();
+    return std::string("on the clean heap from ") +
+           (&control == &controls.front() ? "before" : "after") + " the run, " + control.summary();
   }
   const Restart& last = controls.back();
   const OwnData own(after, last);
@@ -77,7 +80,8 @@ std::string objection(const History& history, const BootHeap& after, const std::
     if (own.holds(last.reads[i].line)) read[last.reads[i].line] |= last.reads[i].mask;
   }
   const auto wasRead = [&](const History::Event& event) {
-    const uint64_t* mask = event.kind == History::Kind::kStored ? read.find(lineAt(event.subject)) : nullptr;
+    const uint64_t* mask =
+        event.kind == History::Kind::kStored ? read.find(lineAt(event.subject)) : nullptr;
     return mask != nullptr && (*mask & Bytes::ofWord(wordOf(NvAddr{event.subject}))) != 0;
   };
   if (std::any_of(history.events.begin(), history.events.end(), wasRead)) return "";
@@ -86,7 +90,8 @@ std::string objection(const History& history, const BootHeap& after, const std::
 
 }  // namespace
 
-void checkProgram(const SearchRequest& request, std::shared_ptr<const Recorded> recorded, Findings& findings) {
+void checkProgram(const SearchRequest& request, std::shared_ptr<const Recorded> recorded,
+                  Findings& findings) {
   const SearchOptions& options = request.options;
   if (!options.checker) return;
   ProgramTrial trial(request, std::move(recorded));

@@ -28,8 +28,11 @@ Boot Recording::bootAfterCut(LineStore heap) {
 
 Recording::Recording(const SearchRequest& request) : Recording(request, request.boot(), {}) {}
 
-Recording::Recording(const SearchRequest& request, LineStore heap, std::vector<Cut> cuts)
-    : Recording(request, bootAfterCut(std::move(heap)), std::move(cuts)) {}
+Recording::Recording(const SearchRequest& request, const History& earlier, LineStore heap,
+                     std::vector<Cut> cuts)
+    : Recording(request, bootAfterCut(std::move(heap)), std::move(cuts)) {
+  simulation_.losePowerAfter(SearchRequest::instructionsAfter(earlier.instructions));
+}
 
 Recording::Recording(const SearchRequest& request, Boot boot, std::vector<Cut> cuts)
     : request_(request),
@@ -52,7 +55,8 @@ std::shared_ptr<const Recorded> Recording::run(SearchReport& report) {
     report.add(SearchReport::ofRun(cuts_, "before any cut", error.what()));
   } catch (const RunFailed& error) {
     if (cuts_.empty()) throw;
-    report.chainFailures.push_back(SearchReport::ofRun(cuts_, "in a run on a recovered heap", error.what()));
+    report.chainFailures.push_back(
+        SearchReport::ofRun(cuts_, "in a run on a recovered heap", error.what()));
   }
   recorded_->history.code = CodeMap(simulation_.get<Program>());
   recorded_->history.instructions = simulation_.get<GuestClock>().instructions();

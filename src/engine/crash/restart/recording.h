@@ -22,7 +22,8 @@ class Recording {
   // The first run.
   explicit Recording(const SearchRequest& request);
   // The next one of a chain, which is followed only a little past its recovery.
-  Recording(const SearchRequest& request, LineStore heap, std::vector<Cut> cuts);
+  Recording(const SearchRequest& request, const History& earlier, LineStore heap,
+            std::vector<Cut> cuts);
 
   Simulation& simulation() { return simulation_; }
   HistoryRecorder& recorder() { return recorder_; }

@@ -22,7 +22,8 @@ constexpr uint64_t kMostStepsToSnapshot = 100000;
 
 int checkedDescriptor(int descriptor) {
   if (descriptor >= 0) return descriptor;
-  throw RunFailed(std::string("cannot give a restart its input and output: ") + std::strerror(errno));
+  throw RunFailed(std::string("cannot give a restart its input and output: ") +
+                  std::strerror(errno));
 }
 
 int newOutput() { return checkedDescriptor(memfd_create("output", MFD_CLOEXEC)); }
@@ -35,7 +36,8 @@ void replaceDescriptor(int descriptor, int with) {
 std::string endOf(int output) {
   const off_t size = lseek(output, 0, SEEK_END);
   std::string text(std::min(size, kOutputKept), 0);
-  const ssize_t got = pread(output, text.data(), text.size(), size - static_cast<off_t>(text.size()));
+  const ssize_t got =
+      pread(output, text.data(), text.size(), size - static_cast<off_t>(text.size()));
   text.resize(std::max<ssize_t>(got, 0));
   return text;
 }
@@ -132,14 +134,17 @@ Message Restarter::restartHere(Trial& trial, uint64_t mostWork, std::optional<By
     simulation_.get<Dax>().mount();
     restart.readsToMount = footprint_.reads().size();
     restart.filesOffset = simulation_.get<Dax>().filesOffset();
-    restart.failure = trial.judge(simulation_, [&] { return runUntimedToExit(simulation_, mostWork, restart.work); });
+    restart.failure = trial.judge(
+        simulation_, [&] { return runUntimedToExit(simulation_, mostWork, restart.work); });
   } catch (const BadInput& error) {
     restart.failure = error.what();
   }
   Message message;
-  message.put(restart.failure, endOf(output_), restart.work, footprint_.reads(), restart.readsToMount,
-              restart.filesOffset, simulation_.get<FrontEnd>().translated(translated_));
-  const Backtrace places = traced ? CodeMap(simulation_.get<Program>()).resolve(reader) : Backtrace();
+  message.put(restart.failure, endOf(output_), restart.work, footprint_.reads(),
+              restart.readsToMount, restart.filesOffset,
+              simulation_.get<FrontEnd>().translated(translated_));
+  const Backtrace places =
+      traced ? CodeMap(simulation_.get<Program>()).resolve(reader) : Backtrace();
   message.put(places.size());
   for (const CodePlace& place : places) message.put(place.file, place.address);
   return message;

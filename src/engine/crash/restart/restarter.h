@@ -36,7 +36,8 @@ int runUntimedToExit(Simulation& simulation, uint64_t mostWork, uint64_t& work);
 // Each restart is a forked copy of that, so it skips the loading, and finds its code translated.
 class Restarter {
  public:
-  // `poll` is called while it waits, and may throw. `trial` prepares the guest, for all that follow.
+  // `poll` is called while it waits, and may throw. `trial` prepares the guest, for all that
+  // follow.
   Restarter(const SearchRequest& request, const Command& command, Trial& trial, Done poll);
   Restarter(const Restarter&) = delete;
   Restarter& operator=(const Restarter&) = delete;
@@ -44,7 +45,9 @@ class Restarter {
 
   BootHeap& heap() { return heap_; }
   // For a process that only works for another.
-  void stopPolling() { poll_ = [] {}; }
+  void stopPolling() {
+    poll_ = [] {};
+  }
 
   // `space` must be on heap(). If bytes are `traced`, the first code to read them is the `reader`.
   Restart run(Trial& trial, const StateSpace& space, const State& state, uint64_t mostWork,

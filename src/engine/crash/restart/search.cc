@@ -12,7 +12,8 @@ namespace {
 constexpr uint64_t kUsualRestarts = 32;
 // Besides the restarts at a point, so many states are tried that need none.
 constexpr uint64_t kStatesPerRestart = 8, kSpareStates = 256;
-constexpr size_t kNeighbours = 8;  // Points that one process takes together, and shares verdicts in.
+constexpr size_t kNeighbours =
+    8;  // Points that one process takes together, and shares verdicts in.
 constexpr size_t kMostCauses = 24;
 
 // Work is counted in instructions. Unless points are asked for, they are as many as this allows; a
@@ -35,8 +36,8 @@ bool isPlainer(Cut one, Cut other) {
 
 }  // namespace
 
-RestartSearch::RestartSearch(const SearchRequest& request, const Command& command, SearchPhase phase,
-                             Trial& first, SearchReport& report)
+RestartSearch::RestartSearch(const SearchRequest& request, const Command& command,
+                             SearchPhase phase, Trial& first, SearchReport& report)
     : request_(request),
       options_(request.options),
       phase_(phase),
@@ -60,7 +61,8 @@ std::array<Restart, 2> RestartSearch::control() {
     restart = restarter_.run(first_, space, {}, most);
     if (!restart.hung) cleanWork_ = std::max(cleanWork_, restart.work);
   }
-  patience_ = {kFirstHangWork + kFirstHangFactor * cleanWork_, kLaterHangWork + kLaterHangFactor * cleanWork_};
+  patience_ = {kFirstHangWork + kFirstHangFactor * cleanWork_,
+               kLaterHangWork + kLaterHangFactor * cleanWork_};
   return controls;
 }
 
@@ -71,11 +73,13 @@ void RestartSearch::merge(Causes& causes, const Cause& cause) {
   entry->second.example = std::min(entry->second.example, cause.example, isPlainer);
 }
 
-void RestartSearch::searchPoint(Verdicts& verdicts, uint64_t point, Tally& tally, Causes& causes) const {
+void RestartSearch::searchPoint(Verdicts& verdicts, uint64_t point, Tally& tally,
+                                Causes& causes) const {
   verdicts.seek(point);
   PointStates states(verdicts);
   uint64_t restarts = 0;
-  for (uint64_t tried = 0; restarts < subsets_ && tried < subsets_ * kStatesPerRestart + kSpareStates; ++tried) {
+  for (uint64_t tried = 0;
+       restarts < subsets_ && tried < subsets_ * kStatesPerRestart + kSpareStates; ++tried) {
     std::optional<PointStates::Judged> judged = states.next();
     if (!judged) break;
     const auto& [restart, isNew] = judged->verdict;
@@ -91,7 +95,8 @@ void RestartSearch::searchPoint(Verdicts& verdicts, uint64_t point, Tally& tally
   tally.unfinishedPoints += states.finished() ? 0 : 1;
 }
 
-uint64_t RestartSearch::searchPoints(Trial& trial, const std::vector<uint64_t>& points, Causes& causes) {
+uint64_t RestartSearch::searchPoints(Trial& trial, const std::vector<uint64_t>& points,
+                                     Causes& causes) {
   const bool chained = &trial != &first_;
   Verdicts verdicts(restarter_, trial, patience_);
   SharedWork work(points.size(), kNeighbours);
@@ -134,14 +139,17 @@ std::vector<uint64_t> RestartSearch::searchFirstRun(uint64_t lastPoint, Causes& 
   };
   const std::vector<uint64_t> all = pointsBetween(0, lastPoint);
   const bool affordable = lastPoint * subsets_ <= kUsualWork / (kWorkToFork + cleanWork_);
-  std::vector<uint64_t> points = choose(all, options_.points.value_or(affordable ? lastPoint : kPilotPoints));
+  std::vector<uint64_t> points =
+      choose(all, options_.points.value_or(affordable ? lastPoint : kPilotPoints));
   total_ = points.size();
   const uint64_t work = searchPoints(first_, points, causes);
   if (options_.points || points.size() == lastPoint) return points;
 
   std::vector<uint64_t> rest;
-  std::set_difference(all.begin(), all.end(), points.begin(), points.end(), std::back_inserter(rest));
-  rest = choose(std::move(rest), (kUsualWork - std::min(kUsualWork, work)) / (work / points.size()));
+  std::set_difference(all.begin(), all.end(), points.begin(), points.end(),
+                      std::back_inserter(rest));
+  rest =
+      choose(std::move(rest), (kUsualWork - std::min(kUsualWork, work)) / (work / points.size()));
   total_ += rest.size();
   searchPoints(first_, rest, causes);
   points.insert(points.end(), rest.begin(), rest.end());
@@ -149,12 +157,15 @@ std::vector<uint64_t> RestartSearch::searchFirstRun(uint64_t lastPoint, Causes& 
   return points;
 }
 
-Violation RestartSearch::describe(Verdicts& verdicts, const History& history, std::vector<Cut> before,
-                                  uint64_t point, PointStates::Judged judged) const {
-  Violation violation = Culprit(verdicts, std::move(judged.state), judged.verdict.restart).describe();
+Violation RestartSearch::describe(Verdicts& verdicts, const History& history,
+                                  std::vector<Cut> before, uint64_t point,
+                                  PointStates::Judged judged) const {
+  Violation violation =
+      Culprit(verdicts, std::move(judged.state), judged.verdict.restart).describe();
   before.push_back({point, judged.subset});
   violation.cuts = std::move(before);
-  violation.where = "cycle " + std::to_string(history.point(point).value) + " (" + history.nameOfPoint(point) + ")";
+  violation.where = "cycle " + std::to_string(history.point(point).value) + " (" +
+                    history.nameOfPoint(point) + ")";
   return violation;
 }
 
@@ -166,14 +177,16 @@ void RestartSearch::describe(Trial& trial, const std::vector<Cut>& before, const
     ordered.push_back(cause);
     report_.violations += cause.states;
   }
-  std::sort(ordered.begin(), ordered.end(), [](const Cause& a, const Cause& b) { return a.example < b.example; });
+  std::sort(ordered.begin(), ordered.end(),
+            [](const Cause& a, const Cause& b) { return a.example < b.example; });
   Verdicts verdicts(restarter_, trial, patience_);
   for (const Cause& cause : ordered) {
     if (report_.examples.size() >= kMostCauses) break;
     verdicts.seek(cause.example.point);
     std::optional<PointStates::Judged> judged = PointStates(verdicts).find(cause.example.subset);
     if (!judged || judged->verdict.restart->failure.empty()) continue;  // It was slow, and no hang.
-    report_.examples.push_back(describe(verdicts, trial.history(), before, cause.example.point, std::move(*judged)));
+    report_.examples.push_back(
+        describe(verdicts, trial.history(), before, cause.example.point, std::move(*judged)));
     report_.examples.back().states = cause.states;
   }
 }
@@ -189,9 +202,11 @@ void RestartSearch::timeRecovery(Trial& trial, LineStore heap) {
 
 void RestartSearch::timeRecoveries(const std::vector<uint64_t>& points) {
   Verdicts verdicts(restarter_, first_, patience_);
-  for (const uint64_t point : spreadEvenly(points, std::min(kMostTimed, 1 + points.size() / kPointsPerTimed), random_)) {
+  for (const uint64_t point :
+       spreadEvenly(points, std::min(kMostTimed, 1 + points.size() / kPointsPerTimed), random_)) {
     verdicts.seek(point);
-    if (verdicts.judge({}).restart->failure.empty()) timeRecovery(first_, verdicts.space().bytesOf({}));
+    if (verdicts.judge({}).restart->failure.empty())
+      timeRecovery(first_, verdicts.space().bytesOf({}));
   }
 }
 
@@ -206,11 +221,13 @@ void RestartSearch::runChain(uint64_t point) {
   }
   if (!start) return;
   const std::vector<Cut> cuts{{point, start->subset}};
-  const std::unique_ptr<Trial> next = first_.runOn(verdicts.space().bytesOf(start->state), cuts, report_);
+  const std::unique_ptr<Trial> next =
+      first_.runOn(verdicts.space().bytesOf(start->state), cuts, report_);
   const History& history = next->history();
   const uint64_t recovery = std::min(history.recoveryPoints, next->lastPoint());
   std::vector<uint64_t> points = spreadEvenly(pointsBetween(0, recovery), kChainSample, random_);
-  for (const uint64_t later : spreadEvenly(pointsBetween(recovery, next->lastPoint()), 2 * kChainSample - points.size(), random_)) {
+  for (const uint64_t later : spreadEvenly(pointsBetween(recovery, next->lastPoint()),
+                                           2 * kChainSample - points.size(), random_)) {
     points.push_back(later);
   }
   ++report_.chains;
@@ -243,8 +260,8 @@ void RestartSearch::replay() {
     verdicts.seek(cut.point);
     std::optional<PointStates::Judged> judged = PointStates(verdicts).find(cut.subset);
     if (!judged) {
-      throw BadInput("point " + std::to_string(cut.point) + " has no state " + std::to_string(cut.subset) +
-                     ". Replay with the same program and flags");
+      throw BadInput("point " + std::to_string(cut.point) + " has no state " +
+                     std::to_string(cut.subset) + ". Replay with the same program and flags");
     }
     LineStore heap = verdicts.space().bytesOf(judged->state);
     if (!options_.saveAs.empty()) saveCleanImage({options_.saveAs, request_.guest.binary}, heap);

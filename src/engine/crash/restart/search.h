@@ -12,8 +12,8 @@ namespace sspsim::engine {
 class RestartSearch {
  public:
   // `command` is what is restarted. The report gets all that is found.
-  RestartSearch(const SearchRequest& request, const Command& command, SearchPhase phase, Trial& first,
-                SearchReport& report);
+  RestartSearch(const SearchRequest& request, const Command& command, SearchPhase phase,
+                Trial& first, SearchReport& report);
 
   // Restarts it on the heap from before the first run, and then on the one from after it. It comes
   // first, since it shows how long a restart may take.
@@ -40,8 +40,8 @@ class RestartSearch {
   // Returns the work that it took.
   uint64_t searchPoints(Trial& trial, const std::vector<uint64_t>& points, Causes& causes);
   std::vector<uint64_t> searchFirstRun(uint64_t lastPoint, Causes& causes);
-  Violation describe(Verdicts& verdicts, const History& history, std::vector<Cut> before, uint64_t point,
-                     PointStates::Judged judged) const;
+  Violation describe(Verdicts& verdicts, const History& history, std::vector<Cut> before,
+                     uint64_t point, PointStates::Judged judged) const;
   void describe(Trial& trial, const std::vector<Cut>& before, const Causes& causes);
   void timeRecovery(Trial& trial, LineStore heap);
   void timeRecoveries(const std::vector<uint64_t>& points);

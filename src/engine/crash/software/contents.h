@@ -38,8 +38,8 @@ class Contents {
 
   // Throws CheckFailed if it was given a block that is in use.
   void apply(const Transaction& transaction);
-  // For one that may or may not have happened, with no byte to tell. Neither the blocks that it frees
-  // nor those that it allocates are followed any further.
+  // For one that may or may not have happened, with no byte to tell. Neither the blocks that it
+  // frees nor those that it allocates are followed any further.
   void applyUnseen(const Transaction& transaction);
   // Besides the root.
   uint64_t mostBlocksInUse() const { return blocks_.size() - (root_ ? 1 : 0) + unseenBlocks_; }

@@ -14,7 +14,8 @@ constexpr size_t kProbedSizes = 4, kProbesOfEach = 4;
 
 struct InspectionOver : std::exception {};
 
-// A snapshot may be taken after the guest has asked for its role, though not after it has recovered.
+// A snapshot may be taken after the guest has asked for its role, though not after it has
+// recovered.
 class InspectedRole : public RuntimeObserver {
  public:
   host_role role() override { return HOST_INSPECT; }
@@ -63,8 +64,9 @@ class Inspector : public InspectedRole {
   [[noreturn]] void finish() {
     const uint64_t most = result_.contents.mostBlocksInUse();
     if (!blocksInUse_ || *blocksInUse_ <= most) throw InspectionOver();
-    fail("recovery leaks " + std::to_string(*blocksInUse_ - most) + " block(s): " +
-         std::to_string(*blocksInUse_) + " are in use, and the program has " + std::to_string(most));
+    fail("recovery leaks " + std::to_string(*blocksInUse_ - most) +
+         " block(s): " + std::to_string(*blocksInUse_) + " are in use, and the program has " +
+         std::to_string(most));
   }
 
   void read(uint64_t address, uint64_t size, std::function<void(const std::string&)> judge) {
@@ -235,7 +237,8 @@ InspectionResult inspect(Simulation& simulation, const ExpectedState& expected,
     failure = error.what();
   }
   result.violation =
-      (inspector.recovered() ? "the recovered pool cannot be used: " : "recovery failed: ") + failure;
+      (inspector.recovered() ? "the recovered pool cannot be used: " : "recovery failed: ") +
+      failure;
   return result;
 }
 

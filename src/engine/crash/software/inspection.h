@@ -14,8 +14,8 @@ struct InspectionResult {
   RecoveryCost recovery;    // If it was timed.
 };
 
-// Has the guest's rt_open go on to be inspected. Returns false under a design with objects, where it
-// is the kernel that recovers, and no guest code runs.
+// Has the guest's rt_open go on to be inspected. Returns false under a design with objects, where
+// it is the kernel that recovers, and no guest code runs.
 bool prepareInspection(Simulation& simulation);
 
 // Lets the runtime recover what a cut left, and reads the pool back through rt_read. Then it counts

@@ -42,7 +42,8 @@ struct Promises {
 // Walks the promises, and knows at each point what recovery must show.
 class Expectation {
  public:
-  explicit Expectation(const Promises& promises) : promises_(promises), expected_(promises.expected) {}
+  explicit Expectation(const Promises& promises)
+      : promises_(promises), expected_(promises.expected) {}
 
   // Moves on to that point, counted from 1, and returns whether anything has changed. Throws
   // CheckFailed if the allocator has gone wrong.

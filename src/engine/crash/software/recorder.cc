@@ -4,7 +4,8 @@
 
 namespace sspsim::engine {
 
-PromiseRecorder::PromiseRecorder(Simulation& simulation, HistoryRecorder& history, Promises& promises)
+PromiseRecorder::PromiseRecorder(Simulation& simulation, HistoryRecorder& history,
+                                 Promises& promises)
     : threads_(simulation.get<ThreadScheduler>()),
       history_(history),
       promises_(promises),

@@ -22,8 +22,9 @@ class PromiseRecorder : public RuntimeObserver, public ObjectObserver {
 
   // Objects are followed by their bytes, so their runtime need tell nothing.
   host_role role() override {
- askedRole_ = true;
- return followsObjects_ ? HOST_RUN : HOST_RECORD; }
+    askedRole_ = true;
+    return followsObjects_ ? HOST_RUN : HOST_RECORD;
+  }
   void noted(Thread& thread, host_note note) override;
   void speculating(Thread& thread) override {
     beforeSpeculation_[thread.id()] = open_[thread.id()].size();

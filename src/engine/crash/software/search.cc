@@ -44,13 +44,14 @@ class RuntimeTrial : public Trial {
   std::optional<RecoveryCost> timeRecovery(LineStore heap) override {
     return inspectAfresh(std::move(heap), Simulation::Timing::kCycles).recovery;
   }
-  std::unique_ptr<Trial> runOn(LineStore heap, const std::vector<Cut>& cuts, SearchReport& report) override {
+  std::unique_ptr<Trial> runOn(LineStore heap, const std::vector<Cut>& cuts,
+                               SearchReport& report) override {
     InspectionResult result = inspectAfresh(heap.copy(), Simulation::Timing::kNone);
     Promises start;
     start.expected = expectation_->expected();
     start.expected.objects = std::move(result.objects);
     start.recovered = std::move(result.contents);
-    Recording recording(request_, std::move(heap), cuts);
+    Recording recording(request_, history(), std::move(heap), cuts);
     return std::make_unique<RuntimeTrial>(request_, recording, std::move(start), cuts, report);
   }
 
@@ -60,7 +61,8 @@ class RuntimeTrial : public Trial {
     guest.streams = guest.streams.forRestart();
     Simulation simulation(guest, System::of(request_.design), request_.settings,
                           Recording::bootAfterCut(std::move(heap)), timing);
-    if (const Fault* fault = request_.options.fault) simulation.get<Notes>().plantFault(fault->name);
+    if (const Fault* fault = request_.options.fault)
+      simulation.get<Notes>().plantFault(fault->name);
     return inspect(simulation, expectation_->expected(),
                    [&] { return simulation.run(request_.whileRecording()).exitStatus; });
   }
@@ -75,12 +77,14 @@ class RuntimeTrial : public Trial {
 
 }  // namespace
 
-std::shared_ptr<const Recorded> searchSoftware(const SearchRequest& request, bool search, Findings& findings) {
+std::shared_ptr<const Recorded> searchSoftware(const SearchRequest& request, bool search,
+                                               Findings& findings) {
   SearchReport report;
   std::optional<Recording> recording(request);
   std::optional<RuntimeTrial> trial;
   // No call tells what an image's pool holds.
-  if (request.options.image.empty()) trial.emplace(request, *recording, Promises(), std::vector<Cut>(), report);
+  if (request.options.image.empty())
+    trial.emplace(request, *recording, Promises(), std::vector<Cut>(), report);
   std::shared_ptr<const Recorded> recorded = trial ? trial->recorded() : recording->run(report);
   recording.reset();
   findings.stats = report.stats;

@@ -56,7 +56,8 @@ std::vector<Advice> Advisor::advise(const History& history, const std::vector<Si
   for (auto& [kind, advice] : kinds) {
     std::stable_sort(advice.begin(), advice.end(),
                      [](const Advice& a, const Advice& b) { return a.count > b.count; });
-    std::copy_n(advice.begin(), std::min(advice.size(), kMostAdviceOfAKind), std::back_inserter(all));
+    std::copy_n(advice.begin(), std::min(advice.size(), kMostAdviceOfAKind),
+                std::back_inserter(all));
   }
   return all;
 }

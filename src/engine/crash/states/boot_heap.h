@@ -41,8 +41,12 @@ class BootHeap {
   }
 
  private:
-  static GuestAddr addressOf(Line line) { return GuestAddr{kPersistentBase + raw(line) * kLineBytes}; }
-  LineData& bytes(Line line) const { return *reinterpret_cast<LineData*>(space_.bytes(addressOf(line))); }
+  static GuestAddr addressOf(Line line) {
+    return GuestAddr{kPersistentBase + raw(line) * kLineBytes};
+  }
+  LineData& bytes(Line line) const {
+    return *reinterpret_cast<LineData*>(space_.bytes(addressOf(line)));
+  }
 
   AddressSpace& space_;
   std::vector<Page> pages_;

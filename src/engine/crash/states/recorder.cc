@@ -36,7 +36,8 @@ Thread* HistoryRecorder::guestOn(CoreId core) const {
   return thread != nullptr && thread->isGuests() ? thread : nullptr;
 }
 
-// The kernel is apart, since a program cannot count on the fences that a system call happens to run.
+// The kernel is apart, since a program cannot count on the fences that a system call happens to
+// run.
 uint16_t HistoryRecorder::agentOn(CoreId core, bool kernel) const {
   const Thread* thread = guestOn(core);
   return kernel || thread == nullptr ? core : kMaxCores + thread->id() % (UINT16_MAX - kMaxCores);
@@ -99,8 +100,9 @@ bool HistoryRecorder::pointsToDram(uint64_t value) const {
 void HistoryRecorder::stored(CoreId core, uint64_t word, uint64_t value, StoreKind kind) {
   if (!clock_.timed()) return;
   const Thread* thread = guestOn(core);
-  History::Event store{EventKind::kStored, 0, agentOn(core, thread == nullptr || thread->inKernel()),
-                       siteOn(core), word, value};
+  History::Event store{
+      EventKind::kStored, 0,    agentOn(core, thread == nullptr || thread->inKernel()),
+      siteOn(core),       word, value};
   if (joinsLastStore(core, lineAt(word), kind)) store.flags |= History::kJoined;
   if (kind == StoreKind::kStreaming) store.flags |= History::kStreaming;
   advisor_.stored(store.site, lineAt(word), value, pointsToDram(value));
@@ -146,7 +148,8 @@ void HistoryRecorder::fenced(CoreId core, Fence fence) {
   const bool needed = flushing_.find(agent) != nullptr || flushedInOrder_.find(agent) != nullptr;
   flushedInOrder_.erase(agent);
   Thread* thread = guestOn(core);
-  if (fence.kind <= Fence::kFull && !cachesDrain_ && thread != nullptr && !thread->calls().blockHasRung()) {
+  if (fence.kind <= Fence::kFull && !cachesDrain_ && thread != nullptr &&
+      !thread->calls().blockHasRung()) {
     advisor_.fenced(siteOn(core, fence.pc), needed, fence.kind == Fence::kFull);
   }
   addFence(core, agent, fence.pc);

@@ -40,7 +40,8 @@ class HistoryRecorder : public HeapObserver {
   // One execution of one instruction, or one hardware transaction's commit.
   struct Origin {
     bool operator==(const Origin& other) const {
-      return std::tie(agent, block, pc, line) == std::tie(other.agent, other.block, other.pc, other.line);
+      return std::tie(agent, block, pc, line) ==
+             std::tie(other.agent, other.block, other.pc, other.line);
     }
 
     uint16_t agent;

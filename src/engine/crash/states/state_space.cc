@@ -18,7 +18,8 @@ uint64_t Bytes::digestOf(const LineData& data) const {
     const uint64_t bits = mask >> word * kWordBytes & 0xff;
     if (bits == 0) continue;
     uint64_t selected = bits == 0xff ? ~uint64_t{0} : 0;
-    if (selected == 0) forEachBit(bits, [&](unsigned byte) { selected |= uint64_t{0xff} << byte * 8; });
+    if (selected == 0)
+      forEachBit(bits, [&](unsigned byte) { selected |= uint64_t{0xff} << byte * 8; });
     digest = mix(digest ^ (data[word] & selected)) + kChecksumSeed;
   }
   return digest;
@@ -41,8 +42,9 @@ void StateSpace::apply(const History::Event& event) {
     case History::Kind::kFenced: {
       // The latest first, so that each line's list is gone through once.
       const std::vector<uint32_t> flushes = std::exchange(flushes_[event.agent], {});
-      std::for_each(flushes.rbegin(), flushes.rend(),
-                    [this](uint32_t flush) { persist(Line{history_.events[flush].subject}, flush); });
+      std::for_each(flushes.rbegin(), flushes.rend(), [this](uint32_t flush) {
+        persist(Line{history_.events[flush].subject}, flush);
+      });
       return;
     }
     case History::Kind::kPersisted:
@@ -102,7 +104,8 @@ std::vector<SiteId> StateSpace::sitesOfUnfenced() const {
   unfenced_.forEach([&](Line line, const Unfenced& unfenced) {
     for (const Store& store : unfenced.stores) {
       const History::Event& event = history_.events[store.event];
-      if (heap_.read(line)[wordIn(event)] != unfenced.durable[wordIn(event)]) sites.push_back(event.site);
+      if (heap_.read(line)[wordIn(event)] != unfenced.durable[wordIn(event)])
+        sites.push_back(event.site);
     }
   });
   return sites;
@@ -144,7 +147,8 @@ std::vector<unsigned> StateSpace::independentWords(Line line) const {
   const Unfenced& unfenced = *unfenced_.find(line);
   std::vector<unsigned> groups;
   if (unfenced.ordered != 0) groups.push_back(unfenced.ordered);
-  forEachBit(unfenced.streamed & ~unfenced.ordered, [&](unsigned word) { groups.push_back(1U << word); });
+  forEachBit(unfenced.streamed & ~unfenced.ordered,
+             [&](unsigned word) { groups.push_back(1U << word); });
   return groups;
 }
 
@@ -156,7 +160,8 @@ const LineData& StateSpace::lineIn(const State& state, Line line) const {
 
 LineStore StateSpace::bytesOf(const State& state) const {
   LineStore bytes = heap_.copy();
-  forEachLoss(state, [&](Line line, const LineData& data) { bytes.at(raw(line) * kLineBytes) = data; });
+  forEachLoss(state,
+              [&](Line line, const LineData& data) { bytes.at(raw(line) * kLineBytes) = data; });
   return bytes;
 }
 

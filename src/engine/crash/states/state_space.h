@@ -26,7 +26,8 @@ struct State {
 
 // Walks a history, and knows at each point which stores x86 has not yet promised to keep. The rules
 // are Px86's (Raad, Wickerson, Neiger and Vafeiadis, POPL 2020):
-//  - A store is durable once its line has had a clflush, or a clwb or clflushopt and then a fence of
+//  - A store is durable once its line has had a clflush, or a clwb or clflushopt and then a fence
+//  of
 //    the same thread. A streaming store needs only the fence.
 //  - Until then it may or may not survive, whatever becomes of other lines.
 //  - Stores to one line survive in order. Streaming ones do so only within a word, and so do all if

@@ -19,7 +19,8 @@ const std::vector<StateTree::Cell>& StateTree::cellsOf(Line line) {
   std::vector<Cell>& cells = cells_[line];
   if (!cells.empty()) return cells;
   const uint32_t latest = space_.unfenced(line)->stores.back().event;
-  for (const unsigned words : kind_ == Kind::kByWord ? space_.independentWords(line) : std::vector{0xffU}) {
+  for (const unsigned words :
+       kind_ == Kind::kByWord ? space_.independentWords(line) : std::vector{0xffU}) {
     std::vector<LineData> versions = space_.versions(line, words, complete_);
     if (kind_ == Kind::kFromNone) std::reverse(versions.begin(), versions.end());
     cells.push_back({line, words, latest, std::move(versions)});
@@ -36,7 +37,8 @@ State StateTree::next() {
     const Cell& cell = *at->cell;
     if (!allowed_.emplace(&cell, &at->versions).second || at->versions.front() == 0) continue;
     LineData data = space_.lineIn(state, cell.line);
-    forEachBit(cell.words, [&](unsigned word) { data[word] = cell.versions[at->versions.front()][word]; });
+    forEachBit(cell.words,
+               [&](unsigned word) { data[word] = cell.versions[at->versions.front()][word]; });
     state.lines[cell.line] = data;
   }
   return state;

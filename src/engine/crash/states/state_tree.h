@@ -9,10 +9,10 @@
 
 namespace sspsim::engine {
 
-// The states of one point that a restart can tell apart, found as Jaaru finds them (Gorjiara, Xu and
-// Demsky, ASPLOS 2021). It starts from one state. Each read of that state's restart which could have
-// met other bytes gives a child, which agrees with it in all earlier reads. States with fewer such
-// changes come first, and among those the ones that change recent stores.
+// The states of one point that a restart can tell apart, found as Jaaru finds them (Gorjiara, Xu
+// and Demsky, ASPLOS 2021). It starts from one state. Each read of that state's restart which could
+// have met other bytes gives a child, which agrees with it in all earlier reads. States with fewer
+// such changes come first, and among those the ones that change recent stores.
 class StateTree {
  public:
   enum class Kind : uint8_t {

@@ -157,7 +157,7 @@ uint64_t Notes::parameter(const std::string& name) const {
 
 void Notes::setCause(uint64_t start, uint64_t bytes, uint64_t cause, bool once) {
   if (cause >= kCauses.size()) throw GuestError("the runtime names an unknown cause of writes");
-  if (causes_ == nullptr || (once && !clock_.timed())) return;
+  if (causes_ == nullptr || !clock_.everTimed() || (once && !clock_.timed())) return;
   if (space_.pagerAt(start) != nullptr) return;  // Its pager sets the causes.
   for (uint64_t done = 0; done < bytes;) {
     const uint64_t part = std::min(bytes - done, kPageBytes - (start + done) % kPageBytes);

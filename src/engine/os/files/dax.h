@@ -44,7 +44,9 @@ class Dax {
   // Until it has been, the heap may be replaced and mounted again.
   bool consulted() const { return consulted_; }
   // The heap offset from which files lie; past any heap if the folder has never been used.
-  uint64_t filesOffset() const { return formatted_ ? heapOffset(recordOf(kMostFiles)) : ~uint64_t{0}; }
+  uint64_t filesOffset() const {
+    return formatted_ ? heapOffset(recordOf(kMostFiles)) : ~uint64_t{0};
+  }
 
   // Null if there is none.
   Handle find(const std::string& name) const;

@@ -9,9 +9,10 @@ namespace sspsim::engine {
 // stands still, so they count instructions instead.
 class GuestClock {
  public:
-  GuestClock(Stats& stats, bool timed) : stats_(stats), timed_(timed) {}
+  GuestClock(Stats& stats, bool timed) : stats_(stats), everTimed_(timed), timed_(timed) {}
 
   bool timed() const { return timed_; }
+  bool everTimed() const { return everTimed_; }
   void setTimed(bool timed) {
     untimed_ = untimedInstructions();
     untimedFrom_ = instructions_;
@@ -32,6 +33,7 @@ class GuestClock {
   }
 
   Stats& stats_;
+  const bool everTimed_;
   bool timed_;
   uint64_t instructions_ = 0, untimed_ = 0, untimedFrom_ = 0;
 };

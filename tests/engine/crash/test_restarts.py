@@ -1,0 +1,224 @@
+"""The program judges each state, and a violation leads to the lines that caused it."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+import sspsim
+from locations import GUESTS, ROOT
+from sspsim.build import software
+from sspsim.results.source_lines import own_frames
+from workload_sample import NAMES, small, transactions
+
+SOURCE = GUESTS / "survivors.c"
+MISTAKES = {
+    "early_eviction": "payload lost",
+    "missing_flush": "payload lost",
+    "not_a_fence": "payload lost",
+    "split_transfer": "money lost",
+    "wild_pointer": "segmentation fault",
+    "stuck_lock": "deadlock",
+    "endless_count": "it hangs",
+    "hasty_recovery": "payload lost",
+    "unsynced_file": "status 1",
+}
+needs_pmdk = pytest.mark.skipif(
+    software.missing_library("pmdk") is not None, reason=str(software.missing_library("pmdk"))
+)
+
+
+@pytest.fixture
+def guest(build):
+    return build(SOURCE, "-g", "-mclwb")
+
+
+def marked(remark):
+    lines = SOURCE.read_text(encoding="utf-8").splitlines()
+    return next((n for n, line in enumerate(lines, 1) if f"/* {remark} */" in line), None)
+
+
+def line_of(frames):
+    return own_frames(frames)[0].line if frames else None
+
+
+def report_in(folder):
+    return json.loads((folder / "sspsim-out/crash.json").read_text())
+
+
+@pytest.mark.parametrize("case", MISTAKES)
+def test_a_mistake_is_traced_to_its_lines(guest, case):
+    report = sspsim.crash(guest, arguments=[case])
+    assert (report.oracle.violations, report.violations) == (0, report.program.violations)
+    (cause,) = report.examples
+    assert (cause.kind, cause.states) == ("program", report.violations)
+    assert MISTAKES[case] in cause.what
+    assert line_of(cause.lost_store) == marked(f"{case} loses")
+    if case != "unsynced_file":  # there it is the kernel's
+        assert line_of(cause.early_store) == marked(f"{case} keeps")
+    if MISTAKES[case] == "payload lost":
+        assert line_of(cause.read) == marked("reads payload")
+        assert (cause.read[0].function, cause.read[0].file) == ("payload_is_lost", str(SOURCE))
+
+
+@pytest.mark.parametrize("case", MISTAKES)
+def test_its_corrected_twin_passes(guest, case):
+    report = sspsim.crash(guest, arguments=[case, "fixed"])
+    assert (report.program.checked, report.violations, report.chain_failures) == (True, 0, [])
+
+
+@pytest.mark.parametrize(
+    ("case", "why"),
+    [
+        ("missing_flush", "is never flushed"),
+        ("not_a_fence", "no fence"),
+        ("hasty_recovery", "never"),
+    ],
+)
+def test_a_replay_fails_alike_and_leaves_the_image(cli, guest, tmp_path, case, why):
+    first = cli("crash", guest, "--", case)
+    (cause,) = report_in(tmp_path)["examples"]
+    assert first.returncode == 1
+    assert why in cause["why_lost"]
+    for part in (cause["replay"], cause["why_lost"], f"survivors.c:{marked(f'{case} loses')}"):
+        assert part in first.stdout
+
+    again = cli(*shlex.split(cause["replay"])[1:])
+    assert (again.returncode, cause["what"] in again.stdout) == (1, True)
+    restart = cli("run", guest, "--image", "sspsim-out/crash.img", "--out", "other", "--", case)
+    assert (restart.returncode, restart.stdout) == (1, "payload lost\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "why"),
+    [
+        (["--", "root_in_dram"], "reads nothing that the run stored"),
+        (["--persistent-malloc", "--", "root_in_dram"], "reads nothing that the run stored"),
+        (["--", "needs_new_heap"], "from after the run, the restart exited with status 1"),
+        (["--check", "none", "--", "missing_flush"], "--check none"),
+    ],
+)
+def test_a_check_that_was_not_made_is_not_called_clean(cli, guest, tmp_path, words, why):
+    done = cli("crash", guest, *words)
+    assert done.returncode == 0
+    assert why in done.stdout
+    assert "was not checked" in done.stdout
+    assert "--check 'PROGRAM ARGUMENTS'" in done.stdout
+    assert not re.search(r"violations +0", done.stdout)
+    assert report_in(tmp_path)["program"]["checked"] is False
+
+
+def test_the_hardware_alone_sets_the_status_of_an_unchecked_program(cli, guest, tmp_path):
+    assert cli("crash", guest, "--design", "none", "--", "root_in_dram").returncode == 1
+    assert {example["kind"] for example in report_in(tmp_path)["examples"]} == {"design"}
+
+
+def test_another_program_can_be_the_checker(cli, build, guest, tmp_path):
+    writer = build(
+        "#include <ssp_isa.h>\nint main(void) { long* r = pm_root(8192); r[512] = 42; *r = 1; }"
+    )
+    assert cli("crash", writer).returncode == 0
+    assert cli("crash", writer, "--check", f"{guest} check").returncode == 1
+    (cause,) = report_in(tmp_path)["examples"]
+    assert cause["read"][0]["line"] == marked("reads payload")
+    assert (cause["lost_store"][0]["function"], cause["lost_store"][0]["file"]) == ("main", None)
+    assert cli(*shlex.split(cause["replay"])[1:]).returncode == 1
+
+
+def test_a_search_can_start_from_an_image_and_leaves_it_alone(guest, tmp_path):
+    options = {"arguments": ["hasty_recovery"], "image": tmp_path / "heap.img"}
+    assert sspsim.crash(guest, chains=0, arguments=["hasty_recovery"]).violations == 0
+    sspsim.run(guest, **options)
+    before = options["image"].read_bytes()
+    report = sspsim.crash(guest, chains=0, **options)
+    assert report.violations > 0
+    assert f"--image={options['image']}" in report.examples[0].replay
+    assert options["image"].read_bytes() == before
+
+
+def test_advice_names_its_lines_and_is_no_violation(guest):
+    report = sspsim.crash(guest, arguments=["wasteful"])
+    kinds = ("never_durable", "needless_flush", "needless_fence", "dram_pointer")
+    assert [(each.kind, line_of(each.site)) for each in report.advice] == [
+        (kind, marked(kind)) for kind in kinds
+    ]
+    assert report.violations == 0
+
+
+def test_the_number_of_jobs_changes_nothing(build):
+    def search(jobs):
+        table = build(GUESTS / "flushed_table.c", "-mclwb")
+        report = sspsim.crash(table, "none", arguments=["1"], jobs=jobs)
+        return report.oracle, report.program, report.examples, report.recovery
+
+    assert search(1) == search(3)
+
+
+def test_a_sample_reaches_code_that_runs_once(build):
+    source = """
+    #include <ssp_isa.h>
+    int main(void) {
+      volatile long* root = pm_root(8192);
+      if (root[8]) return root[0] != root[512];
+      for (int i = 1; i <= 2000; i++) {
+        root[8] = i, pm_persist((void*)&root[8], 8);
+        if (i == 1234) root[0] = root[512] = 1, pm_persist((void*)root, 8192);
+      }
+    }"""
+    report = sspsim.crash(build(source), points=6, chains=0)
+    assert (report.program.points, report.program.violations > 0) == (6, True)
+
+
+def test_each_restart_gets_the_input_and_the_files_of_the_run(cli, build, tmp_path):
+    source = """
+    #include <ssp_isa.h>
+    #include <stdio.h>
+    int main(void) {
+      FILE* file = fopen("steps", "r");
+      for (volatile int wait = 0; wait < 50000; wait++) {}
+      volatile long* root = pm_root(8);
+      int one, other;
+      if (scanf("%d", &one) != 1 || fscanf(file, "%d", &other) != 1 || one != other) return 1;
+      while (*root < one) ATOMIC_STORE(root, *root + 1);
+    }"""
+    (tmp_path / "steps").write_text("40")
+    assert cli("crash", build(source), "--jobs", 3, input="40").returncode == 0
+    assert report_in(tmp_path)["program"]["states"] >= 40
+
+
+@pytest.mark.parametrize(("number", "workload"), list(enumerate(NAMES)))
+def test_no_workload_raises_a_false_alarm(number, workload):
+    options = {"threads": 1 + number % 2 * 3, "tx": transactions(workload, 20), "points": 8}
+    report = sspsim.crash(workload, config="tiny", chains=0, **options, **small(workload, 200))
+    assert (report.program.checked, report.violations, report.advice) == (True, 0, [])
+
+
+@needs_pmdk
+@pytest.mark.parametrize("logs_both", [True, False])
+def test_libpmemobj_is_judged_by_its_program(build, logs_both):
+    source = (ROOT / "examples/bank_pmemobj.c").read_text(encoding="utf-8").replace("< 100", "< 1")
+    if not logs_both:
+        source = re.sub(r".*add_range_direct\(&account\[512\].*", "", source)
+    report = sspsim.crash(build(source, "-lpmemobj"), "pmdk", subsets=2, chains=0)
+    assert (report.oracle.checked, report.program.checked) == (False, True)
+    assert (report.violations == 0) == logs_both
+    assert [each.kind for each in report.advice] == ([] if logs_both else ["never_durable"])
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--check", "./absent"], "--check: there is no file './absent'"),
+        (["--check", "'open"], "no closing quotation"),
+        (["--check", " "], "--check is empty"),
+        (["--image", "absent.img"], "there is no image"),
+        (["--jobs", "0"], "--jobs must be at least 1"),
+        (["--replay", "p1:3000"], "has no state 3000"),
+        (["--replay", "p1:0", "--check", "none"], "drop --check none"),
+    ],
+)
+def test_bad_input_is_named(cli, guest, tmp_path, words, cause):
+    done = cli("crash", guest, *words, "--", "early_eviction")
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+    assert not (tmp_path / "sspsim-out/crash.json").exists()
