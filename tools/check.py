@@ -16,6 +16,7 @@ from bootstrap import BUILD, CORES, ROOT, VENV
 _C_FOLDERS = ("src", "ssp_isa", "workloads", "runtimes", "tests", "tools", "examples", "benchmarks")
 # What SCons does not build is a guest or a plug-in.
 _GUEST_FLAGS = ["-Issp_isa", "-Isrc", "-Iruntimes", "-pthread", "-Wall", "-Wextra"]
+_GUEST_FLAGS += ["-mclwb", "-mclflushopt", "-mrtm"]
 # Each optional package, a file that needs it, and how all those that do include it.
 _OPTIONAL = {
     "libpmemobj-dev": ("examples/bank_pmemobj.c", "<libpmem"),

@@ -110,7 +110,8 @@ class Judged(TypedDict):
     recovery_writes: int
 
 class Search(TypedDict):
-    exit_status: int  # the guest's own; unless it is 0, there are only the remarks
+    exit_status: int  # the guest's own; unless it is 0, there are only the next two
+    refused_write: bytes
     remarks: list[str]
     stats: dict[str, int]  # of the recorded run; empty if checking mode stopped it
     read: list[str]
@@ -124,6 +125,9 @@ def stats() -> list[StatInfo]: ...
 def designs() -> list[DesignInfo]: ...
 def faults() -> list[FaultInfo]: ...
 def inspect(binary: bytes) -> BinaryInfo: ...
+def functions(binary: bytes, addresses: list[int]) -> list[str]:
+    """By its symbols, or empty. Raises BadInput unless it is an executable."""
+
 def load_plugin(path: bytes) -> None: ...
 def declare_runtime(name: str, meaning: str, geometry: list[str], module: str) -> None: ...
 def declare_fault(name: str, design: str, meaning: str) -> None: ...
@@ -181,6 +185,7 @@ def crash(
     only: list[tuple[int, int]],
     only_program: bool,
     save_as: bytes,
+    allow_write: list[bytes],
     progress: Callable[[int, int, int], None] | None,
 ) -> Search:
     """Record a run and cut its power at up to `points` places, or at `only`, whose image is saved.

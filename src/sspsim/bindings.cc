@@ -247,8 +247,8 @@ py::dict describe(const Findings& findings, const Settings& settings) {
     advice.append(py::dict("kind"_a = kAdvice.at(raw(each.kind)), "site"_a = listOf(each.site),
                            "count"_a = each.count, "executions"_a = each.executions));
   }
-  return py::dict("exit_status"_a = 0, "design"_a = describe(findings.design),
-                  "program"_a = describe(findings.program),
+  return py::dict("exit_status"_a = 0, "refused_write"_a = py::bytes(),
+                  "design"_a = describe(findings.design), "program"_a = describe(findings.program),
                   "unchecked"_a = textOf(findings.unchecked), "advice"_a = advice,
                   "stats"_a = findings.stats, "read"_a = keysRead(settings));
 }
@@ -259,25 +259,28 @@ py::dict crash(const Command& command, const std::string& design, const Values& 
                const std::string& fault, const std::string& image,
                const std::optional<Command>& checker,
                const std::vector<std::pair<uint64_t, uint64_t>>& only, bool onlyProgram,
-               const std::string& saveAs, const py::object& progress) {
+               const std::string& saveAs, const std::vector<std::string>& folders,
+               const py::object& progress) {
   const DesignInfo& info = DesignInfo::named(design);
   SearchOptions options{
       points, subsets, chains, jobs,        fault.empty() ? nullptr : &Fault::named(fault, info),
       image,  checker, {},     onlyProgram, saveAs};
   for (const auto& [point, subset] : only) options.only.push_back({point, subset});
   Remarks remarks;
-  const SearchRequest request{{command, streamsOf(input, output, output, locate), &remarks},
-                              info,
-                              Settings(values),
-                              options,
-                              [&progress](SearchPhase phase, uint64_t done, uint64_t total) {
-                                reportTo(progress)(raw(phase), done, total);
-                              }};
+  SearchRequest request{{command, streamsOf(input, output, output, locate), &remarks},
+                        info,
+                        Settings(values),
+                        options,
+                        [&progress](SearchPhase phase, uint64_t done, uint64_t total) {
+                          reportTo(progress)(raw(phase), done, total);
+                        }};
+  request.guest.streams.folders = folders;
   py::dict found;
   try {
     found = describe(simulate(remarks, [&] { return searchCrashes(request); }), request.settings);
   } catch (const GuestExited& exit) {
     found["exit_status"] = exit.status;
+    found["refused_write"] = py::bytes(exit.refusedWrite);
   }
   found["remarks"] = textOf(remarks.all());
   return found;
@@ -309,6 +312,15 @@ PYBIND11_MODULE(_engine, module) {
     const ElfFile elf(binary);
     return py::dict("dynamic"_a = !elf.interpreter().empty(), "needs_v3"_a = elf.needsV3());
   });
+  module.def("functions", [](const std::string& binary, const std::vector<uint64_t>& addresses) {
+    const ElfFile elf(binary, 0);
+    std::vector<std::string> names;
+    for (const uint64_t address : addresses) {
+      const ElfFile::Symbol* function = elf.functionAt(address);
+      names.push_back(function != nullptr ? ElfFile::nameOf(*function) : "");
+    }
+    return textOf(names);
+  });
   Cipher::installed() = std::make_unique<PythonCipher>();
   module.def("parameters", listParameters);
   module.def("stats", listStats);
@@ -338,7 +350,8 @@ PYBIND11_MODULE(_engine, module) {
   module.def("faults", listFaults);
   module.def("crash", crash, "command"_a, "design"_a, "settings"_a, py::kw_only(), "stdin"_a,
              "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "jobs"_a, "fault"_a,
-             "image"_a, "checker"_a, "only"_a, "only_program"_a, "save_as"_a, "progress"_a);
+             "image"_a, "checker"_a, "only"_a, "only_program"_a, "save_as"_a, "allow_write"_a,
+             "progress"_a);
   module.def("run_untimed", runUntimed);
 }
 

@@ -3,11 +3,11 @@
  * A chained hash table that keeps itself consistent with hand-written flushes and fences. Each has
  * a number, and those that are named are left out. The table counts its operations, so a restart
  * knows what it must hold: the result of that many, or of one more. */
+#include <immintrin.h>
 #include <ssp_isa.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <x86intrin.h>
 
 enum { KEYS = 6, BUCKETS = 2, OPERATIONS = 18 };
 

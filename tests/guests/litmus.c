@@ -1,13 +1,13 @@
 /* Litmus tests of x86's persistency. Each stores to x and then to y, and its weak outcome is y
  * without x. A restart that finds one prints the test's name and fails. The tests take turns, and
  * each is made durable before the next, so one search tries them all. */
+#include <immintrin.h>
 #include <pthread.h>
 #include <signal.h>
 #include <ssp_isa.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 typedef volatile long long word;
 

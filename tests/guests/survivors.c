@@ -3,6 +3,7 @@
  * Small programs that restart on their own heap, each with one mistake unless it is `fixed`. A test
  * finds the lines that a report must name by the remarks on them. */
 #include <fcntl.h>
+#include <immintrin.h>
 #include <pthread.h>
 #include <ssp_isa.h>
 #include <stdbool.h>
@@ -12,7 +13,6 @@
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 enum { FAR = 512 };
 

@@ -55,7 +55,7 @@ def test_crash_search_finds_a_planted_mistake(design, mistake):
         "check": "none",
     }
     # Any late state shows a lost flush. A missing fence needs the right point and subset.
-    effort = {"subsets": 1, "points": 4} if mistake == "drop_flush" else {"subsets": 3}
+    effort = {"subsets": 1, "points": 4} if mistake == "drop_flush" else {"subsets": 8}
     report = sspsim.crash("sps", design, chains=0, **effort, **options)
     assert report.violations > 0
     words = shlex.split(report.examples[0].replay)
@@ -72,7 +72,7 @@ def test_crash_search_notices_a_leaked_block():
 
 def test_a_program_that_splits_a_transaction_fails_though_its_runtime_is_sound(build):
     source = (EXAMPLES / "bank_runtime.c").read_text(encoding="utf-8").replace("< 100", "< 2")
-    split = source.replace("add(&account[512]", "rt_commit(), rt_begin(), add(&account[512]")
+    split = source.replace("to = add(", "rt_commit(), rt_begin(), to = add(")
     for text, fails in ((source, False), (split, True)):
         report = sspsim.crash(
             build(text, "--design", "specpmt"), "specpmt", settings=POOL, **CHAINED

@@ -32,13 +32,15 @@ constexpr x86_reg kGprs[16][5] = {
 }  // namespace
 
 bool isNamed(std::string_view mnemonic, std::string_view names) {
-  while (!names.empty()) {
-    const std::string_view name = names.substr(0, names.find(' '));
-    const std::string_view stem = name.substr(0, name.size() - 1);
-    if (name.back() == '*' ? mnemonic.substr(0, stem.size()) == stem : mnemonic == name) {
-      return true;
-    }
-    names.remove_prefix(std::min(names.size(), name.size() + 1));
+  if (mnemonic.empty()) return false;
+  for (size_t at = names.find(mnemonic.front()); at != std::string_view::npos;
+       at = names.find(mnemonic.front(), at + 1)) {
+    if (at != 0 && names[at - 1] != ' ') continue;
+    size_t same = 1;
+    while (at + same < names.size() && same < mnemonic.size() && names[at + same] == mnemonic[same])
+      ++same;
+    const char next = at + same < names.size() ? names[at + same] : ' ';
+    if (next == '*' || (next == ' ' && same == mnemonic.size())) return true;
   }
   return false;
 }

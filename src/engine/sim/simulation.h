@@ -42,9 +42,12 @@ struct Outcome {
 };
 
 struct GuestExited : RunFailed {
-  explicit GuestExited(int status)
-      : RunFailed("the guest exited with status " + std::to_string(status)), status(status) {}
+  explicit GuestExited(int status, std::string refusedWrite = "")
+      : RunFailed("the guest exited with status " + std::to_string(status)),
+        status(status),
+        refusedWrite(std::move(refusedWrite)) {}
   int status;
+  std::string refusedWrite;  // As in Outcome.
 };
 
 // One run of one guest on one machine. It builds every layer, and offers their parts as services.

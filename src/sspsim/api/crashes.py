@@ -19,7 +19,7 @@ from sspsim.build import plugins, software, targets
 from sspsim.build.targets import Target
 from sspsim.config import runtimes
 from sspsim.execution import runner
-from sspsim.execution.jobs import plan, require_count, require_success
+from sspsim.execution.jobs import plan, require_count, require_success, with_writable_folders
 from sspsim.execution.progress import search_progress
 from sspsim.hosts import forked
 from sspsim.hosts.capture import Capture
@@ -71,6 +71,7 @@ def crash(
     subsets: int | None = None,
     chains: int = CHAINS,
     jobs: int | None = None,
+    allow_write: Sequence[PathOrName] = (),
     fault: str | None = None,
     replay: str | None = None,
     stdin: bool = False,
@@ -85,6 +86,9 @@ def crash(
     out, progress = options.get("out"), options.get("progress", False)
     (job,) = plan(target, [design], options)
     job = replace(job, config=replace(job.config, values=job.config.values | {"sim.check": 1}))
+    job = with_writable_folders(job, allow_write)
+    # Restarts that change the same files must not run at one time.
+    usual_jobs = 1 if job.allow_write else runner.default_workers()
     words = _words_of(check)
     checker = _checker(job, words)
     if fault is not None:
@@ -93,7 +97,7 @@ def crash(
         _ALL_POINTS if points == "all" else _count("--points", points, 1, 2**62),
         _count("--subsets", subsets, 1, _MOST_SUBSETS),
         _count("--chains", chains, 0, _MOST_CHAINS) or 0,
-        _count("--jobs", jobs, 1, runner.MOST_WORKERS) or runner.default_workers(),
+        _count("--jobs", jobs, 1, runner.MOST_WORKERS) or usual_jobs,
         fault or "",
         _image_path(image, out),
         *_parse_state(replay),
@@ -171,10 +175,11 @@ def _search(
                 output=streams.stdout,
                 locate=streams.locate,
                 checker=None if checker is None else checker.command(),
+                allow_write=[os.fsencode(folder) for folder in job.allow_write],
                 progress=update,
                 **wanted._asdict(),
             )
-        require_success(job, found["exit_status"], remarks=found["remarks"])
+        require_success(job, found["exit_status"], found["refused_write"], found["remarks"])
         return found, read
 
     with Capture() as output:
@@ -296,6 +301,7 @@ def _command(job: Job, fault: str | None, options: RunOptions) -> list[str]:
     for name in (key.strip().lower() for key in options.get("settings") or {}):
         words += ["--set", f"{name}={formatted[name]}"]
     words += ["--persistent-malloc"] if options.get("persistent_malloc") else []
+    words += [f"--allow-write={folder}" for folder in job.allow_write]
     words += [f"--env={entry}" for entry in job.target.environment]
     for option, value in (job.target.options or {"seed": job.config.values["sim.seed"]}).items():
         words += [f"--{option}", str(value)]

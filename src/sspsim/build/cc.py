@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sspsim import paths, spelling, storage
-from sspsim.build import software, toolchain
+from sspsim.build import guest_cache, software, toolchain
 from sspsim.build.toolchain import Language
 from sspsim.config import runtimes
 from sspsim.native import BadInput
@@ -73,13 +73,15 @@ def build(words: Sequence[str]) -> None:
         (language, [*_flags_for(language, command.flags), source])
         for source, language in command.sources.items()
     ]
-    # The runtime is C, and the user's dialect, macros and warnings are not meant for it.
-    debugging = [flag for flag in command.flags if flag.startswith("-g")]
-    units += [("c", [*debugging, str(source)]) for source in sorted(paths.RUNTIME.glob("*.c"))]
     with tempfile.TemporaryDirectory() as scratch:
         objects = [f"{scratch}/{number}.o" for number in range(len(units))]
         for (language, unit), file in zip(units, objects, strict=True):
             _compile(language, [*unit, "-c", "-o", file])
+        if message := toolchain.missing_compiler("c"):
+            raise BadInput(message)
+        # The runtime is C, and the user's dialect, macros and warnings are not meant for it.
+        debugging = [flag for flag in command.flags if flag.startswith("-g")]
+        objects += guest_cache.objects(sorted(paths.RUNTIME.glob("*.c")), debugging)
         flags = [*toolchain.GUEST_LINK_FLAGS, *_flags_for(driver, command.flags)]
         _call(driver, [*flags, *objects, *inputs, *support, "-o", str(output)])
 

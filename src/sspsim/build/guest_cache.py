@@ -1,4 +1,4 @@
-"""Builds guests for the software designs when they are first needed, and keeps them.
+"""Builds the guests' runtimes and the software designs' workloads when first needed, and keeps them.
 
 There is a binary for each pair of workload and runtime, and most are never asked for.
 """
@@ -7,6 +7,7 @@ import fcntl
 import functools
 import hashlib
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,9 +18,8 @@ from sspsim import paths
 from sspsim.build import toolchain
 from sspsim.native import BadInput
 
-# The flags that make a variant of every object file, and the folders that those go to.
+# The flags that make a variant of every object file.
 ISOLATED, DIRECT = "-DSSPSIM_ISOLATED", "-DSSPSIM_DIRECT"
-_VARIANTS = {ISOLATED: "isolated", DIRECT: "direct"}
 _HEADER_FOLDERS = (paths.RUNTIME, paths.RUNTIMES, paths.WORKLOAD_CATALOGUE.parent)
 
 
@@ -33,7 +33,8 @@ def program(name: Path, words: Sequence[str]) -> Path:
 
 def objects(sources: Sequence[Path], flags: Sequence[str]) -> list[str]:
     words = [*toolchain.GUEST_COMPILE_FLAGS, "-Wall", "-Wextra", *flags, f"-I{paths.RUNTIME}", "-c"]
-    folder = _cache().joinpath(*(_VARIANTS[flag] for flag in flags if flag in _VARIANTS))
+    # Another command, with another compiler or flags, must not replace what this one is to link.
+    folder = _cache() / hashlib.sha256(os.fsencode(f"{_compiler()} {words}")).hexdigest()[:16]
 
     def make(source: Path) -> str:
         product = folder / source.relative_to(paths.ROOT).with_suffix(".o")
@@ -61,6 +62,13 @@ def _make(product: Path, words: Sequence[str], inputs: str) -> None:
     stamp.unlink(missing_ok=True)
     draft.replace(product)
     stamp.write_text(wanted, encoding="utf-8")
+
+
+def _compiler() -> str:
+    """Its command, and a time that changes when it is upgraded."""
+    command = toolchain.compiler("c")
+    program = shutil.which(command[0])
+    return f"{command} {program and Path(program).stat().st_mtime_ns}"
 
 
 @functools.cache

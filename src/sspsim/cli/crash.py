@@ -22,6 +22,7 @@ def add_commands(add: AddCommand) -> None:
     crash.set_defaults(action=_crash)
     flags.add_simulation_flags(crash)
     flags.add_host_flags(crash)
+    flags.add_allow_write_flag(crash)
 
 
 def _add_crash_flags(parser: Parser) -> None:
@@ -62,7 +63,7 @@ def _crash(options: argparse.Namespace) -> int:
     points = options.points and options.points.strip().lower()
     if points not in (None, "all") and not (points.isascii() and points.isdigit()):
         raise BadInput(f"--points must be 'all' or a whole number, not {options.points!r}")
-    own = ("check", "image", "subsets", "chains", "jobs", "fault", "replay")
+    own = ("check", "image", "subsets", "chains", "jobs", "allow_write", "fault", "replay")
     report = crashes.crash(
         options.target,
         options.design,

@@ -109,7 +109,7 @@ def _lines_of(violation: Violation, report: CrashReport) -> Iterator[str]:
         rows += [["", "it survived, though it came later" if violation.why_lost else alone]]
     if violation.read:
         rows += [["met by", f"the read in {describe(violation.read)}"]]
-    if violation.writes and not violation.why_lost and not violation.early_store:
+    if violation.writes and not violation.cut_at:
         yield "The writes that led to it, oldest first:"
         yield from (f"  {write}" for write in violation.writes)
     yield from (f"  {row}" for row in (table(rows).splitlines() if rows else []))

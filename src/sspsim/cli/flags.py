@@ -76,6 +76,16 @@ def add_shared_flags(parser: Parser) -> None:
     add("--measure", type=int, metavar="M", help="instructions in it; the run then stops")
 
 
+def add_allow_write_flag(parser: Parser) -> None:
+    parser.add_argument(
+        "--allow-write",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="let the guest change the host's files below this folder; may be repeated",
+    )
+
+
 def add_no_report_flag(parser: Parser) -> None:
     parser.add_argument("--no-report", action="store_true", help="make no page and no plots")
 

@@ -48,13 +48,7 @@ def add_commands(add: AddCommand) -> None:
     flags.add_host_flags(compare)
 
     for command in (run, compare):
-        command.add_argument(
-            "--allow-write",
-            action="append",
-            default=[],
-            metavar="DIR",
-            help="let the guest change the host's files below this folder; may be repeated",
-        )
+        flags.add_allow_write_flag(command)
     flags.add_no_report_flag(compare)
 
 

@@ -1,17 +1,18 @@
-"""Turns a guest's code addresses into functions, files and lines, with binutils' addr2line."""
+"""Turns a guest's code addresses into functions, files and lines."""
 
 from __future__ import annotations
 
+import os
 import re
-import shutil
-import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sspsim import paths
+from sspsim.native import BadInput, engine
 
 if TYPE_CHECKING:
     from sspsim._engine import Backtrace
@@ -51,7 +52,9 @@ class Frame:
 
 def own_frames(frames: Sequence[Frame]) -> Sequence[Frame]:
     """From the innermost that is the program's own; all of them if none is."""
-    first = next((index for index, frame in enumerate(frames) if not frame.is_library()), 0)
+    own = [index for index, frame in enumerate(frames) if not frame.is_library()]
+    # Where some code has debug information, the rest is likely to be a library's.
+    first = next((index for index in own if frames[index].file), own[0] if own else 0)
     return frames[first:]
 
 
@@ -81,36 +84,27 @@ class SourceLines:
             for binary, address in backtrace:
                 wanted[binary].add(address)
         self._frames: dict[tuple[str, int], list[Frame]] = defaultdict(list)
-        for binary, addresses in wanted.items() if shutil.which("addr2line") else ():
+        for binary, addresses in wanted.items():
             for frame in _look_up(binary, sorted(addresses)):
                 self._frames[binary, frame.address].append(frame)
 
     def frames(self, backtrace: Backtrace) -> list[Frame]:
         """Innermost first, with the functions that were inlined, and without the C library's start."""
         frames: list[Frame] = []
-        for frame in (
-            each for place in backtrace for each in self._frames[place] or [Frame(*place)]
-        ):
+        for frame in (each for place in backtrace for each in self._frames[place]):
             if frames and (_OUTERMOST.match(frame.function or "") or frames[-1].function == "main"):
                 break
             frames.append(frame)
         return frames
 
 
-def _look_up(binary: str, addresses: Sequence[int]) -> Iterable[Frame]:
-    done = subprocess.run(
-        ["addr2line", "--addresses", "--functions", "--inlines", "--demangle", f"--exe={binary}"],
-        input="".join(f"{address:#x}\n" for address in addresses),
-        capture_output=True,
-        encoding="utf-8",
-        errors="surrogateescape",
-    )
-    # Each address is followed by two lines for its function, and two for each that it is inlined in.
-    lines, address = iter(done.stdout.split("\n")[:-1]), 0
-    for text in lines:
-        if re.fullmatch("0x[0-9a-f]+", text):
-            address = int(text, 16)
-            continue
-        place = re.fullmatch(r"(.*):([1-9][0-9]*)( \(discriminator.*)?", next(lines, ""))
-        file, line = (place[1], int(place[2])) if place else (None, None)
-        yield Frame(binary, address, None if text == "??" else text, file, line)
+def _look_up(binary: str, addresses: list[int]) -> Iterable[Frame]:
+    from sspsim.results import dwarf  # slow to import
+
+    symbols = [""] * len(addresses)
+    with suppress(BadInput):  # a library
+        symbols = engine.functions(os.fsencode(binary), addresses)
+    places = dwarf.look_up(binary, addresses)
+    for address, symbol in zip(addresses, symbols, strict=True):
+        for function, file, line in places.get(address, [(None, None, None)]):
+            yield Frame(binary, address, function or symbol or None, file, line)

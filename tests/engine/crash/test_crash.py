@@ -241,7 +241,9 @@ def test_a_violation_prints_a_command_that_replays_it(cli, build, tmp_path, faul
 
 def test_seeded_points_are_counted_and_repeat(cli, tmp_path):
     def search(seed):
-        done = cli("crash", "sps", "--tx", 50, "--size", 64, "--points", 40, "--seed", seed)
+        done = cli(
+            "crash", "sps", "--tx", 50, "--size", 64, "--points", 40, "--seed", seed, "--chains=0"
+        )
         assert done.returncode == 0, done.stderr
         report = json.loads((tmp_path / "sspsim-out/crash.json").read_text())
         assert (report["schema"], report["points"], report["violations"]) == (1, 40, 0)

@@ -1,8 +1,10 @@
 """The program judges each state, and a violation leads to the lines that caused it."""
 
 import json
+import os
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -137,6 +139,30 @@ def test_a_search_can_start_from_an_image_and_leaves_it_alone(guest, tmp_path):
     assert options["image"].read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("compiler", "debugging"),
+    [("g++", "-gdwarf-4"), ("g++", "-gdwarf-5"), ("clang++", "-g")],
+)
+def test_code_in_a_header_is_named_with_its_callers(cli, tmp_path, compiler, debugging):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    (tmp_path / "cell.h").write_text(
+        "namespace cells {\ninline void put(volatile long* at) { *at = 1; }\n"
+        "__attribute__((noinline)) void fill(volatile long* at) { put(at); }\n}\n"
+    )
+    (tmp_path / "main.cc").write_text(
+        '#include <ssp_isa.h>\n#include "cell.h"\nint main() {\n  auto* root = (volatile long*)pm_root(8192);\n'
+        "  if (*root) return !root[512];\n  cells::fill(root + 512);\n  *root = 1;\n}\n"
+    )
+    assert cli("cc", "main.cc", debugging, env=os.environ | {"CXX": compiler}).returncode == 0
+    (cause,) = sspsim.crash(tmp_path / "a.out", chains=0).examples
+    assert [(each.function, each.file, each.line) for each in cause.lost_store] == [
+        ("put", str(tmp_path / "cell.h"), 2),
+        ("fill", str(tmp_path / "cell.h"), 3),
+        ("main", str(tmp_path / "main.cc"), 6),
+    ]
+
+
 def test_advice_names_its_lines_and_is_no_violation(guest):
     report = sspsim.crash(guest, arguments=["wasteful"])
     kinds = ("never_durable", "needless_flush", "needless_fence", "dram_pointer")
@@ -187,6 +213,21 @@ def test_each_restart_gets_the_input_and_the_files_of_the_run(cli, build, tmp_pa
     assert report_in(tmp_path)["program"]["states"] >= 40
 
 
+def test_a_program_that_writes_a_log_is_told_how_and_then_searched(cli, build, tmp_path):
+    source = """
+    #include <ssp_isa.h>
+    #include <stdio.h>
+    int main(void) {
+      long* root = pm_root(8);
+      ATOMIC_STORE(root, *root + 1);
+      return fopen("log", "w") == NULL;
+    }"""
+    refused = cli("crash", build(source))
+    assert (refused.returncode, "--allow-write" in refused.stderr) == (1, True)
+    assert cli("crash", build(source), "--allow-write", ".").returncode == 0
+    assert report_in(tmp_path)["program"]["chains"] > 0
+
+
 @pytest.mark.parametrize(("number", "workload"), list(enumerate(NAMES)))
 def test_no_workload_raises_a_false_alarm(number, workload):
     options = {"threads": 1 + number % 2 * 3, "tx": transactions(workload, 20), "points": 8}
@@ -214,7 +255,7 @@ def test_libpmemobj_is_judged_by_its_program(build, logs_both):
         (["--check", " "], "--check is empty"),
         (["--image", "absent.img"], "there is no image"),
         (["--jobs", "0"], "--jobs must be at least 1"),
-        (["--replay", "p1:3000"], "has no state 3000"),
+        (["--replay", "p1:3001"], "has no state 3001"),
         (["--replay", "p1:0", "--check", "none"], "drop --check none"),
     ],
 )

@@ -35,10 +35,21 @@ def complaints(command):
 
 @pytest.mark.parametrize("compiler", [pytest.param(c, marks=needs(c)) for c in ("gcc", "clang")])
 def test_every_guest_source_compiles(compiler, tmp_path):
+    if toolchain.compiler("c") == [compiler]:
+        pytest.skip(f"the other tests build their guests with {compiler}")
     sources = [file for folder in GUEST_FOLDERS for file in sorted((ROOT / folder).rglob("*.c"))]
     sources += sorted(ROOT.glob("tests/guests/*.cc"))
     assert len(sources) > 100
-    flags = [*toolchain.GUEST_COMPILE_FLAGS, "-O0", "-Issp_isa", "-Iruntimes", "-c"]
+    flags = [
+        *toolchain.GUEST_COMPILE_FLAGS,
+        "-O0",
+        "-mclwb",
+        "-mclflushopt",
+        "-mrtm",
+        "-Issp_isa",
+        "-Iruntimes",
+        "-c",
+    ]
     failed = {}
     for source in sources:
         # A workload is another program under a software design.
@@ -63,7 +74,8 @@ def test_clang_takes_the_simulators_syntax(part, tmp_path):
     flags = ["clang++", "-std=c++17", "-Isrc", "-Issp_isa", "-Iruntimes", *system]
     # Most of the time would go to the same headers.
     header = tmp_path / "common.pch"
-    assert not complaints([*flags, "-xc++-header", "src/persist/hardware.h", "-o", header])
+    common = ["-fpch-instantiate-templates", "-xc++-header", "src/engine/sim/simulation.h"]
+    assert not complaints([*flags, *common, "-o", header])
     # The build joins most of the engine's folders into a file each. clang-tidy takes them apart.
     joined = {name: ROOT / f"build/folders/{name.rpartition('/')[0]}.cc" for name in sources}
     files = sorted({str(whole) if whole.exists() else name for name, whole in joined.items()})

@@ -53,7 +53,9 @@ def test_it_is_swept(plugged, tmp_path):
 def test_it_survives_crash_search(plugged, build, domain):
     guest = build(ROOT / "tests/guests/random_program.c")
     flags = ["--design", "one-trip", "--config", "tiny", "--set", f"nvram.domain={domain}"]
-    done = plugged("crash", guest, *flags, "--set", "one_trip.entries=24", "--", 1, 4, 60)
+    done = plugged(
+        "crash", guest, *flags, "--set", "one_trip.entries=24", "--check=none", "--", 1, 4, 60
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 

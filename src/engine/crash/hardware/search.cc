@@ -74,7 +74,7 @@ class Search {
     try {
       const Outcome outcome = simulation.run(request_.whileRecording());
       recorder.exited();
-      if (outcome.exitStatus != 0) throw GuestExited(outcome.exitStatus);
+      if (outcome.exitStatus != 0) throw GuestExited(outcome.exitStatus, outcome.refusedWrite);
       if (before.empty()) report_.stats = outcome.stats.byName();
     } catch (const PowerLost&) {
       return trace;

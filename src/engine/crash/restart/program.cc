@@ -9,8 +9,9 @@ namespace {
 
 class ProgramTrial : public Trial {
  public:
-  ProgramTrial(const SearchRequest& request, std::shared_ptr<const Recorded> recorded)
-      : request_(request), recorded_(std::move(recorded)) {}
+  ProgramTrial(const SearchRequest& request, const Command& checker,
+               std::shared_ptr<const Recorded> recorded)
+      : request_(request), checker_(checker), recorded_(std::move(recorded)) {}
 
   const History& history() const override { return recorded_->history; }
 
@@ -26,11 +27,13 @@ class ProgramTrial : public Trial {
   std::unique_ptr<Trial> runOn(LineStore heap, const std::vector<Cut>& cuts,
                                SearchReport& report) override {
     return std::make_unique<ProgramTrial>(
-        request_, Recording(request_, history(), std::move(heap), cuts).run(report));
+        request_, checker_,
+        Recording(request_, checker_, history(), std::move(heap), cuts).run(report));
   }
 
  private:
   const SearchRequest& request_;
+  const Command& checker_;
   const std::shared_ptr<const Recorded> recorded_;
 };
 
@@ -94,7 +97,7 @@ void checkProgram(const SearchRequest& request, std::shared_ptr<const Recorded> 
                   Findings& findings) {
   const SearchOptions& options = request.options;
   if (!options.checker) return;
-  ProgramTrial trial(request, std::move(recorded));
+  ProgramTrial trial(request, *options.checker, std::move(recorded));
   SearchReport report;
   RestartSearch search(request, *options.checker, SearchPhase::kRestarting, trial, report);
   const std::array<Restart, 2> controls = search.control();

@@ -10,8 +10,8 @@ namespace {
 constexpr uint64_t kPointsOfLaterRun = 40;
 
 // Under a hardware design its own oracle has run the guest already.
-Guest guestOf(const SearchRequest& request, bool chained) {
-  Guest guest = request.guest;
+Guest guestOf(const SearchRequest& request, const Command& command, bool chained) {
+  Guest guest{command, request.guest.streams, chained ? nullptr : request.guest.remarks};
   if (chained) guest.streams = guest.streams.forRestart();
   if (!isPlainMemory(request.design.parts)) guest.streams.out = guest.streams.error = -1;
   return guest;
@@ -26,19 +26,21 @@ Boot Recording::bootAfterCut(LineStore heap) {
   return boot;
 }
 
-Recording::Recording(const SearchRequest& request) : Recording(request, request.boot(), {}) {}
+Recording::Recording(const SearchRequest& request)
+    : Recording(request, request.guest, request.boot(), {}) {}
 
-Recording::Recording(const SearchRequest& request, const History& earlier, LineStore heap,
-                     std::vector<Cut> cuts)
-    : Recording(request, bootAfterCut(std::move(heap)), std::move(cuts)) {
+Recording::Recording(const SearchRequest& request, const Command& command, const History& earlier,
+                     LineStore heap, std::vector<Cut> cuts)
+    : Recording(request, command, bootAfterCut(std::move(heap)), std::move(cuts)) {
   simulation_.losePowerAfter(SearchRequest::instructionsAfter(earlier.instructions));
 }
 
-Recording::Recording(const SearchRequest& request, Boot boot, std::vector<Cut> cuts)
+Recording::Recording(const SearchRequest& request, const Command& command, Boot boot,
+                     std::vector<Cut> cuts)
     : request_(request),
       cuts_(std::move(cuts)),
-      simulation_(guestOf(request, !cuts_.empty()), System::of(request.design), request.settings,
-                  std::move(boot)),
+      simulation_(guestOf(request, command, !cuts_.empty()), System::of(request.design),
+                  request.settings, std::move(boot)),
       recorder_(simulation_, recorded_->history, recorded_->advisor, request.design.parts.atomic,
                 cuts_.empty() ? 0 : kPointsOfLaterRun) {
   if (const Fault* fault = request.options.fault) simulation_.get<Notes>().plantFault(fault->name);
@@ -47,7 +49,7 @@ Recording::Recording(const SearchRequest& request, Boot boot, std::vector<Cut> c
 std::shared_ptr<const Recorded> Recording::run(SearchReport& report) {
   try {
     const Outcome outcome = simulation_.run(request_.whileRecording());
-    if (outcome.exitStatus != 0) throw GuestExited(outcome.exitStatus);
+    if (outcome.exitStatus != 0) throw GuestExited(outcome.exitStatus, outcome.refusedWrite);
     if (cuts_.empty()) report.stats = outcome.stats.byName();
     recorder_.point(History::Kind::kExitPoint, 0);
   } catch (const PowerLost&) {  // NOLINT(bugprone-empty-catch): it has been followed far enough.

@@ -14,7 +14,7 @@ struct Recorded {
   bool threaded = false;
 };
 
-// One run of the target, timed, with its history being written.
+// One run, timed, with its history being written.
 class Recording {
  public:
   static Boot bootAfterCut(LineStore heap);
@@ -22,8 +22,8 @@ class Recording {
   // The first run.
   explicit Recording(const SearchRequest& request);
   // The next one of a chain, which is followed only a little past its recovery.
-  Recording(const SearchRequest& request, const History& earlier, LineStore heap,
-            std::vector<Cut> cuts);
+  Recording(const SearchRequest& request, const Command& command, const History& earlier,
+            LineStore heap, std::vector<Cut> cuts);
 
   Simulation& simulation() { return simulation_; }
   HistoryRecorder& recorder() { return recorder_; }
@@ -32,7 +32,7 @@ class Recording {
   std::shared_ptr<const Recorded> run(SearchReport& report);
 
  private:
-  Recording(const SearchRequest& request, Boot boot, std::vector<Cut> cuts);
+  Recording(const SearchRequest& request, const Command& command, Boot boot, std::vector<Cut> cuts);
 
   const SearchRequest& request_;
   const std::vector<Cut> cuts_;

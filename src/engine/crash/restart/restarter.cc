@@ -76,7 +76,7 @@ Guest Restarter::guestOf(const SearchRequest& request, const Command& command) {
     readInput_ |= path.empty();
     return locate ? locate(path) : path;
   };
-  return {command, {input_, output_, output_, {}, locate}};
+  return {command, {input_, output_, output_, request.guest.streams.folders, locate}};
 }
 
 // A forked process would share their offsets with all the others.

@@ -44,7 +44,8 @@ RestartSearch::RestartSearch(const SearchRequest& request, const Command& comman
       first_(first),
       report_(report),
       subsets_(options_.subsets.value_or(kUsualRestarts)),
-      random_(request.settings[kSeed]),
+      seed_(request.settings[kSeed]),
+      random_(seed_),
       restarter_(request, command, first, [this] { request_.progress(phase_, done_, total_); }) {
   report.pointsInRun = first.history().points();
 }
@@ -76,7 +77,7 @@ void RestartSearch::merge(Causes& causes, const Cause& cause) {
 void RestartSearch::searchPoint(Verdicts& verdicts, uint64_t point, Tally& tally,
                                 Causes& causes) const {
   verdicts.seek(point);
-  PointStates states(verdicts);
+  PointStates states(verdicts, seed_);
   uint64_t restarts = 0;
   for (uint64_t tried = 0;
        restarts < subsets_ && tried < subsets_ * kStatesPerRestart + kSpareStates; ++tried) {
@@ -183,7 +184,8 @@ void RestartSearch::describe(Trial& trial, const std::vector<Cut>& before, const
   for (const Cause& cause : ordered) {
     if (report_.examples.size() >= kMostCauses) break;
     verdicts.seek(cause.example.point);
-    std::optional<PointStates::Judged> judged = PointStates(verdicts).find(cause.example.subset);
+    std::optional<PointStates::Judged> judged =
+        PointStates(verdicts, seed_).find(cause.example.subset);
     if (!judged || judged->verdict.restart->failure.empty()) continue;  // It was slow, and no hang.
     report_.examples.push_back(
         describe(verdicts, trial.history(), before, cause.example.point, std::move(*judged)));
@@ -213,7 +215,7 @@ void RestartSearch::timeRecoveries(const std::vector<uint64_t>& points) {
 void RestartSearch::runChain(uint64_t point) {
   Verdicts verdicts(restarter_, first_, patience_);
   verdicts.seek(point);
-  PointStates states(verdicts);
+  PointStates states(verdicts, seed_);
   std::optional<PointStates::Judged> start;
   for (uint64_t left = 1 + random_.below(subsets_); left != 0; --left) {
     std::optional<PointStates::Judged> judged = states.next();
@@ -258,7 +260,7 @@ void RestartSearch::replay() {
     SearchRequest::requirePoint(cut, trial.lastPoint());
     Verdicts verdicts(restarter_, trial, patience_);
     verdicts.seek(cut.point);
-    std::optional<PointStates::Judged> judged = PointStates(verdicts).find(cut.subset);
+    std::optional<PointStates::Judged> judged = PointStates(verdicts, seed_).find(cut.subset);
     if (!judged) {
       throw BadInput("point " + std::to_string(cut.point) + " has no state " +
                      std::to_string(cut.subset) + ". Replay with the same program and flags");

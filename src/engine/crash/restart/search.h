@@ -52,7 +52,7 @@ class RestartSearch {
   const SearchPhase phase_;
   Trial& first_;
   SearchReport& report_;
-  const uint64_t subsets_;
+  const uint64_t subsets_, seed_;
   uint64_t done_ = 0, total_ = 0, cleanWork_ = 0;
   Random random_;
   Restarter restarter_;

@@ -51,7 +51,7 @@ class RuntimeTrial : public Trial {
     start.expected = expectation_->expected();
     start.expected.objects = std::move(result.objects);
     start.recovered = std::move(result.contents);
-    Recording recording(request_, history(), std::move(heap), cuts);
+    Recording recording(request_, request_.guest, history(), std::move(heap), cuts);
     return std::make_unique<RuntimeTrial>(request_, recording, std::move(start), cuts, report);
   }
 

@@ -7,6 +7,8 @@ namespace {
 
 // Of one line's unfenced stores, a cut is tried among this many of the oldest and of the newest.
 constexpr size_t kStoresAtEachEnd = 256;
+// A random state varies the lines of so many of the latest events.
+constexpr uint32_t kRecentEvents = 4096;
 
 unsigned wordIn(const History::Event& store) { return wordOf(NvAddr{store.subject}); }
 
@@ -150,6 +152,22 @@ std::vector<unsigned> StateSpace::independentWords(Line line) const {
   forEachBit(unfenced.streamed & ~unfenced.ordered,
              [&](unsigned word) { groups.push_back(1U << word); });
   return groups;
+}
+
+State StateSpace::randomState(Random& random) const {
+  State state{random.below(2) == 0, {}};
+  for (uint32_t index = next_; index-- > next_ - std::min(next_, kRecentEvents);) {
+    const History::Event& event = history_.events[index];
+    const Line line = lineAt(event.subject);
+    if (event.kind != History::Kind::kStored || unfenced(line) == nullptr) continue;
+    if (state.lines.find(line) != nullptr) continue;
+    bool complete = true;
+    const std::vector<LineData> all = versions(line, 0xff, complete);
+    const bool whole = state.lines.empty() ? random.below(8) != 0 : random.below(2) == 0;
+    const size_t lost = random.below(2) == 0 ? all.size() - 1 : random.below(all.size());
+    state.lines[line] = all[whole ? 0 : lost];
+  }
+  return state;
 }
 
 const LineData& StateSpace::lineIn(const State& state, Line line) const {

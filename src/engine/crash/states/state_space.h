@@ -5,6 +5,7 @@
 
 #include "engine/crash/states/boot_heap.h"
 #include "engine/crash/states/history.h"
+#include "persist/power_cut.h"
 
 namespace sspsim::engine {
 
@@ -64,6 +65,9 @@ class StateSpace {
   // Masks of the words whose stores are in order among themselves, and free of all others.
   std::vector<unsigned> independentWords(Line line) const;
 
+  // Each of the lines that were stored to last has a random version. The very last is likely to be
+  // whole, since that is where a commit would be.
+  State randomState(Random& random) const;
   const LineData& lineIn(const State& state, Line line) const;
   // Calls visit(line, data) wherever the state may differ from the heap.
   template <typename Visit>

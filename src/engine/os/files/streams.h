@@ -19,8 +19,8 @@ struct Streams {
   // path to use. An empty one says that the guest is about to read `in` for the first time.
   std::function<std::string(const std::string&)> locate{};
 
-  // For a run that starts again after a power cut: the same input, and no output but errors.
-  Streams forRestart(int errors = -1) const { return {in, -1, errors, {}, locate}; }
+  // For a run that starts again after a power cut: the same input and files, and no output.
+  Streams forRestart() const { return {in, -1, -1, folders, locate}; }
 };
 
 }  // namespace sspsim::engine
