@@ -1,7 +1,9 @@
 """Crash search at every point of every workload, design, thread count, domain and machine.
 
 Run as `tools/python benchmarks/crash_campaign.py`. It prints the table of docs/crashes.md, and
-exits 1 on any violation. It asks the designs' oracles, not the programs. With --software it samples the software designs, for docs/software.md.
+exits 1 on any violation.
+It asks the designs' oracles, not the programs.
+With --software it samples the software designs, for docs/software.md.
 """
 
 import argparse
@@ -49,7 +51,7 @@ def search(case: Case) -> sspsim.CrashReport:
         case.workload,
         case.design,
         config=case.machine,
-        settings={"nvram.domain": case.domain} | ({} if hardware else SOFTWARE_SETTINGS),
+        settings={"nvram.domain": case.domain, **({} if hardware else SOFTWARE_SETTINGS)},
         threads=case.threads,
         tx=case.tx,
         size=SIZES[case.machine] if hardware else SOFTWARE_SIZE,

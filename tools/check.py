@@ -55,6 +55,9 @@ def _clang_tidy() -> bool:
 
     # src/gem5 needs gem5's headers.
     files = [file for file in _c_files(".c", ".cc") if not file.is_relative_to("src/gem5")]
+    # The build joins most of the engine's folders into a file each, and so does this, to save time.
+    joined = {file: BUILD.relative_to(ROOT) / f"folders/{file.parent}.cc" for file in files}
+    files = sorted({whole if whole in built else file for file, whole in joined.items()})
     for package, (example, include) in _OPTIONAL.items():
         command = [str(VENV / "bin/clang-tidy"), "--quiet", example, "--", *_GUEST_FLAGS]
         probe = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -70,7 +70,7 @@ class FaultInfo(TypedDict):
     design: str
     meaning: str
 
-# Files and the addresses in them, as they were linked: an instruction, then the calls that led to it.
+# An instruction and the calls that led to it, each a file and an address as that was linked.
 Backtrace = list[tuple[str, int]]
 
 class Example(TypedDict):
@@ -191,7 +191,7 @@ def crash(
     """Record a run and cut its power at up to `points` places, or at `only`, whose image is saved.
 
     `progress(phase, done, total)` counts instructions while a run is recorded, in phase 0; then the
-    points of the design's oracle, and of the checker. It forks, so the process must have one thread.
+    points of the design's oracle, and of the checker. It forks, so it needs the only thread.
     """
 
 def run_untimed(command: Command, settings: dict[str, int]) -> float:

@@ -60,7 +60,7 @@ enum { SAME_LINE = 1, APART = 8 };
   TEST(clflushopt_alone, APART, *x = 1; _mm_clflushopt(at(x)); *y = 1)                     \
   TEST(clwb_sfence, APART, *x = 1; _mm_clwb(at(x)); _mm_sfence(); *y = 1)                  \
   TEST(clwb_mfence, APART, *x = 1; _mm_clwb(at(x)); _mm_mfence(); *y = 1)                  \
-  TEST(clwb_lock, APART, *x = 1; _mm_clwb(at(x)); counter++; *y = 1)                       \
+  TEST(clwb_lock, APART, *x = 1; _mm_clwb(at(x)); atomic_fetch_add(&counter, 1); *y = 1)   \
   TEST(clflushopt_sfence, APART, *x = 1; _mm_clflushopt(at(x)); _mm_sfence(); *y = 1)      \
   TEST(clwb_lfence, APART, *x = 1; _mm_clwb(at(x)); _mm_lfence(); *y = 1)                  \
   TEST(clwb_too_soon, APART, _mm_clwb(at(x)); *x = 1; _mm_sfence(); *y = 1)                \

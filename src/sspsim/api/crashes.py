@@ -1,4 +1,4 @@
-"""`crash`: cuts the power all through a run, and asks whether the design and the program survive."""
+"""`crash`: cuts the power all through a run, and asks if the design and the program survive."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Builds the guests' runtimes and the software designs' workloads when first needed, and keeps them.
+"""Builds runtimes and the software designs' workloads when they are first needed, and keeps them.
 
 There is a binary for each pair of workload and runtime, and most are never asked for.
 """

@@ -23,7 +23,7 @@ def of_crash(report: CrashReport) -> str:
         parts.append(
             f"The program was not checked: {report.program.why_not}.\n"
             "To check it, give --check 'PROGRAM ARGUMENTS': a program that reads what the run "
-            "stored, from pm_root or a file in /pmem, and exits with status 0 only if that is sound."
+            "stored, from pm_root or a file in /pmem, and exits 0 only if that is sound."
         )
     elif report.chain_failures and not report.violations:
         parts.append(
@@ -58,8 +58,8 @@ def _rows(report: CrashReport) -> Iterator[list[str]]:
         yield ["restarted", str(report.checker)]
     for name, check in (("design", oracle), ("program", program)):
         if check.unfinished_points:
-            more = f"{check.unfinished_points:,} points had more states; --subsets N tries them"
-            yield [f"{name}, left", more]
+            more = f"more states at {check.unfinished_points:,} of the points; raise --subsets"
+            yield [f"{name}, untried", more]
     verdicts = [
         f"{name}: {check.violations or 'none'}" if check.checked or check.violations
         else f"{name}: not checked"

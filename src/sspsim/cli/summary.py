@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Sequence
 from typing import cast
 
-from sspsim.results.crash_report import CrashReport
 from sspsim.hosts.stats import FALLBACKS, TOTAL_WRITES, WRITES
 from sspsim.results import Failure, Result
+from sspsim.results.crash_report import CrashReport
 
 # The paper states its speed-ups over undo logging.
 _BASELINE = "undo"

@@ -31,7 +31,7 @@ Judge = Literal["design", "program"]
 
 @dataclass(frozen=True)
 class Violation:
-    """One cause. Each list of frames is an instruction and the calls that led to it, or is empty."""
+    """One cause. Each list of frames is an instruction and its callers, or is empty."""
 
     kind: Judge
     where: str

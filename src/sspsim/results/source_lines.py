@@ -89,7 +89,7 @@ class SourceLines:
                 self._frames[binary, frame.address].append(frame)
 
     def frames(self, backtrace: Backtrace) -> list[Frame]:
-        """Innermost first, with the functions that were inlined, and without the C library's start."""
+        """Innermost first, with inlined functions, and without the C library's start."""
         frames: list[Frame] = []
         for frame in (each for place in backtrace for each in self._frames[place]):
             if frames and (_OUTERMOST.match(frame.function or "") or frames[-1].function == "main"):

@@ -151,7 +151,8 @@ def test_code_in_a_header_is_named_with_its_callers(cli, tmp_path, compiler, deb
         "__attribute__((noinline)) void fill(volatile long* at) { put(at); }\n}\n"
     )
     (tmp_path / "main.cc").write_text(
-        '#include <ssp_isa.h>\n#include "cell.h"\nint main() {\n  auto* root = (volatile long*)pm_root(8192);\n'
+        '#include <ssp_isa.h>\n#include "cell.h"\nint main() {\n'
+        "  auto* root = (volatile long*)pm_root(8192);\n"
         "  if (*root) return !root[512];\n  cells::fill(root + 512);\n  *root = 1;\n}\n"
     )
     assert cli("cc", "main.cc", debugging, env=os.environ | {"CXX": compiler}).returncode == 0

@@ -76,7 +76,7 @@ def test_clang_takes_the_simulators_syntax(part, tmp_path):
     header = tmp_path / "common.pch"
     common = ["-fpch-instantiate-templates", "-xc++-header", "src/engine/sim/simulation.h"]
     assert not complaints([*flags, *common, "-o", header])
-    # The build joins most of the engine's folders into a file each. clang-tidy takes them apart.
+    # The build joins most of the engine's folders into a file each.
     joined = {name: ROOT / f"build/folders/{name.rpartition('/')[0]}.cc" for name in sources}
     files = sorted({str(whole) if whole.exists() else name for name, whole in joined.items()})
     assert not complaints([*flags, "-include-pch", header, "-fsyntax-only", *files[part::2]])

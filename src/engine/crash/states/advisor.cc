@@ -37,12 +37,12 @@ std::vector<Advice> Advisor::advise(const History& history, const std::vector<Si
   using Kind = Advice::Kind;
   std::map<SiteId, uint64_t> left;
   for (const SiteId site : leftOver) ++left[site];
-  std::map<Kind, std::vector<Advice>> kinds;
+  std::map<Kind, std::multimap<uint64_t, Advice, std::greater<>>> kinds;  // By count.
   for (const auto& entry : sites_) {
     const Counts& counts = entry.second;
     const auto add = [&](Kind kind, uint64_t count, uint64_t executions, uint64_t least) {
       if (entry.first == 0 || count == 0 || count < least) return;
-      kinds[kind].push_back({kind, history.backtrace(entry.first), count, executions});
+      kinds[kind].emplace(count, Advice{kind, history.backtrace(entry.first), count, executions});
     };
     add(Kind::kNeverDurable, left[entry.first], counts.stores, 1);
     add(Kind::kNeedlessFlush, counts.needlessFlushes, counts.flushes, (counts.flushes + 1) / 2);
@@ -53,11 +53,9 @@ std::vector<Advice> Advisor::advise(const History& history, const std::vector<Si
     add(Kind::kDramPointer, counts.pointers, counts.stores, (counts.nonZero + 1) / 2);
   }
   std::vector<Advice> all;
-  for (auto& [kind, advice] : kinds) {
-    std::stable_sort(advice.begin(), advice.end(),
-                     [](const Advice& a, const Advice& b) { return a.count > b.count; });
-    std::copy_n(advice.begin(), std::min(advice.size(), kMostAdviceOfAKind),
-                std::back_inserter(all));
+  for (const auto& [kind, advice] : kinds) {
+    std::for_each_n(advice.begin(), std::min(advice.size(), kMostAdviceOfAKind),
+                    [&](const auto& entry) { all.push_back(entry.second); });
   }
   return all;
 }
