@@ -118,6 +118,7 @@ class Search(TypedDict):
     design: Judged | None
     program: Judged | None
     unchecked: str  # why a checker was not asked
+    runs_again: bool  # the checker passes twice in a row on the clean heap
     advice: list[Suspect]
 
 def parameters() -> list[ParameterInfo]: ...
@@ -182,6 +183,7 @@ def crash(
     fault: str,
     image: bytes,
     checker: Command | None,
+    most_instructions: int | None,
     only: list[tuple[int, int]],
     only_program: bool,
     save_as: bytes,

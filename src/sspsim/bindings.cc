@@ -249,22 +249,23 @@ py::dict describe(const Findings& findings, const Settings& settings) {
   }
   return py::dict("exit_status"_a = 0, "refused_write"_a = py::bytes(),
                   "design"_a = describe(findings.design), "program"_a = describe(findings.program),
-                  "unchecked"_a = textOf(findings.unchecked), "advice"_a = advice,
-                  "stats"_a = findings.stats, "read"_a = keysRead(settings));
+                  "unchecked"_a = textOf(findings.unchecked), "runs_again"_a = findings.runsAgain,
+                  "advice"_a = advice, "stats"_a = findings.stats, "read"_a = keysRead(settings));
 }
 
 py::dict crash(const Command& command, const std::string& design, const Values& values, int input,
                int output, const py::object& locate, std::optional<uint64_t> points,
                std::optional<uint64_t> subsets, uint64_t chains, unsigned jobs,
                const std::string& fault, const std::string& image,
-               const std::optional<Command>& checker,
+               const std::optional<Command>& checker, std::optional<uint64_t> mostInstructions,
                const std::vector<std::pair<uint64_t, uint64_t>>& only, bool onlyProgram,
                const std::string& saveAs, const std::vector<std::string>& folders,
                const py::object& progress) {
   const DesignInfo& info = DesignInfo::named(design);
   SearchOptions options{
-      points, subsets, chains, jobs,        fault.empty() ? nullptr : &Fault::named(fault, info),
-      image,  checker, {},     onlyProgram, saveAs};
+      points, subsets, chains,           jobs, fault.empty() ? nullptr : &Fault::named(fault, info),
+      image,  checker, mostInstructions, {},   onlyProgram,
+      saveAs};
   for (const auto& [point, subset] : only) options.only.push_back({point, subset});
   Remarks remarks;
   SearchRequest request{{command, streamsOf(input, output, output, locate), &remarks},
@@ -350,8 +351,8 @@ PYBIND11_MODULE(_engine, module) {
   module.def("faults", listFaults);
   module.def("crash", crash, "command"_a, "design"_a, "settings"_a, py::kw_only(), "stdin"_a,
              "output"_a, "locate"_a, "points"_a, "subsets"_a, "chains"_a, "jobs"_a, "fault"_a,
-             "image"_a, "checker"_a, "only"_a, "only_program"_a, "save_as"_a, "allow_write"_a,
-             "progress"_a);
+             "image"_a, "checker"_a, "most_instructions"_a, "only"_a, "only_program"_a, "save_as"_a,
+             "allow_write"_a, "progress"_a);
   module.def("run_untimed", runUntimed);
 }
 

@@ -129,7 +129,46 @@ static int unsynced_file(void) {
   return rename("/pmem/draft", "/pmem/text");
 }
 
+/* With --persistent-malloc. The blocks are large enough to be mapped, and moved as they grow. */
+static int malloc_list(void) {
+  struct node {
+    struct node* next;
+    long* volatile far;
+  };
+  volatile long* scratch = calloc(1000, sizeof *scratch);
+  for (int i = 0; i < 1000; i++) scratch[i] = -1;
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+  for (struct node* node = (struct node*)root[0]; node; node = node->next)
+    if (!node->far || node->far[0] != 42 || node->far[1] != 0) return puts("block lost"), 1;
+  for (int i = 0; i < 3; i++) {
+    struct node* node = malloc(sizeof *node);
+    long* block = calloc(1, 200000);
+    *block = 42;                                 /* malloc_list loses */
+    *node = (struct node){(struct node*)root[0], /* NOLINT(performance-no-int-to-ptr) */
+                          realloc(block, 900000)};
+    if (fixed) persist(node->far);
+    pm_persist(node, sizeof *node);
+    root[0] = (long)node; /* malloc_list keeps */
+    persist(root);
+  }
+  return 0;
+}
+
 /* The rest have nothing to fix. */
+static int slow_recovery(void) {
+  for (volatile long i = 0; root[0] && i < 3000000;) i++;
+  root[0] = 1;
+  persist(root);
+  root[0] = 0;
+  return 0;
+}
+
+static int fills_up(void) {
+  if (root[0] + 10 > 25) return 1;
+  for (int i = 0; i < 10; i++) ATOMIC_STORE(root, *root + 1);
+  return 0;
+}
+
 static int root_in_dram(void) {
   long* block = pm_alloc(64);
   ATOMIC_STORE(block, 1);
@@ -163,7 +202,8 @@ int main(int argc, char** argv) {
   } cases[] = {CASE(early_eviction), CASE(missing_flush),  CASE(not_a_fence),
                CASE(split_transfer), CASE(wild_pointer),   CASE(stuck_lock),
                CASE(endless_count),  CASE(hasty_recovery), CASE(unsynced_file),
-               CASE(needs_new_heap), CASE(wasteful)};
+               CASE(needs_new_heap), CASE(wasteful),       CASE(malloc_list),
+               CASE(slow_recovery),  CASE(fills_up)};
   if (argc < 2 || !strcmp(argv[1], "root_in_dram")) return root_in_dram();
   fixed = argc > 2;
   root = pm_root(2 * sizeof *root * FAR);

@@ -111,6 +111,7 @@ Outcome Simulation::run(const Progress& progress) {
 
 std::optional<RunLoop::Exit> Simulation::step() {
   if (get<ThreadScheduler>().threads().empty()) startProgram();
+  if (clock_.instructions() > poweredFor_) throw PowerLost();
   auto& loop = get<RunLoop>();
   if (!loop.resume()) throw describeDeadlock(get<ThreadScheduler>(), machine_);
   return loop.exited();
@@ -121,7 +122,6 @@ RunLoop::Exit Simulation::runUntilExit(const Progress& progress) {
   Clock::time_point reported = Clock::now();
   for (unsigned pauses = 1;; ++pauses) {
     if (const std::optional<RunLoop::Exit> exit = step()) return *exit;
-    if (clock_.instructions() > poweredFor_) throw PowerLost();
     if (checking_ && clock_.timed() && pauses % kPausesPerAudit == 0) machine_.audit();
     if (!progress || Clock::now() - reported < kProgressInterval) continue;
     reported = Clock::now();

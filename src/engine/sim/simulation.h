@@ -63,7 +63,7 @@ class Simulation {
 
   // Before run(): has a thread of the kernel's run this in place of the program.
   void replaceProgram(Thread::KernelBody body);
-  // Before run(), which then throws PowerLost a little after so many instructions.
+  // The run will throw PowerLost a little after so many instructions.
   void losePowerAfter(uint64_t instructions) { poweredFor_ = instructions; }
   Outcome run(const Progress& progress);
   // In place of run(), for a few thousand blocks at most. Empty until the guest has exited.

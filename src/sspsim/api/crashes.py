@@ -38,11 +38,12 @@ REPORT_FILE = "crash.json"
 STDIN_FILE = "crash.stdin"
 IMAGE_FILE = "crash.img"
 CHAINS = 3
+NO_CHECK = "none"
 
 _ALL_POINTS = 2**64 - 1
 _MOST_SUBSETS = 4096
 _MOST_CHAINS = 1000
-_NO_CHECK = "none"
+_LIMIT = "sim.max_instructions"
 # A workload checks the heap that it finds, so it need run no transactions to judge one.
 _ONLY_CHECK = ("--tx", "0", "--warmup", "0", "--threads", "1", "--check", "1", "--recover", "0")
 _PROGRAMS_STATE = "p"  # starts a --replay of the checker's
@@ -111,10 +112,12 @@ def crash(
     with ExitStack() as stack:
         folder = None if out is None else stack.enter_context(Folder(out))
         inputs = stack.enter_context(Inputs.of_process(stdin))
-        draft = Path(stack.enter_context(tempfile.TemporaryDirectory()), IMAGE_FILE)
+        draft = None
         if folder is not None:
             folder.claim([REPORT_FILE])
-            wanted = wanted._replace(save_as=os.fsencode(draft) if wanted.only else b"")
+        if folder is not None and wanted.only:
+            draft = Path(stack.enter_context(tempfile.TemporaryDirectory()), IMAGE_FILE)
+            wanted = wanted._replace(save_as=os.fsencode(draft))
         origin = provenance.describe(job)
         started = time.perf_counter()
         found, read = _search(job, checker, wanted, inputs, progress)
@@ -122,7 +125,9 @@ def crash(
         diagnostics.warn_of_no_persistence([(job.target.name, job.design, found["stats"])])
         diagnostics.warn_of_unread_keys(job.config.chosen, [found["read"]])
 
-        files: dict[str, str | bytes] = {IMAGE_FILE: draft.read_bytes()} if draft.exists() else {}
+        files: dict[str, str | bytes] = (
+            {IMAGE_FILE: draft.read_bytes()} if draft and draft.exists() else {}
+        )
         own = len(options.get("arguments", ()))
         ending = f" {shlex.join(['--', *job.target.arguments[-own:]])}" if own else ""
         failed = any(
@@ -146,7 +151,7 @@ def crash(
                 found,
                 replay_of,
                 no_oracle=_why_no_oracle(job, wanted),
-                chains_count=bool(wanted.only) or (words is None and found["program"] is not None),
+                chains_count=bool(wanted.only) or (words is None and found["runs_again"]),
             ),
             image=str(folder.path / IMAGE_FILE) if folder and IMAGE_FILE in files else None,
             host_seconds=time.perf_counter() - started,
@@ -176,6 +181,9 @@ def _search(
                 locate=streams.locate,
                 checker=None if checker is None else checker.command(),
                 allow_write=[os.fsencode(folder) for folder in job.allow_write],
+                most_instructions=job.config.values[_LIMIT]
+                if _LIMIT in job.config.chosen
+                else None,
                 progress=update,
                 **wanted._asdict(),
             )
@@ -193,7 +201,7 @@ def _search(
 def _explain(found: Search, job: Job, checker: Target | None, wanted: _SearchOptions) -> None:
     """Adds what the engine does not know of the program's check."""
     if checker is None:
-        found["unchecked"] = "--check none was given"
+        found["unchecked"] = crash_report.NOT_ASKED
     elif wanted.only and not wanted.only_program:
         found["unchecked"] = "the state that is replayed is one of the design's"
     elif wanted.only and found["program"] is None:
@@ -238,7 +246,7 @@ def _checker(job: Job, words: list[str] | None) -> Target | None:
     if words is None:
         more = () if job.target.options is None else _ONLY_CHECK
         return replace(job.target, arguments=(*job.target.arguments, *more))
-    if words == [_NO_CHECK]:
+    if words == [NO_CHECK]:
         return None
     try:
         checker = targets.resolve(words[0], (), threads=None, tx=None, size=None, seed=1)
@@ -287,7 +295,12 @@ def _parse_state(state: str | None) -> tuple[list[tuple[int, int]], bool]:
     cuts = [re.fullmatch(r"([0-9]{1,15}):([0-9]{1,15})", cut.strip()) for cut in chain.split(",")]
     if not all(cuts):
         raise BadInput(f"--replay {state!r} is not POINT:SUBSET, or several joined by commas")
-    return [(int(cut[1]), int(cut[2])) for cut in cuts if cut], chain != state.strip()
+    numbers, programs = [(int(cut[1]), int(cut[2])) for cut in cuts if cut], chain != state.strip()
+    # 0:0 stands for a run that fails by itself, so it comes last.
+    for index, (point, subset) in enumerate(numbers):
+        if point == 0 and (subset or index + 1 < len(numbers) or (programs and index == 0)):
+            raise BadInput(f"--replay {state!r} names point 0, and points count from 1")
+    return numbers, programs
 
 
 def _command(job: Job, fault: str | None, options: RunOptions) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sspsim.cli.summary import subject_of, table
-from sspsim.results.crash_report import Check, CrashReport, Violation
+from sspsim.results.crash_report import NOT_ASKED, Check, CrashReport, Violation
 from sspsim.results.source_lines import describe
 
 _MOST_CAUSES = 5
@@ -19,13 +19,19 @@ _ADVICE = {
 def of_crash(report: CrashReport) -> str:
     fault = f", with the fault {report.fault}" if report.fault else ""
     parts = [f"{subject_of(report)} under {report.design}{fault}\n{table(list(_rows(report)))}"]
-    if not report.program.checked and report.image is None:
+    if report.program.why_not == NOT_ASKED:
+        parts.append(f"The program was not checked: {NOT_ASKED}.")
+    elif not report.program.checked and report.image is None:
         parts.append(
             f"The program was not checked: {report.program.why_not}.\n"
             "To check it, give --check 'PROGRAM ARGUMENTS': a program that reads what the run "
             "stored, from pm_root or a file in /pmem, and exits 0 only if that is sound."
         )
-    elif report.chain_failures and not report.violations:
+    elif (
+        report.chain_failures
+        and not report.violations
+        and not report.config["os.persistent_malloc"]
+    ):
         parts.append(
             f"The target failed in {len(report.chain_failures)} runs on a recovered heap, so those "
             f"chains were cut short. The first: {report.chain_failures[0]}"
@@ -105,7 +111,7 @@ def _lines_of(violation: Violation, report: CrashReport) -> Iterator[str]:
         rows += [["lost store", describe(violation.lost_store)], ["", violation.why_lost]]
     if violation.early_store:
         rows += [["early store", describe(violation.early_store)]]
-        alone = "nothing was lost: the update that it is part of is not atomic, or is out of order"
+        alone = "it is part of an update that is not atomic, or is out of order"
         rows += [["", "it survived, though it came later" if violation.why_lost else alone]]
     if violation.read:
         rows += [["met by", f"the read in {describe(violation.read)}"]]

@@ -26,6 +26,8 @@ _NOT_ADVISED = re.compile(
     r"|(__)?posix_memalign|operator (new|delete)|std::(basic_|ios|locale)|_*pthread_|_dl"
 )
 
+NOT_ASKED = "--check none was given"
+
 Judge = Literal["design", "program"]
 
 

@@ -25,6 +25,11 @@ MISTAKES = {
     "endless_count": "it hangs",
     "hasty_recovery": "payload lost",
     "unsynced_file": "status 1",
+    "malloc_list": "block lost",
+}
+OPTIONS = {
+    "malloc_list": {"persistent_malloc": True},
+    "endless_count": {"settings": {"sim.max_instructions": 12000000}, "chains": 0},
 }
 needs_pmdk = pytest.mark.skipif(
     software.missing_library("pmdk") is not None, reason=str(software.missing_library("pmdk"))
@@ -51,7 +56,7 @@ def report_in(folder):
 
 @pytest.mark.parametrize("case", MISTAKES)
 def test_a_mistake_is_traced_to_its_lines(guest, case):
-    report = sspsim.crash(guest, arguments=[case])
+    report = sspsim.crash(guest, arguments=[case], **OPTIONS.get(case, {}))
     assert (report.oracle.violations, report.violations) == (0, report.program.violations)
     (cause,) = report.examples
     assert (cause.kind, cause.states) == ("program", report.violations)
@@ -66,8 +71,29 @@ def test_a_mistake_is_traced_to_its_lines(guest, case):
 
 @pytest.mark.parametrize("case", MISTAKES)
 def test_its_corrected_twin_passes(guest, case):
-    report = sspsim.crash(guest, arguments=[case, "fixed"])
-    assert (report.program.checked, report.violations, report.chain_failures) == (True, 0, [])
+    report = sspsim.crash(guest, arguments=[case, "fixed"], **OPTIONS.get(case, {}))
+    assert (report.program.checked, report.violations) == (True, 0)
+
+
+@pytest.mark.parametrize("case", ["slow_recovery", "fills_up"])
+def test_a_slow_recovery_or_a_refused_third_run_is_no_violation(guest, case):
+    report = sspsim.crash(guest, arguments=[case], chains=1)
+    assert (report.program.checked, report.violations) == (True, 0)
+
+
+def test_a_short_run_has_more_states_tried(build):
+    source = """
+    #include <ssp_isa.h>
+    int main(void) {
+      volatile long* root = pm_root(64 * 100);
+      long seen = 0;
+      for (int line = 1; line < 12; line++) seen += root[8 * line];
+      if (root[0]) return root[0] == 5;
+      for (int value = 1; value < 9; value++) root[0] = value == 3 ? 5 : value + 10;
+      for (int line = 1; line < 12; line++) root[8 * line] = 1 + seen;
+    }"""
+    assert sspsim.crash(build(source), subsets=32, chains=0).violations == 0
+    assert sspsim.crash(build(source), chains=0).violations > 0
 
 
 @pytest.mark.parametrize(
@@ -98,7 +124,6 @@ def test_a_replay_fails_alike_and_leaves_the_image(cli, guest, tmp_path, case, w
         (["--", "root_in_dram"], "reads nothing that the run stored"),
         (["--persistent-malloc", "--", "root_in_dram"], "reads nothing that the run stored"),
         (["--", "needs_new_heap"], "from after the run, the restart exited with status 1"),
-        (["--check", "none", "--", "missing_flush"], "--check none"),
     ],
 )
 def test_a_check_that_was_not_made_is_not_called_clean(cli, guest, tmp_path, words, why):
@@ -246,6 +271,34 @@ def test_libpmemobj_is_judged_by_its_program(build, logs_both):
     assert (report.oracle.checked, report.program.checked) == (False, True)
     assert (report.violations == 0) == logs_both
     assert [each.kind for each in report.advice] == ([] if logs_both else ["never_durable"])
+    blamed = [each.lost_store or each.early_store for each in report.examples]
+    assert all(frames[0].function == "main" for frames in blamed)
+
+
+@needs_pmdk
+def test_what_libpmemobj_reads_for_itself_checks_nothing(build):
+    source = """
+    #include <libpmemobj.h>
+    #include <ssp_isa.h>
+    int main(void) {
+      SETUP_BEGIN();
+      PMEMobjpool* pool = pmemobj_open("/pmem/pool", "");
+      if (!pool) pool = pmemobj_create("/pmem/pool", "", PMEMOBJ_MIN_POOL, 0600);
+      SETUP_END();
+      PMEMoid block;
+      pmemobj_zalloc(pool, &block, 64, 1);
+      ++*(long*)pmemobj_direct(block);
+    }"""
+    assert "reads nothing" in sspsim.crash(build(source, "-lpmemobj"), "pmdk").program.why_not
+
+
+def test_nor_does_what_a_runtime_reads(build):
+    source = (
+        "#include <runtime.h>\nint main(void) { rt_open(); rt_begin(); rt_alloc(64); rt_commit(); }"
+    )
+    options = {"settings": {"runtime.pool_size": "8MiB"}, "subsets": 1, "chains": 0}
+    report = sspsim.crash(build(source, "--design", "specpmt"), "specpmt", **options)
+    assert (report.oracle.checked, "reads nothing" in report.program.why_not) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -257,6 +310,7 @@ def test_libpmemobj_is_judged_by_its_program(build, logs_both):
         (["--image", "absent.img"], "there is no image"),
         (["--jobs", "0"], "--jobs must be at least 1"),
         (["--replay", "p1:3001"], "has no state 3001"),
+        (["--replay", "p0:0"], "count from 1"),
         (["--replay", "p1:0", "--check", "none"], "drop --check none"),
     ],
 )

@@ -33,6 +33,8 @@ struct SearchOptions {
   std::string image;               // What the run starts from, if anything.
   std::optional<Command> checker;  // What is restarted to judge a state, if anything.
 
+  std::optional<uint64_t> mostInstructions;  // Of a restart that has not hung.
+
   std::vector<Cut> only;     // If given, the one state to check.
   bool onlyProgram = false;  // It is one of the checker's states, not of the design's oracle.
   std::string saveAs;        // Where its image goes, if anywhere.
@@ -122,6 +124,7 @@ struct Advice {
 struct Findings {
   std::optional<SearchReport> design, program;  // Each is empty if that judge was not asked.
   std::string unchecked;                        // Why a checker was not.
+  bool runsAgain = false;  // The checker passes twice in a row on the clean heap.
   std::vector<Advice> advice;
   std::map<std::string, uint64_t> stats;
 };

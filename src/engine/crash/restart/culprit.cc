@@ -20,7 +20,13 @@ Culprit::Culprit(Verdicts& verdicts, State state, std::shared_ptr<const Restart>
       state_(std::move(state)),
       failed_(std::move(failed)) {
   narrow();
-  early_ = latestSurvivorRead();
+  // A library is taken to be right: that it has not committed yet is no mistake.
+  if (lost_ && space_.history().inLibrary[event(*lost_).site]) {
+    const std::optional<uint32_t> lost = std::exchange(lost_, std::nullopt);
+    if (!latestSurvivorRead(true)) lost_ = lost;
+  }
+  early_ = latestSurvivorRead(true);
+  if (!early_) early_ = latestSurvivorRead(false);
 }
 
 // The lines with losses are taken in the order of their reads. Bisection finds how many of them the
@@ -72,12 +78,13 @@ std::optional<uint32_t> Culprit::lostStoreIn(Line line) const {
   return earliest;
 }
 
-std::optional<uint32_t> Culprit::latestSurvivorRead() const {
+std::optional<uint32_t> Culprit::latestSurvivorRead(bool onlyOwn) const {
   const uint32_t end = space_.position();
   const uint32_t first = std::max(lost_ ? *lost_ + 1 : 0, end - std::min(end, kEventsSearched));
   for (uint32_t index = end; index-- > first;) {
     const History::Event& store = event(index);
-    if (store.kind != History::Kind::kStored) continue;
+    if (store.kind != History::Kind::kStored || (onlyOwn && space_.history().inLibrary[store.site]))
+      continue;
     const Bytes bytes = bytesOfStore(store);
     const uint64_t* read = read_.find(bytes.line);
     if (read == nullptr || (*read & bytes.mask) == 0) continue;

@@ -20,7 +20,7 @@ class Culprit {
  private:
   void narrow();
   std::optional<uint32_t> lostStoreIn(Line line) const;
-  std::optional<uint32_t> latestSurvivorRead() const;
+  std::optional<uint32_t> latestSurvivorRead(bool onlyOwn) const;
   bool survivedInOrder(Line line) const;
   std::string whyLost(uint32_t store) const;
   const History::Event& event(uint32_t index) const { return space_.history().events[index]; }

@@ -13,18 +13,16 @@ namespace sspsim::engine {
 class Footprint : public HeapWatcher {
  public:
   const std::vector<Bytes>& reads() const { return reads_; }
-  // It is called at the first read of any of those bytes.
-  void whenRead(Bytes bytes, Done call) {
-    awaited_ = bytes;
-    call_ = std::move(call);
-  }
+  // It is called with each of them, as it is made.
+  void onRead(std::function<void(Bytes)> tell) { tell_ = std::move(tell); }
+
+  // Reads do not count while this holds.
+  void ignoreWhile(std::function<bool()> ignored) { ignored_ = std::move(ignored); }
 
   void reading(GuestAddr start, uint64_t bytes) override {
+    if (ignored_ && ignored_()) return;
     forEachNew(start, bytes, [this](Bytes read) {
-      if (read.line == awaited_.line && (read.mask & awaited_.mask) != 0) {
-        awaited_.mask = 0;
-        call_();
-      }
+      if (tell_) tell_(read);
       if (reads_.empty() || reads_.back().line != read.line) reads_.push_back({read.line, 0});
       reads_.back().mask |= read.mask;
     });
@@ -53,8 +51,8 @@ class Footprint : public HeapWatcher {
 
   FlatMap<Line, uint64_t> known_;
   std::vector<Bytes> reads_, tentative_;
-  Bytes awaited_{kNoLine, 0};
-  Done call_;
+  std::function<void(Bytes)> tell_;
+  std::function<bool()> ignored_;
 };
 
 }  // namespace sspsim::engine

@@ -1,7 +1,7 @@
 #include "engine/crash/restart/program.h"
 
-#include <algorithm>
-
+#include "engine/crash/common/processes.h"
+#include "engine/crash/restart/own_data.h"
 #include "engine/crash/restart/search.h"
 
 namespace sspsim::engine {
@@ -37,37 +37,6 @@ class ProgramTrial : public Trial {
   const std::shared_ptr<const Recorded> recorded_;
 };
 
-// Tells the program's own data from the records that pm_alloc and the kernel keep, which a restart
-// reads even if it knows nothing of what the last run did.
-class OwnData {
- public:
-  OwnData(const BootHeap& heap, const Restart& restart) : filesOffset_(restart.filesOffset) {
-    for (uint64_t arena = SSP_LOG_END; arena < kArenasEnd; arena += SSP_ARENA_BYTES) {
-      const LineData& record = heap.read(lineAt(arena));
-      hasAllocator_ |= record != LineData{};
-      root_ = std::max(root_, record[SSP_ARENA_ROOT / kWordBytes]);
-    }
-    readsRoot_ = std::any_of(restart.reads.begin(), restart.reads.end(),
-                             [this](const Bytes& read) { return inRoot(read.line); });
-  }
-
-  bool holds(Line line) const {
-    const uint64_t offset = raw(line) * kLineBytes;
-    if (!hasAllocator_ || offset >= filesOffset_ || inRoot(line)) return true;
-    // Blocks can be reached only from the root. An extent's header is the first line of a page.
-    return readsRoot_ && offset >= kArenasEnd && indexOf(line) != 0;
-  }
-
- private:
-  static constexpr uint64_t kArenasEnd = SSP_LOG_END + uint64_t{SSP_ARENAS} * SSP_ARENA_BYTES;
-
-  bool inRoot(Line line) const { return raw(pageOf(line)) - (root_ >> 32) < (root_ & UINT32_MAX); }
-
-  const uint64_t filesOffset_;
-  uint64_t root_ = 0;
-  bool hasAllocator_ = false, readsRoot_ = false;
-};
-
 // Empty if the checker can judge this run.
 std::string objection(const History& history, const BootHeap& after,
                       const std::array<Restart, 2>& controls) {
@@ -76,19 +45,34 @@ std::string objection(const History& history, const BootHeap& after,
     return std::string("on the clean heap from ") +
            (&control == &controls.front() ? "before" : "after") + " the run, " + control.summary();
   }
-  const Restart& last = controls.back();
-  const OwnData own(after, last);
-  FlatMap<Line, uint64_t> read;
-  for (size_t i = last.readsToMount; i < last.reads.size(); ++i) {
-    if (own.holds(last.reads[i].line)) read[last.reads[i].line] |= last.reads[i].mask;
-  }
-  const auto wasRead = [&](const History::Event& event) {
-    const uint64_t* mask =
-        event.kind == History::Kind::kStored ? read.find(lineAt(event.subject)) : nullptr;
-    return mask != nullptr && (*mask & Bytes::ofWord(wordOf(NvAddr{event.subject}))) != 0;
-  };
-  if (std::any_of(history.events.begin(), history.events.end(), wasRead)) return "";
+  if (readsOwnData(history, after, controls.back())) return "";
   return "the restart reads nothing that the run stored in the persistent heap";
+}
+
+// A chain is a third run, which a program may refuse with no cut at all, as when its table is full.
+// Nor can a chain be given the blocks of an earlier run's malloc.
+bool allowsChains(const SearchRequest& request, const Command& checker, const History& history,
+                  LineStore heap) {
+  if (!history.mallocPages.empty()) return false;
+  const auto runTwice = [&] {
+    for (int run = 0; run < 2; ++run) {
+      Simulation simulation({checker, request.guest.streams.forRestart()},
+                            System::of(request.design), request.settings,
+                            Recording::bootAfterCut(std::move(heap)), Simulation::Timing::kNone);
+      simulation.losePowerAfter(RestartSearch::longestWork(history));
+      std::optional<RunLoop::Exit> exit;
+      while (!exit) exit = simulation.step();
+      if (exit->status != 0) throw GuestExited(exit->status);
+      heap = simulation.get<LogicalHeap>().copy();
+    }
+    return Message();
+  };
+  try {
+    inChild(runTwice, [&] { request.progress(SearchPhase::kRestarting, 0, 0); });
+    return true;
+  } catch (const RunFailed&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -103,7 +87,13 @@ void checkProgram(const SearchRequest& request, std::shared_ptr<const Recorded> 
   const std::array<Restart, 2> controls = search.control();
   findings.unchecked = objection(trial.history(), search.heap(), controls);
   if (!findings.unchecked.empty()) return;
-  options.only.empty() ? search.search() : search.replay();
+  if (options.only.empty()) {
+    findings.runsAgain = options.chains != 0 && allowsChains(request, *options.checker,
+                                                             trial.history(), search.heap().copy());
+    search.search(findings.runsAgain ? options.chains : 0);
+  } else {
+    search.replay();
+  }
   findings.program = std::move(report);
 }
 

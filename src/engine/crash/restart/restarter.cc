@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
+#include "engine/crash/common/library_calls.h"
 #include "engine/crash/common/processes.h"
 #include "engine/modules/runtime/notes.h"
 
@@ -44,17 +46,6 @@ std::string endOf(int output) {
 
 }  // namespace
 
-int runUntimedToExit(Simulation& simulation, uint64_t mostWork, uint64_t& work) {
-  const GuestClock& clock = simulation.get<GuestClock>();
-  const uint64_t before = clock.instructions();
-  for (uint64_t steps = 0; work <= mostWork; ++steps) {
-    const std::optional<RunLoop::Exit> exit = simulation.step();
-    work = clock.instructions() - before + steps * kWorkOfStep;
-    if (exit) return exit->status;
-  }
-  throw RunFailed("it hangs: it has run far longer than on a clean heap");
-}
-
 Restarter::Restarter(const SearchRequest& request, const Command& command, Trial& trial, Done poll)
     : input_(request.guest.streams.in),
       output_(newOutput()),
@@ -65,6 +56,7 @@ Restarter::Restarter(const SearchRequest& request, const Command& command, Trial
   simulation_.get<AddressSpace>().watch(footprint_);
   simulation_.get<Process>().followCalls();
   if (const Fault* fault = request.options.fault) simulation_.get<Notes>().plantFault(fault->name);
+  simulation_.get<PersistentMalloc>().withhold(trial.history().mallocFrames);
   if (trial.prepare(simulation_)) advanceToSnapshot();
   translated_ = simulation_.get<FrontEnd>().translated(0).size();
 }
@@ -120,53 +112,85 @@ void Restarter::advanceToSnapshot() {
   while (steps-- != 0) simulation_.step();
 }
 
-Message Restarter::restartHere(Trial& trial, uint64_t mostWork, std::optional<Bytes> traced) {
+int Restarter::runToExit(uint64_t mostWork, uint64_t& work) {
+  const GuestClock& clock = simulation_.get<GuestClock>();
+  const uint64_t before = clock.instructions();
+  for (uint64_t steps = 0; work <= mostWork; ++steps) {
+    const std::optional<RunLoop::Exit> exit = simulation_.step();
+    work = clock.instructions() - before + steps * kWorkOfStep;
+    if (exit) return exit->status;
+  }
+  throw RunFailed(
+      "it hangs; if it is only very slow, allow it more with --set sim.max_instructions=N");
+}
+
+// A runtime may have copied the pool to DRAM, so reads of the heap do not tell.
+bool Restarter::ignoresItsPool() {
+  std::set<std::string> called;
+  const ElfFile& elf = simulation_.get<Program>().elf();
+  for (const uint64_t pc : simulation_.get<FrontEnd>().translated(0)) {
+    if (const ElfFile::Symbol* function = elf.functionAt(pc)) called.insert(function->name);
+  }
+  return called.count("rt_open") != 0 && called.count("rt_root") == 0;
+}
+
+Message Restarter::restartHere(Trial& trial, Orders orders) {
   useOwnStreams();
+  Restart restart;
   CallStack::Site reader{};
-  if (traced) {
-    footprint_.whenRead(*traced, [&] {
-      Thread* thread = simulation_.get<ThreadScheduler>().current();
-      if (thread != nullptr) reader = thread->calls().siteOf(thread->executor().pc());
+  LibraryCalls library(simulation_.get<Program>());
+  const ThreadScheduler& threads = simulation_.get<ThreadScheduler>();
+  bool mounted = false;
+  if (orders.surveyed) {
+    footprint_.ignoreWhile([&] {
+      return !mounted ||
+             (threads.current() != nullptr && library.inside(threads.current()->calls()));
     });
   }
-  Restart restart;
+  if (orders.traced) {
+    footprint_.onRead([&, traced = *orders.traced](Bytes read) {
+      Thread* thread = mounted && read.line == traced.line ? threads.current() : nullptr;
+      if (thread == nullptr || reader[0] != 0 || (read.mask & traced.mask) == 0) return;
+      reader = thread->calls().siteOf(thread->executor().pc());
+    });
+  }
   try {
     simulation_.get<Dax>().mount();
-    restart.readsToMount = footprint_.reads().size();
+    mounted = true;
     restart.filesOffset = simulation_.get<Dax>().filesOffset();
-    restart.failure = trial.judge(
-        simulation_, [&] { return runUntimedToExit(simulation_, mostWork, restart.work); });
+    restart.failure =
+        trial.judge(simulation_, [&] { return runToExit(orders.mostWork, restart.work); });
   } catch (const BadInput& error) {
     restart.failure = error.what();
   }
   Message message;
   message.put(restart.failure, endOf(output_), restart.work, footprint_.reads(),
-              restart.readsToMount, restart.filesOffset,
+              restart.filesOffset, orders.surveyed && ignoresItsPool(),
               simulation_.get<FrontEnd>().translated(translated_));
   const Backtrace places =
-      traced ? CodeMap(simulation_.get<Program>()).resolve(reader) : Backtrace();
+      orders.traced ? CodeMap(simulation_.get<Program>()).resolve(reader) : Backtrace();
   message.put(places.size());
   for (const CodePlace& place : places) message.put(place.file, place.address);
   return message;
 }
 
-Restart Restarter::run(Trial& trial, const StateSpace& space, const State& state, uint64_t mostWork,
-                       std::optional<Bytes> traced) {
+Restart Restarter::run(Trial& trial, const StateSpace& space, const State& state,
+                       const Orders& orders) {
   const auto restartOnState = [&] {
     space.forEachLoss(state, [this](Line line, const LineData& data) {
       if (heap_.read(line) != data) heap_.at(line) = data;
     });
-    return restartHere(trial, mostWork, traced);
+    return restartHere(trial, orders);
   };
   Message answer = inChild(restartOnState, poll_);
   Restart restart;
   std::vector<uint64_t> blocks;
   size_t places = 0;
-  answer.take(restart.failure, restart.output, restart.work, restart.reads, restart.readsToMount,
-              restart.filesOffset, blocks, places);
+  answer.take(restart.failure, restart.output, restart.work, restart.reads, restart.filesOffset,
+              restart.ignoresItsPool, blocks, places);
   restart.reader.resize(places);
   for (CodePlace& place : restart.reader) answer.take(place.file, place.address);
-  restart.hung = restart.work > mostWork && !restart.failure.empty();
+  restart.hung = restart.work > orders.mostWork && !restart.failure.empty();
   translateAhead(blocks);
   poll_();
   return restart;

@@ -23,19 +23,23 @@ struct Restart {
   bool hung = false;
   uint64_t work = 0;  // Its instructions, more or less.
   std::vector<Bytes> reads;
-  size_t readsToMount = 0;   // So many of those were the kernel's, of the DAX folder's records.
-  uint64_t filesOffset = 0;  // As Dax has it.
   Backtrace reader;
-};
 
-// Runs a guest that is not timed until it exits, and returns its status. Throws RunFailed if that
-// takes more than `mostWork`. `work` counts it.
-int runUntimedToExit(Simulation& simulation, uint64_t mostWork, uint64_t& work);
+  // If it was surveyed, its reads lack libpmemobj's, and the kernel's of the DAX folder's records.
+  uint64_t filesOffset = 0;     // As Dax has it.
+  bool ignoresItsPool = false;  // It uses runtime.h, but never asks for the root.
+};
 
 // Holds a snapshot of a guest, untimed, from just before it first looks at the heap or its input.
 // Each restart is a forked copy of that, so it skips the loading, and finds its code translated.
 class Restarter {
  public:
+  struct Orders {
+    uint64_t mostWork;
+    std::optional<Bytes> traced{};  // The first code to read these is the `reader`.
+    bool surveyed = false;
+  };
+
   // `poll` is called while it waits, and may throw. `trial` prepares the guest, for all that
   // follow.
   Restarter(const SearchRequest& request, const Command& command, Trial& trial, Done poll);
@@ -49,9 +53,8 @@ class Restarter {
     poll_ = [] {};
   }
 
-  // `space` must be on heap(). If bytes are `traced`, the first code to read them is the `reader`.
-  Restart run(Trial& trial, const StateSpace& space, const State& state, uint64_t mostWork,
-              std::optional<Bytes> traced = std::nullopt);
+  // `space` must be on heap().
+  Restart run(Trial& trial, const StateSpace& space, const State& state, const Orders& orders);
 
  private:
   Guest guestOf(const SearchRequest& request, const Command& command);
@@ -59,7 +62,9 @@ class Restarter {
   bool dependsOnStart();
   bool hasHostFileOpen();
   void advanceToSnapshot();
-  Message restartHere(Trial& trial, uint64_t mostWork, std::optional<Bytes> traced);
+  int runToExit(uint64_t mostWork, uint64_t& work);
+  bool ignoresItsPool();
+  Message restartHere(Trial& trial, Orders orders);
   void translateAhead(const std::vector<uint64_t>& blocks);
 
   const int input_, output_;

@@ -9,20 +9,22 @@
 namespace sspsim::engine {
 namespace {
 
-constexpr uint64_t kUsualRestarts = 32;
+// Unless --subsets is given, a point has this many restarts. The program's, in a short run, have as
+// many as some more work allows. A point is left once enough have failed.
+constexpr uint64_t kUsualRestarts = 32, kMostUsualRestarts = 1024, kWorkOfShortRun = 1000000000;
+constexpr uint64_t kEnoughFailures = 8;
 // Besides the restarts at a point, so many states are tried that need none.
 constexpr uint64_t kStatesPerRestart = 8, kSpareStates = 256;
-constexpr size_t kNeighbours =
-    8;  // Points that one process takes together, and shares verdicts in.
+// One process takes so many points together, and shares verdicts among them.
+constexpr size_t kNeighbours = 8;
 constexpr size_t kMostCauses = 24;
 
 // Work is counted in instructions. Unless points are asked for, they are as many as this allows; a
 // few come first, to show what one costs.
 constexpr uint64_t kWorkToFork = 400000, kUsualWork = 5000000000;
 constexpr uint64_t kPilotPoints = 16;
-// A restart hangs if it takes this much, and so many times a clean one.
-constexpr uint64_t kControlWork = 1000000000, kFirstHangWork = 200000000, kLaterHangWork = 5000000;
-constexpr uint64_t kFirstHangFactor = 50, kLaterHangFactor = 10;
+constexpr uint64_t kPatienceWork = 5000000, kPatienceFactor = 10;
+constexpr uint64_t kLongestWork = 1000000000, kLongestFactor = 50;
 
 constexpr uint64_t kPointsPerTimed = 64, kMostTimed = 8;
 // In a chain's second run: as many points of its recovery as after it.
@@ -43,27 +45,33 @@ RestartSearch::RestartSearch(const SearchRequest& request, const Command& comman
       phase_(phase),
       first_(first),
       report_(report),
-      subsets_(options_.subsets.value_or(kUsualRestarts)),
       seed_(request.settings[kSeed]),
+      longestWork_(options_.mostInstructions.value_or(longestWork(first.history()))),
       random_(seed_),
       restarter_(request, command, first, [this] { request_.progress(phase_, done_, total_); }) {
   report.pointsInRun = first.history().points();
 }
 
+uint64_t RestartSearch::longestWork(const History& history) {
+  return kLongestWork + kLongestFactor * history.instructions;
+}
+
+uint64_t RestartSearch::patience() const {
+  return std::min(longestWork_, kPatienceWork + kPatienceFactor * usualWork_);
+}
+
 std::array<Restart, 2> RestartSearch::control() {
   const History& history = first_.history();
-  const uint64_t most = kControlWork + kFirstHangFactor * history.instructions;
   StateSpace space(history, restarter_.heap());
   std::array<Restart, 2> controls;
   for (Restart& restart : controls) {
     const bool after = &restart == &controls.back();
     if (after) space.seek(first_.lastPoint());
     first_.seek(after ? first_.lastPoint() : 1);
-    restart = restarter_.run(first_, space, {}, most);
-    if (!restart.hung) cleanWork_ = std::max(cleanWork_, restart.work);
+    restart = restarter_.run(first_, space, {},
+                             {longestWork_, std::nullopt, phase_ == SearchPhase::kRestarting});
+    if (!restart.hung) usualWork_ = std::max(usualWork_, restart.work);
   }
-  patience_ = {kFirstHangWork + kFirstHangFactor * cleanWork_,
-               kLaterHangWork + kLaterHangFactor * cleanWork_};
   return controls;
 }
 
@@ -78,7 +86,7 @@ void RestartSearch::searchPoint(Verdicts& verdicts, uint64_t point, Tally& tally
                                 Causes& causes) const {
   verdicts.seek(point);
   PointStates states(verdicts, seed_);
-  uint64_t restarts = 0;
+  uint64_t restarts = 0, failures = 0;
   for (uint64_t tried = 0;
        restarts < subsets_ && tried < subsets_ * kStatesPerRestart + kSpareStates; ++tried) {
     std::optional<PointStates::Judged> judged = states.next();
@@ -88,25 +96,27 @@ void RestartSearch::searchPoint(Verdicts& verdicts, uint64_t point, Tally& tally
     ++restarts;
     tally.work += kWorkToFork + restart->work;
     if (restart->failure.empty()) continue;
+    if (restart->hung && tally.firstHang.point == 0) tally.firstHang = {point, judged->subset};
     const Culprit culprit(verdicts, std::move(judged->state), restart);
     merge(causes, {culprit.site(), 1, {point, judged->subset}});
+    if (++failures == kEnoughFailures && !options_.subsets) break;
   }
   tally.states += restarts;
   tally.recoveryCuts += point <= verdicts.space().history().recoveryPoints ? restarts : 0;
-  tally.unfinishedPoints += states.finished() ? 0 : 1;
+  tally.unfinishedPoints += failures != 0 || states.finished() ? 0 : 1;
 }
 
 uint64_t RestartSearch::searchPoints(Trial& trial, const std::vector<uint64_t>& points,
                                      Causes& causes) {
   const bool chained = &trial != &first_;
-  Verdicts verdicts(restarter_, trial, patience_);
+  Verdicts verdicts(restarter_, trial, patience());
   SharedWork work(points.size(), kNeighbours);
   const auto searchShare = [&] {
     restarter_.stopPolling();
     Tally tally{};
     Causes found;
     while (const std::optional<SharedWork::Run> run = work.take()) {
-      verdicts.startAfresh();
+      verdicts.forget();
       for (size_t index = run->first; index < run->end; ++index, work.finishOne()) {
         searchPoint(verdicts, points[index], tally, found);
       }
@@ -127,6 +137,8 @@ uint64_t RestartSearch::searchPoints(Trial& trial, const std::vector<uint64_t>& 
     report_.unfinishedPoints += chained ? 0 : tally.unfinishedPoints;
     report_.recoveryCuts += tally.recoveryCuts;
     total += tally.work;
+    if (tally.firstHang.point != 0)
+      firstHang_ = std::min(firstHang_.value_or(tally.firstHang), tally.firstHang);
     for (const Cause& cause : list) merge(causes, cause);
   }
   done_ += chained ? 0 : points.size();
@@ -139,7 +151,12 @@ std::vector<uint64_t> RestartSearch::searchFirstRun(uint64_t lastPoint, Causes& 
                            [&](uint64_t point) { return first_.history().point(point).site; });
   };
   const std::vector<uint64_t> all = pointsBetween(0, lastPoint);
-  const bool affordable = lastPoint * subsets_ <= kUsualWork / (kWorkToFork + cleanWork_);
+  const uint64_t workOfAll = lastPoint * (kWorkToFork + usualWork_);  // With one restart at each.
+  const uint64_t most =
+      phase_ == SearchPhase::kRestarting && !options_.points ? kMostUsualRestarts : kUsualRestarts;
+  subsets_ =
+      options_.subsets.value_or(std::clamp(kWorkOfShortRun / workOfAll, kUsualRestarts, most));
+  const bool affordable = subsets_ <= kUsualWork / workOfAll;
   std::vector<uint64_t> points =
       choose(all, options_.points.value_or(affordable ? lastPoint : kPilotPoints));
   total_ = points.size();
@@ -165,8 +182,9 @@ Violation RestartSearch::describe(Verdicts& verdicts, const History& history,
       Culprit(verdicts, std::move(judged.state), judged.verdict.restart).describe();
   before.push_back({point, judged.subset});
   violation.cuts = std::move(before);
-  violation.where = "cycle " + std::to_string(history.point(point).value) + " (" +
-                    history.nameOfPoint(point) + ")";
+  violation.where =
+      (violation.cuts.size() > 1 ? "in a restart after an earlier cut, at cycle " : "cycle ") +
+      std::to_string(history.point(point).value) + " (" + history.nameOfPoint(point) + ")";
   return violation;
 }
 
@@ -180,13 +198,13 @@ void RestartSearch::describe(Trial& trial, const std::vector<Cut>& before, const
   }
   std::sort(ordered.begin(), ordered.end(),
             [](const Cause& a, const Cause& b) { return a.example < b.example; });
-  Verdicts verdicts(restarter_, trial, patience_);
+  Verdicts verdicts(restarter_, trial, patience());
   for (const Cause& cause : ordered) {
     if (report_.examples.size() >= kMostCauses) break;
     verdicts.seek(cause.example.point);
     std::optional<PointStates::Judged> judged =
         PointStates(verdicts, seed_).find(cause.example.subset);
-    if (!judged || judged->verdict.restart->failure.empty()) continue;  // It was slow, and no hang.
+    if (!judged) continue;  // The guest's files have changed.
     report_.examples.push_back(
         describe(verdicts, trial.history(), before, cause.example.point, std::move(*judged)));
     report_.examples.back().states = cause.states;
@@ -203,7 +221,7 @@ void RestartSearch::timeRecovery(Trial& trial, LineStore heap) {
 }
 
 void RestartSearch::timeRecoveries(const std::vector<uint64_t>& points) {
-  Verdicts verdicts(restarter_, first_, patience_);
+  Verdicts verdicts(restarter_, first_, patience());
   for (const uint64_t point :
        spreadEvenly(points, std::min(kMostTimed, 1 + points.size() / kPointsPerTimed), random_)) {
     verdicts.seek(point);
@@ -212,12 +230,27 @@ void RestartSearch::timeRecoveries(const std::vector<uint64_t>& points) {
   }
 }
 
+// Gives the first restart that was given up on all the time that any may have. If it then ends, the
+// others get longer too, and must be tried again.
+bool RestartSearch::wasOnlySlow(Trial& trial) {
+  const std::optional<Cut> cut = std::exchange(firstHang_, std::nullopt);
+  if (!cut || patience() == longestWork_) return false;
+  Verdicts verdicts(restarter_, trial, patience());
+  verdicts.seek(cut->point);
+  const std::optional<PointStates::Judged> judged = PointStates(verdicts, seed_).find(cut->subset);
+  if (!judged) return false;
+  const Restart restart = restarter_.run(trial, verdicts.space(), judged->state, {longestWork_});
+  if (restart.hung || restart.work <= usualWork_) return false;
+  usualWork_ = restart.work;
+  return true;
+}
+
 void RestartSearch::runChain(uint64_t point) {
-  Verdicts verdicts(restarter_, first_, patience_);
+  Verdicts verdicts(restarter_, first_, patience());
   verdicts.seek(point);
   PointStates states(verdicts, seed_);
   std::optional<PointStates::Judged> start;
-  for (uint64_t left = 1 + random_.below(subsets_); left != 0; --left) {
+  for (uint64_t left = 1 + random_.below(std::min(subsets_, kUsualRestarts)); left != 0; --left) {
     std::optional<PointStates::Judged> judged = states.next();
     if (judged && judged->verdict.restart->failure.empty()) start = std::move(judged);
   }
@@ -235,20 +268,28 @@ void RestartSearch::runChain(uint64_t point) {
   ++report_.chains;
   report_.chainPoints += points.size();
   Causes causes;
-  searchPoints(*next, points, causes);
+  do {
+    searchPoints(*next, points, causes = {});
+  } while (wasOnlySlow(*next));
   describe(*next, cuts, causes);
 }
 
-void RestartSearch::search() {
+void RestartSearch::search(uint64_t chains) {
+  const SearchReport start = report_;
   Causes causes;
-  const std::vector<uint64_t> points = searchFirstRun(first_.lastPoint(), causes);
+  std::vector<uint64_t> points;
+  do {
+    report_ = start;
+    done_ = 0;
+    points = searchFirstRun(first_.lastPoint(), causes = {});
+  } while (wasOnlySlow(first_));
   report_.points = points.size();
   for (const uint64_t point : points) ++report_.pointsByKind[first_.history().nameOfPoint(point)];
   describe(first_, {}, causes);
   if (phase_ == SearchPhase::kOracle) timeRecoveries(points);
   // A chain would only find the same mistakes again.
   if (report_.violations != 0) return;
-  for (const uint64_t point : spreadEvenly(points, options_.chains, random_)) runChain(point);
+  for (const uint64_t point : spreadEvenly(points, chains, random_)) runChain(point);
 }
 
 void RestartSearch::replay() {
@@ -258,7 +299,7 @@ void RestartSearch::replay() {
     if (cut.point == 0) return;
     Trial& trial = later ? *later : first_;
     SearchRequest::requirePoint(cut, trial.lastPoint());
-    Verdicts verdicts(restarter_, trial, patience_);
+    Verdicts verdicts(restarter_, trial, longestWork_);
     verdicts.seek(cut.point);
     std::optional<PointStates::Judged> judged = PointStates(verdicts, seed_).find(cut.subset);
     if (!judged) {

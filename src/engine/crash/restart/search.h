@@ -15,12 +15,15 @@ class RestartSearch {
   RestartSearch(const SearchRequest& request, const Command& command, SearchPhase phase,
                 Trial& first, SearchReport& report);
 
+  // What a restart may take before it is sure to be called a hang, unless the user says otherwise.
+  static uint64_t longestWork(const History& history);
+
   // Restarts it on the heap from before the first run, and then on the one from after it. It comes
   // first, since it shows how long a restart may take.
   std::array<Restart, 2> control();
   // After that, it holds the second of them.
   const BootHeap& heap() { return restarter_.heap(); }
-  void search();
+  void search(uint64_t chains);
   void replay();
 
  private:
@@ -32,9 +35,12 @@ class RestartSearch {
   };
   struct Tally {
     uint64_t states, unfinishedPoints, recoveryCuts, work;
+    Cut firstHang;  // Its point is zero if there is none.
   };
   using Causes = std::map<SiteId, Cause>;
 
+  // A search gives up on a restart after this much. Only one that it has given up on gets longer.
+  uint64_t patience() const;
   static void merge(Causes& causes, const Cause& cause);
   void searchPoint(Verdicts& verdicts, uint64_t point, Tally& tally, Causes& causes) const;
   // Returns the work that it took.
@@ -45,6 +51,7 @@ class RestartSearch {
   void describe(Trial& trial, const std::vector<Cut>& before, const Causes& causes);
   void timeRecovery(Trial& trial, LineStore heap);
   void timeRecoveries(const std::vector<uint64_t>& points);
+  bool wasOnlySlow(Trial& trial);
   void runChain(uint64_t point);
 
   const SearchRequest& request_;
@@ -52,11 +59,12 @@ class RestartSearch {
   const SearchPhase phase_;
   Trial& first_;
   SearchReport& report_;
-  const uint64_t subsets_, seed_;
-  uint64_t done_ = 0, total_ = 0, cleanWork_ = 0;
+  const uint64_t seed_, longestWork_;
+  uint64_t subsets_ = 0, done_ = 0, total_ = 0;
+  uint64_t usualWork_ = 0;  // Of the longest restart that is known to end.
+  std::optional<Cut> firstHang_;
   Random random_;
   Restarter restarter_;
-  Verdicts::Patience patience_{};
 };
 
 }  // namespace sspsim::engine

@@ -7,21 +7,16 @@ constexpr size_t kMostKnown = 256, kMostKnownReads = 2000000;
 
 }  // namespace
 
-Verdicts::Verdicts(Restarter& restarter, Trial& trial, Patience patience)
+Verdicts::Verdicts(Restarter& restarter, Trial& trial, uint64_t mostWork)
     : restarter_(restarter),
       trial_(trial),
-      patience_(patience),
+      mostWork_(mostWork),
       space_(trial.history(), restarter.heap()) {}
 
 void Verdicts::seek(uint64_t point) {
-  const size_t pages = space_.heap().pages();
+  const uint64_t layout = space_.heap().layout();
   space_.seek(point);
-  if (trial_.seek(point) || space_.heap().pages() != pages) forget();
-}
-
-void Verdicts::startAfresh() {
-  forget();
-  anyHung_ = false;
+  if (trial_.seek(point) || space_.heap().layout() != layout) forget();
 }
 
 void Verdicts::forget() {
@@ -38,13 +33,6 @@ bool Verdicts::agrees(Known& known, const State& state) const {
     return false;
   }
   return true;
-}
-
-Restart Verdicts::trace(const State& state, std::optional<Bytes> traced) {
-  Restart restart =
-      restarter_.run(trial_, space_, state, anyHung_ ? patience_.later : patience_.first, traced);
-  anyHung_ |= restart.hung;
-  return restart;
 }
 
 Verdicts::Verdict Verdicts::judge(const State& state) {

@@ -12,25 +12,24 @@ namespace sspsim::engine {
 // its restart read has the same verdict, and is not restarted.
 class Verdicts {
  public:
-  // When a restart is taken to hang. Once one has, the rest get less time.
-  struct Patience {
-    uint64_t first, later;
-  };
   struct Verdict {
     std::shared_ptr<const Restart> restart;
     bool isNew;
   };
 
-  Verdicts(Restarter& restarter, Trial& trial, Patience patience);
+  // A restart that takes more than `mostWork` has hung.
+  Verdicts(Restarter& restarter, Trial& trial, uint64_t mostWork);
 
   const StateSpace& space() const { return space_; }
   void seek(uint64_t point);
   // Makes what follows independent of what has been judged so far.
-  void startAfresh();
+  void forget();
 
   Verdict judge(const State& state);
   // Always restarts.
-  Restart trace(const State& state, std::optional<Bytes> traced);
+  Restart trace(const State& state, std::optional<Bytes> traced) {
+    return restarter_.run(trial_, space_, state, {mostWork_, traced});
+  }
 
  private:
   struct Known {
@@ -40,13 +39,11 @@ class Verdicts {
   };
 
   bool agrees(Known& known, const State& state) const;
-  void forget();
 
   Restarter& restarter_;
   Trial& trial_;
-  const Patience patience_;
+  const uint64_t mostWork_;
   StateSpace space_;
-  bool anyHung_ = false;
   std::list<Known> known_;  // The latest used first.
   size_t knownReads_ = 0;
 };

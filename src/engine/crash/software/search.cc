@@ -92,7 +92,7 @@ std::shared_ptr<const Recorded> searchSoftware(const SearchRequest& request, boo
   if (promised && search && trial->lastPoint() != 0) {
     RestartSearch restarts(request, request.guest, SearchPhase::kOracle, *trial, report);
     restarts.control();
-    request.options.only.empty() ? restarts.search() : restarts.replay();
+    request.options.only.empty() ? restarts.search(request.options.chains) : restarts.replay();
   }
   if ((promised && search) || report.violations != 0) findings.design = std::move(report);
   return recorded;

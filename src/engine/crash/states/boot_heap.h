@@ -17,11 +17,19 @@ class BootHeap {
     if (space_.blank(addressOf(line))) {
       space_.markLoaded(pageOf(line));
       pages_.push_back(pageOf(line));
+      ++layout_;
     }
     return bytes(line);
   }
-  // Those that may hold more than zeros. The kernel skips the others without reading them.
-  size_t pages() const { return pages_.size(); }
+  // Shows a frame where an earlier run's allocator had it, unless this guest has its own memory
+  // there.
+  void show(uint64_t page, GuestAddr frame) {
+    if (!space_.isFree(page, kPageBytes) && !space_.persistentTargetOf(page)) return;
+    space_.mapOnto(page, kPageBytes, PROT_READ | PROT_WRITE, frame);
+    ++layout_;
+  }
+  // It grows when a page moves, or stops being blank. The kernel skips blank ones without a read.
+  uint64_t layout() const { return layout_; }
 
   void load(const LineStore& heap) {
     for (const Page page : std::exchange(pages_, {})) {
@@ -50,6 +58,7 @@ class BootHeap {
 
   AddressSpace& space_;
   std::vector<Page> pages_;
+  uint64_t layout_ = 0;
 };
 
 }  // namespace sspsim::engine

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,7 @@ struct History {
     kFlushing,  // subject: a line. It is durable at its agent's next fence.
     kFenced,
     kPersisted,  // subject: a line, whose stores so far are durable.
+    kSupplied,   // subject: a page of malloc's. value: the GuestAddr of its frame from now on.
     // Where the power may be cut; value: the cycle. Each comes just before something becomes
     // durable, since a cut there can leave whatever a cut since the last point could.
     kFencePoint,
@@ -56,6 +59,10 @@ struct History {
   uint64_t recoveryPoints = 0;  // In a chain: those before a runtime had recovered.
   uint64_t instructions = 0;
   std::vector<CallStack::Site> sites{CallStack::Site{}};
+  std::vector<bool> inLibrary{false};  // For each site, as LibraryCalls tells.
+  // Under --persistent-malloc: each page that the allocator has had, with its first frame.
+  std::map<uint64_t, GuestAddr> mallocPages;
+  std::set<GuestAddr> mallocFrames;
   CodeMap code;
 };
 

@@ -18,6 +18,7 @@ HistoryRecorder::HistoryRecorder(Simulation& simulation, History& history, Advis
       threads_(simulation.get<ThreadScheduler>()),
       space_(simulation.get<AddressSpace>()),
       heap_(simulation.get<HeapView>()),
+      library_(simulation.get<Program>()),
       history_(history),
       advisor_(advisor),
       sectionsAreAtomic_(sectionsAreAtomic),
@@ -25,6 +26,11 @@ HistoryRecorder::HistoryRecorder(Simulation& simulation, History& history, Advis
       mostPoints_(mostPoints) {
   simulation.get<HeapView>().observe(this);
   simulation.get<Process>().followCalls();
+  simulation.get<AddressSpace>().onSupplied([this](uint64_t page, GuestAddr frame) {
+    history_.mallocFrames.insert(frame);
+    if (!history_.mallocPages.emplace(page, frame).second)
+      add({EventKind::kSupplied, 0, 0, 0, page, raw(frame)});
+  });
   history.tears = machine_.hardware().nvram().domain() == Domain::kMedia;
   const auto start = [this, &simulation] { history_.start = simulation.get<LogicalHeap>().copy(); };
   start();
@@ -51,6 +57,7 @@ SiteId HistoryRecorder::siteOn(CoreId core, uint64_t pc) {
   if (id == 0) {
     id = history_.sites.size();
     history_.sites.push_back(site);
+    history_.inLibrary.push_back(library_.inside(thread->calls()));
     charge(sizeof site);
   }
   return id;

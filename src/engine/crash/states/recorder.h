@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "engine/crash/common/library_calls.h"
 #include "engine/crash/states/advisor.h"
 #include "engine/crash/states/history.h"
 #include "engine/sim/simulation.h"
@@ -66,6 +67,7 @@ class HistoryRecorder : public HeapObserver {
   const ThreadScheduler& threads_;
   const AddressSpace& space_;
   const HeapView& heap_;
+  LibraryCalls library_;
   History& history_;
   Advisor& advisor_;
   const bool sectionsAreAtomic_, cachesDrain_;

@@ -29,6 +29,7 @@ uint64_t Bytes::digestOf(const LineData& data) const {
 
 StateSpace::StateSpace(const History& history, BootHeap& heap) : history_(history), heap_(heap) {
   heap.load(history.start);
+  for (const auto& [page, frame] : history.mallocPages) heap.show(page, frame);
 }
 
 void StateSpace::seek(uint64_t point) {
@@ -49,6 +50,8 @@ void StateSpace::apply(const History::Event& event) {
       });
       return;
     }
+    case History::Kind::kSupplied:
+      return heap_.show(event.subject, GuestAddr{event.value});
     case History::Kind::kPersisted:
       return persist(Line{event.subject}, next_);
     default:

@@ -41,6 +41,7 @@ GuestAddr PersistentMalloc::takeFrame(bool mustBeBlank) {
     }
     --unused_.pages;
     const GuestAddr frame = Dax::pageAt(unused_.first++);
+    if (withheld_.count(frame) != 0) continue;
     if (!mustBeBlank || space_.blank(frame)) return frame;
     spare.push_back(frame);
   }

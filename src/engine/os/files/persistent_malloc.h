@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "engine/os/files/dax.h"
@@ -20,6 +21,8 @@ class PersistentMalloc : private Pager {
   uint64_t breakFor(uint64_t wanted) const {
     return enabled_ && !started_ ? roundUp(wanted, kPageBytes) : wanted;
   }
+  // These hold an earlier run's blocks, which are still in use.
+  void withhold(std::set<GuestAddr> frames) { withheld_ = std::move(frames); }
   // For AddressSpace::mapAnonymous. Null while new memory is to be DRAM.
   Pager* supplier() { return started_ ? this : nullptr; }
 
@@ -35,6 +38,7 @@ class PersistentMalloc : private Pager {
   Dax& dax_;
   KernelMemory& memory_;
   bool started_ = false;
+  std::set<GuestAddr> withheld_;
   Dax::Extent unused_{};
 };
 

@@ -174,6 +174,9 @@ void AddressSpace::move(uint64_t from, uint64_t to, uint64_t bytes) {
     eraseRange(*frames, from, from + bytes);
     frames->merge(shifted);
   }
+  forEachFrame(frames_, to, to + bytes, [this](uint64_t page, GuestAddr frame) {
+    if (inHeap(frame) && supplied_) supplied_(page, frame);
+  });
 }
 
 void AddressSpace::extend(uint64_t end, uint64_t bytes) {
@@ -288,8 +291,11 @@ std::optional<Translation> AddressSpace::translate(uint64_t address, unsigned ne
 
 bool AddressSpace::provide(uint64_t address, GuestAddr frame) {
   const auto* found = areaAt(address);
-  return found != nullptr && found->second.supplier != nullptr &&
-         frames_.emplace(address / kPageBytes * kPageBytes, frame).second;
+  const uint64_t page = address / kPageBytes * kPageBytes;
+  const bool provided =
+      found != nullptr && found->second.supplier != nullptr && frames_.emplace(page, frame).second;
+  if (provided && supplied_) supplied_(page, frame);
+  return provided;
 }
 
 std::optional<GuestAddr> AddressSpace::backed(uint64_t address) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -88,6 +89,10 @@ class AddressSpace : public GuestMemory {
   std::optional<Translation> translate(uint64_t address, unsigned needed) override;
   // For a supplier. False if the page no longer needs the frame.
   bool provide(uint64_t address, GuestAddr frame);
+  // Is told of each page that gets a supplier's frame, or moves with one.
+  void onSupplied(std::function<void(uint64_t page, GuestAddr frame)> tell) {
+    supplied_ = std::move(tell);
+  }
   // Where an address leads if that is fixed. Unlike translate, it changes nothing.
   std::optional<GuestAddr> targetOf(uint64_t address) const;
   // As targetOf, but empty unless that is persistent memory.
@@ -154,6 +159,7 @@ class AddressSpace : public GuestMemory {
   uint64_t newFrame();
 
   HeapWatcher* watcher_ = nullptr;
+  std::function<void(uint64_t, GuestAddr)> supplied_;
   Frames frames_, borrowed_;  // The pages' own, and those of shared files.
   FlatMap<GuestAddr, bool> touched_;
   uint64_t nextFrame_, framesEnd_, mostResident_ = 0;

@@ -14,6 +14,10 @@ class CallStack {
  public:
   // An instruction, and then the calls that led to it, innermost first. The rest are zero.
   using Site = std::array<uint64_t, 10>;
+  struct Frame {
+    uint64_t call, callee;
+    uint64_t slot;  // It holds the return address.
+  };
 
   void enter(const Block& block, const Executor& executor) {
     ++blocks_;
@@ -22,13 +26,17 @@ class CallStack {
     const bool calls = left->exit == Exit::kCall;
     const uint64_t top = executor.get(Register::kRsp);
     while (!frames_.empty() && frames_.back().slot < top + (calls ? 1 : 0)) frames_.pop_back();
-    if (calls) frames_.push_back({left->lastPc, top});
+    if (calls) frames_.push_back({left->lastPc, block.pc, top});
   }
   Site siteOf(uint64_t pc) const {
     Site site{pc};
     const size_t depth = std::min(frames_.size(), site.size() - 1);
     for (size_t i = 1; i <= depth; ++i) site[i] = frames_[frames_.size() - i].call;
     return site;
+  }
+  template <typename Test>
+  bool anyFrame(Test test) const {
+    return std::any_of(frames_.begin(), frames_.end(), test);
   }
   // With the program counter, this tells one execution of an instruction from the next.
   uint64_t blocksEntered() const { return blocks_; }
@@ -37,10 +45,6 @@ class CallStack {
   bool blockHasRung() const { return rangIn_ == blocks_; }
 
  private:
-  struct Frame {
-    uint64_t call, slot;  // The latter holds the return address.
-  };
-
   const Block* block_ = nullptr;
   uint64_t blocks_ = 0, rangIn_ = 0;
   std::vector<Frame> frames_;
