@@ -180,6 +180,18 @@ def test_each_rule_of_the_oracle_can_fail(random_program, fault, symptom):
     assert any(symptom in example.what for example in report.examples)
 
 
+def test_chains_start_all_over_the_run(build):
+    source = """
+    #include <ssp_isa.h>
+    int main(void) {
+      long* count = pm_root(8);
+      if (*count) return 10 + (*count - 1) / 100;
+      while (*count < 300) ATOMIC_STORE(count, *count + 1);
+    }"""
+    failures = search_hardware(build(source)).chain_failures
+    assert {failure.rpartition(" ")[2] for failure in failures} == {"10", "11", "12"}
+
+
 def test_orphans_show_only_after_a_second_crash(random_program):
     assert random_program("ssp", fault="no_scrub", chains=0).violations == 0
 

@@ -85,15 +85,14 @@ def test_a_short_run_has_more_states_tried(build):
     source = """
     #include <ssp_isa.h>
     int main(void) {
-      volatile long* root = pm_root(64 * 100);
-      long seen = 0;
-      for (int line = 1; line < 12; line++) seen += root[8 * line];
-      if (root[0]) return root[0] == 5;
-      for (int value = 1; value < 9; value++) root[0] = value == 3 ? 5 : value + 10;
-      for (int line = 1; line < 12; line++) root[8 * line] = 1 + seen;
+      volatile long* root = pm_root(64 * 6);
+      for (int line = 0; line < 6; line++) root[8 * line] += 1;
     }"""
-    assert sspsim.crash(build(source), subsets=32, chains=0).violations == 0
-    assert sspsim.crash(build(source), chains=0).violations > 0
+    few, usual = (
+        sspsim.crash(build(source), subsets=most, chains=0).program for most in (32, None)
+    )
+    assert (few.states, few.unfinished_points) == (32, 1)
+    assert (usual.states, usual.unfinished_points) == (2**6, 0)
 
 
 @pytest.mark.parametrize(
