@@ -43,7 +43,7 @@ def _add_crash_flags(parser: Parser) -> None:
         "--subsets",
         type=int,
         metavar="N",
-        help="most states to try at each point (default: 32 restarts or more, and 4 for the hardware)",
+        help="most states to try at each point (default: 32 restarts or more; 4 in hardware)",
     )
     add("--jobs", type=int, metavar="N", help="processes at one time (default: CPUs)")
     add(
