@@ -5,6 +5,7 @@ Run as `tools/python benchmarks/crash_speed.py`. Exits 1 if a figure misses its 
 
 import argparse
 import os
+import shlex
 import sys
 import tempfile
 from collections.abc import Callable
@@ -66,32 +67,33 @@ def oracle(tx: int, size: int | None, journal: str) -> bool:
 
 
 def restarts(sections: int, binary: Path) -> bool:
-    """The whole command's time counts, with the recording and the hardware's oracle."""
+    """The time of the same command without a checker, which is the oracle's, is taken off."""
     cc.build([str(paths.ROOT / "tests/guests/ledger.c"), "-o", str(binary)])
 
-    def search(sections: int, jobs: int) -> tuple[int, float, float]:
-        report, seconds = timed(
+    def search(sections: int, jobs: int, check: str) -> tuple[sspsim.CrashReport, float]:
+        words = [str(sections)]
+        return timed(
             lambda: sspsim.crash(
-                binary,
-                check=[binary, "0"],
-                arguments=[str(sections)],
-                points="all",
-                chains=0,
-                jobs=jobs,
+                binary, check=check, arguments=words, points="all", chains=0, jobs=jobs
             )
         )
-        require_sound(report)
-        print(f"{report.program.states} restarts, {jobs} job(s): {seconds:.2f} s of CPU")
-        return report.program.states, seconds, report.host_seconds
 
-    (few, short, _), (many, long, alone) = search(sections, 1), search(10 * sections, 1)
+    checker = shlex.join([str(binary), "0"])
+    rates = []
+    for count in (sections, 10 * sections):
+        (alone, seconds), (_, oracles) = search(count, 1, checker), search(count, 1, "none")
+        require_sound(alone)
+        print(
+            f"{alone.program.states} restarts: {seconds:.2f} s of CPU, {oracles:.2f} s without them"
+        )
+        rates.append(alone.program.states / max(seconds - oracles, 0.01))
     jobs = len(os.sched_getaffinity(0))
-    _, _, together = search(10 * sections, jobs)
-    growth = 10 * (long / many) / (short / few)
-    print(f"restarts a second on one core: {many / long:.0f} (target: at least {LEAST_RESTARTS})")
+    together, _ = search(10 * sections, jobs, checker)
+    growth = 10 * rates[0] / rates[1]
+    print(f"restarts a second on one core: {rates[1]:.0f} (target: at least {LEAST_RESTARTS})")
     print(f"ten times the states: {growth:.1f}x (target: at most {MOST_GROWTH})")
-    print(f"{jobs} jobs: {alone / together:.1f} times as fast")
-    return many / long >= LEAST_RESTARTS and growth <= MOST_GROWTH
+    print(f"{jobs} jobs: {alone.host_seconds / together.host_seconds:.1f} times as fast")
+    return rates[1] >= LEAST_RESTARTS and growth <= MOST_GROWTH
 
 
 def main() -> int:

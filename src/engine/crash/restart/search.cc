@@ -1,5 +1,7 @@
 #include "engine/crash/restart/search.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "engine/crash/common/processes.h"
@@ -110,6 +112,7 @@ uint64_t RestartSearch::searchPoints(Trial& trial, const std::vector<uint64_t>& 
                                      Causes& causes) {
   const bool chained = &trial != &first_;
   Verdicts verdicts(restarter_, trial, patience());
+  malloc_trim(0);  // Each page that is mapped makes every fork slower.
   SharedWork work(points.size(), kNeighbours);
   const auto searchShare = [&] {
     restarter_.stopPolling();
