@@ -54,7 +54,7 @@ def _make(product: Path, words: Sequence[str], inputs: str) -> None:
     draft = product.with_name(f"{product.name}.partial")
     # Stdin and stdout belong to the guest.
     done = subprocess.run([*command, "-o", draft], stdin=subprocess.DEVNULL, stdout=2)
-    if done.returncode != 0:
+    if done.returncode != 0 or not draft.exists():
         raise BadInput(
             toolchain.guest_build_problem("c")
             or f"cannot build {product.name}; see the compiler's message"

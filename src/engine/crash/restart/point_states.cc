@@ -32,8 +32,8 @@ PointStates::Judged PointStates::nextOf(Source source) {
 }
 
 std::optional<PointStates::Judged> PointStates::next() {
-  constexpr std::array kTurns{kRandom,  kFromNone, kRandom,  kFromAll, kFromNone,
-                              kFromAll, kByWord,   kFromAll, kByWord,  kFromAll};
+  constexpr std::array kTurns{kFromNone, kRandom, kRandom,  kFromAll, kFromNone,
+                              kFromAll,  kByWord, kFromAll, kByWord,  kFromAll};
   for (size_t tried = 0; tried < kTurns.size(); ++tried) {
     const Source source = kTurns[turn_++ % kTurns.size()];
     if (hasMore(source)) return nextOf(source);
