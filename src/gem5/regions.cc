@@ -1,10 +1,13 @@
 #include "gem5/regions.h"
 
+#include "persist/drift.h"
+
 namespace sspsim::gem5_host {
 
 void Regions::startClock() {
   clockRuns_ = true;
   start_ = read_();
+  resumeDrift(running_, start_.cycles);
 }
 
 void Regions::stopClock() {

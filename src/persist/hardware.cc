@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "persist/commit_stats.h"
+#include "persist/drift.h"
 
 namespace sspsim {
 
@@ -409,6 +410,7 @@ void Hardware::finish(CoreId core, const char* kind) {
   ++context_.stats[section.committing ? committed : kAborts];
   if (section.committing && !section.allocatorsOwn) {
     countCommitTime(context_.stats, context_.host.now() - section.closingSince);
+    sampleDrift(context_.stats, context_.host.now());
   }
   context_.host.annotate(core, kind, section.openSince);
   context_.host.trace(Topic::kSection, core, [&] {

@@ -73,6 +73,7 @@ Boot bootImage(const std::string& path, const DesignInfo& design, const Settings
   });
   Boot boot;
   boot.nvram = std::move(bytes);
+  boot.clean = image.pages;
   return boot;
 }
 

@@ -5,12 +5,14 @@
 
 #include "persist/design.h"
 #include "persist/overlay.h"
+#include "persist/page_file.h"
 
 namespace sspsim {
 
 // NVRAM at power-on, after any recovery.
 struct Boot {
   LineStore nvram;
+  std::shared_ptr<const PageFile> clean;  // If `nvram` is a clean heap that can be mapped.
   // Pages may have moved and the design may have work left, so set-up cannot run untimed.
   bool recovered = false;
   std::vector<Overlay::Step> recoverySteps;

@@ -35,9 +35,7 @@ class Words {
   }
 
   void get(uint64_t* words, size_t count) {
-    if (std::fread(words, kWordBytes, count, file_.get()) != count) {
-      throw BadInput(path_ + " is truncated: restore it from a copy");
-    }
+    if (std::fread(words, kWordBytes, count, file_.get()) != count) refuse({true});
     sum_ = checksum(words, count, sum_);
   }
   uint64_t get(uint64_t most = ~uint64_t{0}) {
@@ -53,9 +51,14 @@ class Words {
     return {reinterpret_cast<const char*>(words.data()), length};
   }
   void require(bool sound) const {
-    if (!sound)
-      throw BadInput(path_ +
-                     " is corrupt (its checksum or structure is wrong): restore it from a copy");
+    if (!sound) refuse({false});
+  }
+  std::shared_ptr<const PageFile> getPages() const {
+    try {
+      return std::make_shared<PageFile>(fileno(file_.get()), ftello(file_.get()), sum_);
+    } catch (const PageFile::Damaged& damage) {
+      refuse(damage);
+    }
   }
 
   void put(const uint64_t* words, size_t count) {
@@ -69,25 +72,22 @@ class Words {
     text.copy(reinterpret_cast<char*>(words.data()), text.size());
     for (const uint64_t word : words) put(word);
   }
-  bool sync() const {
-    return std::fflush(file_.get()) == 0 && std::ferror(file_.get()) == 0 &&
-           fsync(fileno(file_.get())) == 0;
+  // They end the file. False if any write has failed.
+  bool putPages(const LineStore& pages) const {
+    return PageFile::write(file_.get(), sum_, pages) && fsync(fileno(file_.get())) == 0;
   }
 
  private:
+  [[noreturn]] void refuse(PageFile::Damaged damage) const {
+    const char* what =
+        damage.truncated ? " is truncated" : " is corrupt (its checksum or structure is wrong)";
+    throw BadInput(path_ + what + ": restore it from a copy");
+  }
+
   std::string path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   uint64_t sum_ = kChecksumSeed;
 };
-
-void putPage(Words& file, uint64_t number, const LineStore::PageData& data) {
-  uint64_t present = 0;
-  for (unsigned i = 0; i < kPageLines; ++i) present |= uint64_t{data[i] != LineData{}} << i;
-  if (present == 0) return;
-  file.put(number);
-  file.put(present);
-  forEachBit(present, [&](unsigned i) { file.put(data[i].data(), kLineWords); });
-}
 
 Words openImage(const std::string& path) {
   std::error_code error;
@@ -104,8 +104,7 @@ Words openImage(const std::string& path) {
   return file;
 }
 
-ImageFile getHeader(const std::string& path, Words& file) {
-  const uint64_t version = file.get();
+ImageFile getHeader(const std::string& path, Words& file, uint64_t version) {
   if (version == 0 || version > ImageFile::kVersion) {
     throw BadInput(path + " has image format version " + std::to_string(version) +
                    ", and this sspsim reads up to version " + std::to_string(ImageFile::kVersion) +
@@ -125,12 +124,19 @@ ImageFile getHeader(const std::string& path, Words& file) {
 
 ImageFile ImageFile::readHeader(const std::string& path) {
   Words file = openImage(path);
-  return getHeader(path, file);
+  return getHeader(path, file, file.get());
 }
 
 ImageFile ImageFile::read(const std::string& path, LineStore& bytes) {
   Words file = openImage(path);
-  ImageFile image = getHeader(path, file);
+  const uint64_t version = file.get();
+  ImageFile image = getHeader(path, file, version);
+  if (version >= 3) {
+    image.pages = file.getPages();
+    file.require(image.pages->end() <= kMostPages);
+    image.pages->lendTo(bytes);
+    return image;
+  }
   for (uint64_t number = file.get(); number != kEndOfPages; number = file.get()) {
     file.require(number < kMostPages);
     forEachBit(file.get(), [&](unsigned i) { file.get(bytes.page(number)[i].data(), kLineWords); });
@@ -152,11 +158,8 @@ void ImageFile::write(const std::string& path, const LineStore& bytes) const {
       file.putText(name);
       file.put(value);
     }
-    bytes.forEachPage([&](uint64_t number, const auto& data) { putPage(file, number, data); });
-    file.put(kEndOfPages);
-    file.put(file.sum());
+    if (file.putPages(bytes)) return;
   }
-  if (file && file.sync()) return;
   throw RunFailed(std::string("cannot write the image, which is left as it was: ") +
                   std::strerror(errno));
 }

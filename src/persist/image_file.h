@@ -3,13 +3,13 @@
 #include <map>
 #include <string>
 
-#include "persist/line_store.h"
+#include "persist/page_file.h"
 
 namespace sspsim {
 
 // An image's header, and the file around it. Every later version must read the earlier ones.
 struct ImageFile {
-  static constexpr uint64_t kVersion = 2;
+  static constexpr uint64_t kVersion = 3;
 
   static ImageFile read(const std::string& path, LineStore& bytes);
   static ImageFile readHeader(const std::string& path);
@@ -21,6 +21,8 @@ struct ImageFile {
   // Both are empty in a clean image.
   std::string design;
   std::map<std::string, uint64_t> geometry;
+  // What `read` has lent the bytes from. Null before version 3.
+  std::shared_ptr<const PageFile> pages{};
 };
 
 }  // namespace sspsim

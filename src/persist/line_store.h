@@ -25,17 +25,27 @@ class LineStore {
   const PageData* find(uint64_t number) const {
     const uint64_t group = number / kGroupPages;
     if (group >= groups_.size() || !groups_[group]) return nullptr;
-    return (*groups_[group])[number % kGroupPages].get();
+    return groups_[group]->pages[number % kGroupPages];
   }
 
+  // A borrowed page is copied first.
   PageData& page(uint64_t number) {
-    const uint64_t group = number / kGroupPages;
-    if (group >= groups_.size()) groups_.resize(group + 1);
-    if (!groups_[group]) groups_[group] = std::make_unique<Group>();
-    std::unique_ptr<PageData>& data = (*groups_[group])[number % kGroupPages];
-    if (!data) data = std::make_unique<PageData>();
-    return *data;
+    Group& group = groupOf(number);
+    const PageData*& data = group.pages[number % kGroupPages];
+    std::unique_ptr<PageData>& own = group.own[number % kGroupPages];
+    if (!own)
+      own = data != nullptr ? std::make_unique<PageData>(*data) : std::make_unique<PageData>();
+    data = own.get();
+    return *own;
   }
+
+  // The page reads as these bytes, which stay where they are, until it is written.
+  void borrow(uint64_t number, const PageData& data) {
+    Group& group = groupOf(number);
+    group.pages[number % kGroupPages] = &data;
+    group.own[number % kGroupPages].reset();
+  }
+  void keepAlive(std::shared_ptr<void> lender) { lender_ = std::move(lender); }
 
   // In order of page number.
   template <typename Visit>
@@ -43,7 +53,7 @@ class LineStore {
     for (uint64_t group = 0; group < groups_.size(); ++group) {
       if (!groups_[group]) continue;
       for (uint64_t i = 0; i < kGroupPages; ++i) {
-        if (const auto& data = (*groups_[group])[i]) visit(group * kGroupPages + i, *data);
+        if (const PageData* data = groups_[group]->pages[i]) visit(group * kGroupPages + i, *data);
       }
     }
   }
@@ -54,10 +64,29 @@ class LineStore {
     return other;
   }
 
+  // A copy that borrows every page.
+  LineStore view() const {
+    LineStore other;
+    forEachPage([&](uint64_t number, const PageData& data) { other.borrow(number, data); });
+    return other;
+  }
+
  private:
   static constexpr uint64_t kGroupPages = 512;
-  using Group = std::array<std::unique_ptr<PageData>, kGroupPages>;
+  struct Group {
+    std::array<const PageData*, kGroupPages> pages{};
+    std::array<std::unique_ptr<PageData>, kGroupPages> own;
+  };
+
+  Group& groupOf(uint64_t number) {
+    const uint64_t group = number / kGroupPages;
+    if (group >= groups_.size()) groups_.resize(group + 1);
+    if (!groups_[group]) groups_[group] = std::make_unique<Group>();
+    return *groups_[group];
+  }
+
   std::vector<std::unique_ptr<Group>> groups_;
+  std::shared_ptr<void> lender_;
 };
 
 }  // namespace sspsim

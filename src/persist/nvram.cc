@@ -29,6 +29,12 @@ std::string nameOf(Cause cause) {
   return name.substr(name.find('.') + 1);
 }
 
+uint64_t totalWrites(const Stats& stats) {
+  uint64_t total = 0;
+  for (const Stat& cause : kWrites) total += stats[cause];
+  return total;
+}
+
 Nvram::Nvram(Host& host, Domain domain, Stats& stats, LineStore contents)
     : host_(host), domain_(domain), stats_(stats), array_(std::move(contents)) {}
 

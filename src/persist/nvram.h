@@ -23,6 +23,7 @@ enum class Cause : uint8_t {
 };
 const Stat& statOf(Cause cause);
 std::string nameOf(Cause cause);
+uint64_t totalWrites(const Stats& stats);
 constexpr bool holdsHeapData(Cause cause) {
   return cause == Cause::kData || cause == Cause::kConsolidation;
 }

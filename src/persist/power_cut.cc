@@ -71,7 +71,7 @@ LineStore PowerCut::survivors(uint64_t seed) const {
   Overlay state(nvram_.array());
   Random random(mix(seed) ^ write_);
   applySurvivors(writes, Subset::kRandom, nvram_.domain(), random, state);
-  LineStore bytes = nvram_.array().copy();
+  LineStore bytes = nvram_.array().view();
   state.applyTo(bytes);
   return bytes;
 }

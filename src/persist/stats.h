@@ -43,6 +43,7 @@ class Stats {
   uint64_t operator[](const Stat& stat) const { return values_[stat.index]; }
   void raise(const Stat& peak, uint64_t value) { (*this)[peak] = std::max((*this)[peak], value); }
   void count(const Tally& tally, uint64_t key) { ++tallies_[tally.index][key]; }
+  Counts& operator[](const Tally& tally) { return tallies_[tally.index]; }
   void reset() { *this = Stats(); }
   // With the tallies summarized.
   std::map<std::string, uint64_t> byName() const;

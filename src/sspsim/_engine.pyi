@@ -1,7 +1,7 @@
 """The compiled engine. Values cross this boundary as integers in their parameter's base unit."""
 
 from collections.abc import Callable
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, Protocol, TypedDict
 
 # Base units: bytes, cycles, picoseconds (time) and hertz. A choice is an index; a flag is 0 or 1.
 # A share is a runtime's size or percentage. The engine knows it as bytes.
@@ -12,6 +12,17 @@ class BadInput(Exception):
 
 class RunFailed(Exception):
     """The guest faulted, deadlocked or broke a rule, or a check of the model failed."""
+
+class SetupDiffers(Exception):
+    """The run cannot go on from the set-up that it was given. Its argument tells how it differs."""
+
+class SetupStore(Protocol):
+    """As in engine/sim/setup_store.h."""
+
+    def find(self, start: int) -> int: ...
+    def discard(self) -> None: ...
+    def reserve(self, size: int) -> int: ...
+    def finish(self, saved: bool, unshareable: bool) -> None: ...
 
 class ImageDraft:
     """The file in which an image's next version is written, and the image's lock."""
@@ -148,17 +159,18 @@ def run(
     stdout: int = 1,
     stderr: int = 2,
     locate: Callable[[bytes], bytes] | None = None,
-    progress: Callable[[bool, int, int], None] | None = None,
+    progress: Callable[[int, int, int], None] | None = None,
     image: bytes = b"",
     save_as: bytes = b"",
     crash_at: int = 0,
     trace: bool = False,
     memory_trace: bool = False,
     allow_write: list[bytes] = ...,
+    setups: SetupStore | None = None,
 ) -> Outcome:
     """Simulate one run. The guest's streams are host file descriptors; -1 is an empty one.
 
-    `progress(measuring, instructions, transactions)` is called several times a second, with counts
+    `progress` is a sspsim.hosts.interface.Progress. It is called several times a second, with counts
     that restart at ROI_BEGIN. An exception from it, or Ctrl-C, ends the run and propagates.
     """
 

@@ -55,6 +55,29 @@ class PythonCipher : public Cipher {
   py::handle module_;  // Never released, since this outlives the interpreter.
 };
 
+// A sspsim.hosts.setups.Setups.
+class PythonSetups : public SetupStore {
+ public:
+  explicit PythonSetups(const py::object& setups) : setups_(setups) {}
+
+  int find(uint64_t start) override { return call("find", start); }
+  void discard() override { call("discard"); }
+  int reserve(uint64_t bytes) override { return call("reserve", bytes); }
+  void finish(Ending ending) override {
+    call("finish", ending == Ending::kSaved, ending == Ending::kUnshareable);
+  }
+
+ private:
+  template <typename... Arguments>
+  int call(const char* method, Arguments... arguments) {
+    const py::gil_scoped_acquire lock;
+    const py::object answer = setups_.attr(method)(arguments...);
+    return answer.is_none() ? kNone : answer.cast<int>();
+  }
+
+  const py::object& setups_;
+};
+
 template <typename Enum, size_t Count>
 Enum named(const std::array<const char*, Count>& names, const std::string& name) {
   const auto found = std::find(names.begin(), names.end(), name);
@@ -103,7 +126,7 @@ auto reportTo(const py::object& progress) {
   return [&progress](auto phase, uint64_t first, uint64_t second) {
     const py::gil_scoped_acquire lock;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!progress.is_none()) progress(phase, first, second);
+    if (!progress.is_none()) progress(raw(phase), first, second);
   };
 }
 
@@ -163,10 +186,12 @@ auto simulate(const Remarks& remarks, Work work) {
 py::dict run(const Command& command, const std::string& design, const Values& values, int in,
              int out, int error, const py::object& locate, const py::object& progress,
              const std::string& image, const std::string& saveAs, uint64_t crashAt, bool trace,
-             bool memoryTrace, const std::vector<std::string>& folders) {
+             bool memoryTrace, const std::vector<std::string>& folders, const py::object& setups) {
   const Settings settings(values);
   Remarks remarks;
-  Guest guest{command, streamsOf(in, out, error, locate), &remarks};
+  PythonSetups store(setups);
+  Guest guest{command, streamsOf(in, out, error, locate), &remarks,
+              setups.is_none() ? nullptr : &store};
   guest.streams.folders = folders;
   Timeline timeline{trace ? settings : Settings()};
   RequestTrace requests{Settings(values)};
@@ -190,7 +215,9 @@ py::dict run(const Command& command, const std::string& design, const Values& va
       "refused_write"_a = py::bytes(outcome.refusedWrite), "remarks"_a = textOf(remarks.all()),
       "stopped_early"_a = outcome.stoppedEarly,
       "provenance"_a =
-          py::dict("isa"_a = outcome.level == IsaLevel::kV3 ? "x86-64-v3" : "x86-64-v2"));
+          py::dict("isa"_a = outcome.level == IsaLevel::kV3 ? "x86-64-v3" : "x86-64-v2",
+                   "setup"_a = py::dict("seconds"_a = outcome.setupSeconds,
+                                        "shared"_a = outcome.setupWasShared)));
 }
 
 py::dict replayRequests(const std::string& memory, const Values& settings,
@@ -272,9 +299,7 @@ py::dict crash(const Command& command, const std::string& design, const Values& 
                         info,
                         Settings(values),
                         options,
-                        [&progress](SearchPhase phase, uint64_t done, uint64_t total) {
-                          reportTo(progress)(raw(phase), done, total);
-                        }};
+                        reportTo(progress)};
   request.guest.streams.folders = folders;
   py::dict found;
   try {
@@ -300,6 +325,15 @@ double runUntimed(const Command& command, const Values& settings) {
 PYBIND11_MODULE(_engine, module) {
   declareError<BadInput>(module, "BadInput");
   declareError<RunFailed>(module, "RunFailed");
+  static const py::handle kDiffers = py::exception<SetupDiffers>(module, "SetupDiffers").release();
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const SetupDiffers& differs) {
+      py::set_error(kDiffers, py::int_(differs.answer));
+    }
+  });
   py::class_<ImageDraft>(module, "ImageDraft")
       .def(py::init<const std::string&>())
       .def("lock", &ImageDraft::lock)
@@ -332,7 +366,8 @@ PYBIND11_MODULE(_engine, module) {
   module.def("run", run, "command"_a, "design"_a, "settings"_a, py::kw_only(), "stdin"_a = -1,
              "stdout"_a = 1, "stderr"_a = 2, "locate"_a = py::none(), "progress"_a = py::none(),
              "image"_a = "", "save_as"_a = "", "crash_at"_a = 0, "trace"_a = false,
-             "memory_trace"_a = false, "allow_write"_a = std::vector<std::string>());
+             "memory_trace"_a = false, "allow_write"_a = std::vector<std::string>(),
+             "setups"_a = py::none());
   module.def("replay", replayRequests);
   module.def("load_plugin", loadPlugin);
   module.def("declare_runtime", declareRuntime);

@@ -1,6 +1,6 @@
 // Binds the front end to its client at compile time, so that the access path has no virtual call.
 // The file that defines the client includes this. The client's class is final, and defines
-// enterBlock, load and store inline in that file.
+// allowance, enterBlock, load and store inline in that file.
 #pragma once
 
 #include "engine/frontend/native/native_executor.h"

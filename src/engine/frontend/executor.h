@@ -26,14 +26,27 @@ class ExecutorClient {
     CoreId core;
   };
 
+  // Instructions that have run with no call.
+  struct Stretch {
+    uint64_t instructions;
+    uint64_t repeats;     // Those of them that were further rounds of a string instruction.
+    bool changedMemory;   // Stores to the stack aside.
+    uint64_t nextAccess;  // The address of the access that it stopped at, if it did.
+  };
+
   virtual ~ExecutorClient() = default;
 
-  // These three are the access path, which binding.h calls directly.
+  // These four are the access path, which binding.h calls directly.
+  // How many instructions may run from here as a Stretch.
+  virtual uint64_t allowance() const = 0;
   virtual void enterBlock(const Block& block) = 0;
   // An access wider than 8 B comes in pieces, with the same micro-op.
   virtual void load(uint16_t uop, const Access& access) = 0;
   // `bytes` is what it will overwrite. The instruction's results may be in the registers already.
   virtual void store(uint16_t uop, const Access& access, uint64_t value, const uint8_t* bytes) = 0;
+
+  // With true, its stores to the heap are then taken back and made again, each with a call.
+  virtual bool ran(const Stretch& stretch) = 0;
 
   // The load reads whatever this leaves in the page's bytes.
   virtual void loadDoorbell(uint16_t uop, GuestAddr address, unsigned size) = 0;
@@ -96,6 +109,9 @@ class FrontEnd {
   std::vector<uint64_t> translated(size_t first) const;
   // Translates a block before it is run. Throws PageFault unless that is executable.
   void prepare(uint64_t pc);
+
+  // Frees what only a Stretch needs.
+  void dropQuickCode();
 
   // binding.h defines this, for the one client that it binds.
   template <typename Client>

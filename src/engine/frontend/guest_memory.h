@@ -18,7 +18,7 @@ struct Translation {
 class GuestMemory {
  public:
   GuestMemory(uint64_t dramBytes, uint64_t heapBytes)
-      : dram_(dramBytes), doorbell_(kPageBytes), heap_(heapBytes) {}
+      : dram_(dramBytes + kSlack), doorbell_(kPageBytes), heap_(heapBytes + kSlack) {}
   virtual ~GuestMemory() = default;
 
   // Empty if an access that needs these PROT_ bits must fault.
@@ -30,13 +30,15 @@ class GuestMemory {
     if (inDram(address)) return &dram_[raw(address)];
     return inHeap(address) ? &heap_[heapOffset(address)] : &doorbell_[raw(address) - kDoorbellBase];
   }
-  uint64_t dramBytes() const { return dram_.bytes(); }
-  uint64_t heapBytes() const { return heap_.bytes(); }
+  uint64_t dramBytes() const { return dram_.bytes() - kSlack; }
+  uint64_t heapBytes() const { return heap_.bytes() - kSlack; }
 
  protected:
   void noteCodeChange() { ++codeVersion_; }
 
  private:
+  static constexpr uint64_t kSlack = kWordBytes;  // A whole word can be read at any byte.
+
   LazyArray<uint8_t> dram_, doorbell_, heap_;
   uint64_t codeVersion_ = 1;
 };

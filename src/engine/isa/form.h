@@ -42,7 +42,8 @@ struct MemoryUse {
 
 // The registers that an instruction needs, and those that it may change.
 struct RegisterUse {
-  enum class Flags : uint8_t { kUntouched, kReplaced, kUsed };
+  // kModified reads none of them, but may leave some as they were.
+  enum class Flags : uint8_t { kUntouched, kReplaced, kModified, kUsed };
 
   uint16_t general = 0, generalChanged = 0, vectors = 0, vectorsChanged = 0;  // Masks.
   Flags flags = Flags::kUntouched;
@@ -78,6 +79,12 @@ struct Form {
     kUnsupported,
   };
   enum class Repeat : uint8_t { kOnce, kCounted, kWhileEqual, kWhileUnequal };
+
+  // Of a jump or a call. Empty if that is indirect.
+  std::optional<uint64_t> fixedTarget() const {
+    const bool loads = !memory.empty() && memory[0].reads;
+    return loads || target ? std::nullopt : std::optional(immediate);
+  }
 
   Kind kind = Kind::kOrdinary;
   uint64_t pc = 0, next = 0;

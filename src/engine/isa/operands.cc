@@ -32,11 +32,15 @@ constexpr std::string_view kOnlyRead = "cmp test bt push mul imul div idiv ldmxc
 Flags flagsOf(const Disassembly& instruction) {
   if (instruction.named("add sub cmp and or xor test neg")) return Flags::kReplaced;
   if (isVector(instruction)) {
-    return instruction.named("comi* ucomi* ptest test* pcmpestr* pcmpistr*") ? Flags::kUsed
+    return instruction.named("comi* ucomi* ptest test* pcmpestr* pcmpistr*") ? Flags::kModified
                                                                              : Flags::kUntouched;
   }
-  return instruction.named("mov* lea push pop leave not bswap xchg") ? Flags::kUntouched
-                                                                     : Flags::kUsed;
+  if (instruction.named("mov* lea push pop leave not bswap xchg cdq cdqe cqo cwde")) {
+    return Flags::kUntouched;
+  }
+  return instruction.named("shl shr sar rol ror imul mul div idiv inc dec bt* bsf bsr cmpxchg xadd")
+             ? Flags::kModified
+             : Flags::kUsed;
 }
 
 uint16_t sizeOf(const Disassembly& instruction, const Encoding& encoding) {

@@ -20,6 +20,7 @@ void HeapView::checkLoad(GuestAddr address, unsigned size, const LineData& simul
 
 void HeapView::willStore(CoreId core, GuestAddr address, unsigned size, uint64_t value,
                          StoreKind kind) {
+  willChange(address);
   const Line stored = heapLine(address);
   const uint64_t self = uint64_t{1} << core;
   if (const uint64_t* writers = checkOwners_ ? writers_.find(stored) : nullptr) {
@@ -50,7 +51,10 @@ void HeapView::ringing(CoreId core, ssp_doorbell bell, uint64_t value, bool over
   if (bell == SSP_BELL_BEGIN) section.open = true;
   if (bell != SSP_BELL_END && bell != SSP_BELL_ABORT) return;
   for (const auto& [written, before] : section.before) {
-    if (bell == SSP_BELL_ABORT) line(written) = before;
+    if (bell == SSP_BELL_ABORT) {
+      willChange(GuestAddr{kPersistentBase + raw(written) * kLineBytes});
+      line(written) = before;
+    }
     if ((writers_[written] &= ~(uint64_t{1} << core)) == 0) writers_.erase(written);
   }
   section.before.clear();

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/base/addresses.h"
-#include "persist/flat_map.h"
+#include "engine/machine/heap_loan.h"
 
 namespace sspsim::engine {
 
@@ -45,11 +45,16 @@ class HeapView {
   HeapView(uint8_t* bytes, unsigned cores, bool checkOwners);
 
   void observe(HeapObserver* observer) { observer_ = observer; }
+  void lendThrough(HeapLoan& loan) { loan_ = &loan; }
   bool observed() const { return observer_ != nullptr; }
   LineData& line(Line line) const { return reinterpret_cast<LineData*>(bytes_)[raw(line)]; }
 
   // Throws CheckFailed if the simulated hierarchy's copy of the line differs in these bytes.
   void checkLoad(GuestAddr address, unsigned size, const LineData& simulated) const;
+  // Just before any change to the bytes, with no suspension between. willStore includes it.
+  void willChange(GuestAddr address) const {
+    if (loan_ != nullptr && inHeap(address)) loan_->willChange(pageOf(heapLine(address)));
+  }
   // Before a store changes the bytes. The first form is for one that lies within a line.
   void willStore(CoreId core, GuestAddr address, unsigned size, uint64_t value,
                  StoreKind kind = StoreKind::kPlain);
@@ -82,6 +87,7 @@ class HeapView {
   uint8_t* const bytes_;
   const bool checkOwners_;
   HeapObserver* observer_ = nullptr;
+  HeapLoan* loan_ = nullptr;
   std::vector<Section> sections_;
   FlatMap<Line, uint64_t> writers_;  // Masks of the cores whose open sections wrote each line.
 };

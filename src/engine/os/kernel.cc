@@ -56,6 +56,7 @@ const SyscallTable& Kernel::syscalls() {
 }
 
 void Kernel::syscall(Thread& thread) {
+  if (KernelTap* tap = space_.tap()) tap->enter(KernelTap::Call::kSyscall);
   const SyscallRequest request(thread.executor());
   sideEffects_.note(request.number != SYS_sched_yield);
   const Thread::InKernel inKernel(thread);
@@ -74,6 +75,10 @@ void Kernel::syscall(Thread& thread) {
   if (interrupted) handlers_.deliverInCall(thread, request.number, *interrupted);
   signals_.endCall(thread);
   handlers_.deliver(thread);
+  KernelTap* const tap = space_.tap();
+  if (tap != nullptr && (interrupted || request.number == SYS_rt_sigreturn))
+    return tap->signalled();
+  if (tap != nullptr) tap->leave(thread.executor().get(Register::kRax));
 }
 
 }  // namespace sspsim::engine

@@ -24,6 +24,7 @@ Doorbell::Doorbell(Services& services, Thread& thread, Executor& executor, Rtm& 
       region_(services.get<MeasuredRegion>()),
       window_(services.get<InstructionWindow>()),
       setup_(services.get<UntimedSetup>()),
+      ending_(services.get<UntimedEnding>()),
       thread_(thread),
       executor_(executor),
       rtm_(rtm) {}
@@ -98,16 +99,18 @@ void Doorbell::changePhase(ssp_doorbell bell) {
   if (window_.exists()) return;  // It decides what is timed.
   switch (bell) {
     case SSP_BELL_SETUP_BEGIN:
-      return setup_.begin(thread_);
+      return setup_.beginOrSkip(thread_);
     case SSP_BELL_SETUP_END:
       return setup_.end(thread_);
     case SSP_BELL_ROI_BEGIN:
       if (region_.isOpen()) throw GuestError("ROI_BEGIN inside the measured region");
+      ending_.refuseRegion();
       setup_.end(thread_);
       return region_.open(thread_.now());
     default:
       if (region_.isClosed()) throw GuestError("ROI_END outside the measured region");
       region_.close(thread_.now());
+      ending_.begin(thread_);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/sim/instruction_window.h"
 #include "engine/sim/rtm.h"
+#include "engine/sim/untimed_ending.h"
 #include "engine/sim/untimed_setup.h"
 
 namespace sspsim::engine {
@@ -32,6 +33,7 @@ class Doorbell {
   MeasuredRegion& region_;
   const InstructionWindow& window_;
   UntimedSetup& setup_;
+  UntimedEnding& ending_;
   Thread& thread_;
   Executor& executor_;
   Rtm& rtm_;

@@ -52,6 +52,10 @@ class GuestThread final : public UserMode, public ExecutorClient {
         doorbell_(services, thread, *executor_, rtm_) {}
 
   // The access path.
+  [[gnu::always_inline]] uint64_t allowance() const override {
+    if (clock_.timed() || watcher_ != nullptr || followsCalls_ || rtm_.open()) return 0;
+    return (blocksToChecks_ - 1) * InstructionWindow::kLongBlock;
+  }
   [[gnu::always_inline]] void enterBlock(const Block& block) override {
     if (--blocksToChecks_ == 0 && !periodicChecks(block.pc)) return;
     clock_.addInstructions(block.count);
@@ -71,6 +75,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
   }
 
   // The rest of what the front end reports.
+  bool ran(const Stretch& stretch) override;
   void loadDoorbell(uint16_t uop, GuestAddr address, unsigned size) override {
     doorbell_.load(uop, address, size);
   }
@@ -120,6 +125,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
     parking_.noteSideEffect();
     if (clock_.timed()) {
       thread_.core().store(uop, access, value);
+      if (access.split()) heap_.willChange(access.address);  // It may have waited for the rest.
     } else if (inHeap(access.address) && !rtm_.open()) {
       heap_.willStore(thread_.core().id(), access, value);
     }
@@ -195,6 +201,17 @@ bool GuestThread::periodicChecks(uint64_t pc) {
   return !takeSignals(pc);
 }
 
+// A section's stores are needed only if it may yet abort.
+bool GuestThread::ran(const Stretch& stretch) {
+  clock_.addInstructions(stretch.instructions);
+  window_.noteRepeats(stretch.repeats);
+  sideEffects_.note(stretch.changedMemory);
+  blocksToChecks_ -=
+      roundUp(stretch.instructions, InstructionWindow::kLongBlock) / InstructionWindow::kLongBlock;
+  return thread_.section().untimed &&
+         stretch.nextAccess != SSP_DOORBELL_BASE + SSP_BELL_END * uint64_t{kWordBytes};
+}
+
 void GuestThread::endTurn() {
   if (rtm_.open() || (thread_.inSection() && checksToKeepTurn_-- != 0)) return;
   checksToKeepTurn_ = kMostChecksInSection;
@@ -228,7 +245,7 @@ bool GuestThread::takeSignals(uint64_t pc) {
 }
 
 void GuestThread::enterUnusualBlock(const Block& block) {
-  if (!block.abortsRtm) return window_.noteRepeat();
+  if (!block.abortsRtm) return window_.noteRepeats(1);
   if (rtm_.doomed()) return;
   // The abort can come this early: nothing before it in the block could commit, since an RTM
   // instruction ends a block.
@@ -266,7 +283,12 @@ ExecutorClient::Timestamp GuestThread::readTimestamp() {
   sideEffects_.note();
   const Cycle time =
       clock_.timed() ? thread_.core().retireUpTo(executor_->currentUop()) : thread_.now();
-  return {clock_.readingAt(time), thread_.core().id()};
+  const Timestamp now{clock_.readingAt(time), thread_.core().id()};
+  if (KernelTap* tap = program_.space().tap()) {
+    tap->enter(KernelTap::Call::kTimestamp);
+    tap->leave(mix(now.cycles) + now.core);
+  }
+  return now;
 }
 
 bool GuestThread::atM5op() const {

@@ -25,9 +25,6 @@ const Parameter kWarmUp{"sim.skip_warmup",
                         "The last of the skipped instructions that are timed, to warm the caches. "
                         "Those before are not, until the program starts a thread."};
 
-// Few blocks are longer.
-constexpr uint64_t kLongBlock = 64;
-
 }  // namespace
 
 InstructionWindow::InstructionWindow(const Settings& settings, const GuestClock& clock,

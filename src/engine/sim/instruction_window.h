@@ -11,6 +11,8 @@ namespace sspsim::engine {
 // set-up for as long as it can, but for a warm-up at its end.
 class InstructionWindow {
  public:
+  static constexpr uint64_t kLongBlock = 64;  // In instructions. Few blocks are longer.
+
   InstructionWindow(const Settings& settings, const GuestClock& clock, MeasuredRegion& region,
                     UntimedSetup& setup, RunLoop& runLoop, Remarks& remarks);
 
@@ -18,7 +20,7 @@ class InstructionWindow {
 
   void startRun(const Thread& first);
   // A string instruction goes round again, which the clock counts and the stats do not.
-  void noteRepeat() { ++repeats_; }
+  void noteRepeats(uint64_t rounds) { repeats_ += rounds; }
   // Between two blocks of the running thread.
   void check(Thread& thread);
   // How many more it can run before the next check, up to `most`.

@@ -1,55 +1,65 @@
 #include "engine/sim/logical_heap.h"
 
-#include <algorithm>
-
 namespace sspsim::engine {
 
-LogicalHeap::LogicalHeap(Machine& machine, AddressSpace& space, HeapView& view)
-    : machine_(machine), space_(space), view_(view) {
+LogicalHeap::LogicalHeap(Machine& machine, AddressSpace& space, HeapView& view,
+                         const PageFile* clean, bool lends)
+    : machine_(machine),
+      space_(space),
+      view_(view),
+      loan_(machine.hardware(), space.bytes(GuestAddr{kPersistentBase}), lends) {
+  view.lendThrough(loan_);
   Hardware& hardware = machine.hardware();
+  const uint64_t heapPages = hardware.layout().heapPages;
   const LineStore& nvram = hardware.nvram().array();
   nvram.forEachPage([&](uint64_t number, const LineStore::PageData& /*data*/) {
-    if (number < hardware.layout().heapPages) loaded_.push_back(Page{number});
+    if (number < heapPages) loaded_.insert(number);
   });
-  hardware.layout().forEachEntry(nvram, [&](Page page, Frame) { loaded_.push_back(page); });
-  for (const Page page : hardware.design().splitPages()) loaded_.push_back(page);
-  for (const Page page : loaded_) {
+  hardware.layout().forEachEntry(nvram, [&](Page page, Frame) { loaded_.insert(raw(page)); });
+  for (const Page page : hardware.design().splitPages()) loaded_.insert(raw(page));
+  if (clean != nullptr) clean->place(0, heapPages, space.bytes(GuestAddr{kPersistentBase}));
+  loaded_.forEach([&](uint64_t number) {
+    const Page page{number};
     space.markLoaded(page);
+    if (clean != nullptr) return loan_.format(page, Frame{number});
     for (unsigned i = 0; i < kPageLines; ++i) {
       view.line(lineOf(page, i)) = machine.peek(lineOf(page, i));
     }
-  }
+    loan_.offer(page);
+  });
 }
 
-std::vector<Page> LogicalHeap::pages() const {
-  std::vector<Page> pages = space_.touchedHeapPages();
-  pages.insert(pages.end(), loaded_.begin(), loaded_.end());
-  std::sort(pages.begin(), pages.end());
-  pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
+void LogicalHeap::format() {
+  space_.touchedHeapPages().forEach([&](uint64_t page) { loan_.format(Page{page}, Frame{page}); });
+  loan_.setWatching(true);
+}
+
+PageSet LogicalHeap::pages() const {
+  PageSet pages = space_.touchedHeapPages();
+  loaded_.forEach([&](uint64_t page) { pages.insert(page); });
   return pages;
 }
 
-LineStore LogicalHeap::copy() const {
+LineStore LogicalHeap::contents() const {
+  static constexpr LineStore::PageData kZeros{};
   LineStore store;
-  for (const Page page : pages()) {
-    for (unsigned i = 0; i < kPageLines; ++i) {
-      const Line line = lineOf(page, i);
-      if (view_.line(line) != LineData{}) store.at(raw(line) * kLineBytes) = view_.line(line);
-    }
-  }
+  pages().forEach([&](uint64_t page) {
+    const auto& data = reinterpret_cast<LineStore::PageData&>(view_.line(lineOf(Page{page}, 0)));
+    if (std::memcmp(&data, &kZeros, kPageBytes) != 0) store.borrow(page, data);
+  });
   return store;
 }
 
 void LogicalHeap::checkAgainstNvram() const {
   const LineStore& nvram = machine_.hardware().nvram().array();
-  for (const Page page : pages()) {
+  pages().forEach([&](uint64_t page) {
     for (unsigned i = 0; i < kPageLines; ++i) {
-      const Line line = lineOf(page, i);
+      const Line line = lineOf(Page{page}, i);
       if (nvram.read(raw(machine_.hardware().design().locate(line))) != view_.line(line)) {
         throw CheckFailed("at exit, NVRAM differs from the guest's heap at " + guestAddress(line));
       }
     }
-  }
+  });
 }
 
 }  // namespace sspsim::engine

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "persist/drift.h"
+
 namespace sspsim::engine {
 
 // Background writes count for the region whose sections caused them, so at either edge the cores
@@ -15,6 +17,7 @@ void MeasuredRegion::waitForIdleHardware(Cycle time) {
 void MeasuredRegion::open(Cycle time) {
   waitForIdleHardware(time);
   stats_ = measured_;
+  resumeDrift(stats_, start_);
   modules_.regionOpened();
   state_ = State::kOpen;
   if (Timeline* timeline = machine_.timeline()) timeline->restart(start_);

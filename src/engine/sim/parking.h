@@ -14,6 +14,7 @@ class ParkingPolicy {
     return when_ == When::kAfterRtm ? usesRtm_ : when_ == When::kAlways;
   }
   void noteRtm() { usesRtm_ = true; }
+  bool hasSeenRtm() const { return usesRtm_; }
 
  private:
   enum class When : uint8_t { kAfterRtm, kAlways, kNever };

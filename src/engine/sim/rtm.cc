@@ -43,6 +43,8 @@ const std::array<Stat, 7> kAborts{{
 }};
 
 constexpr unsigned kMostNesting = 7;
+// In instructions. Untimed code has no timer, so that what it builds is the same on any machine.
+constexpr uint64_t kLongestUntimed = 4000000;
 // The bits of the abort status.
 constexpr uint32_t kExplicit = 1, kRetry = 2, kConflict = 4, kCapacity = 8, kNested = 32;
 constexpr unsigned kCodeShift = 24;
@@ -74,6 +76,7 @@ Rtm::Rtm(Services& services, Thread& thread, Executor& executor)
       sideEffects_(services.get<SideEffects>()),
       space_(services.get<AddressSpace>()),
       machine_(services.get<Machine>()),
+      heap_(services.get<HeapView>()),
       notes_(services.get<Notes>()),
       parking_(services.get<ParkingPolicy>()),
       thread_(thread),
@@ -118,7 +121,7 @@ void Rtm::begin(uint64_t fallback) {
     core.port().speculate(*this);
   }
   depth_ = 1;
-  begunInTick_ = timerTicks();
+  begunAt_ = timed_ ? timerTicks() : clock_.instructions();
   notes_.beginSpeculation(thread_);
   // A design's hardware cannot take back what a section has stored.
   if (thread_.inSection()) doom(Abort::kInstruction);
@@ -152,8 +155,9 @@ void Rtm::close(bool committed) {
 void Rtm::willStore(const Access& access) {
   if (doomed()) return;
   const auto keep = [this](GuestAddr address, unsigned size) {
-    Undo undo{space_.bytes(address), 0, size};
-    std::memcpy(&undo.old, undo.bytes, size);
+    heap_.willChange(address);
+    Undo undo{address, 0, size};
+    std::memcpy(&undo.old, space_.bytes(address), size);
     undo_.push_back(undo);
   };
   keep(access.address, access.firstBytes());
@@ -166,14 +170,18 @@ void Rtm::lost(LineMarks::Loss loss, Cycle time) {
 }
 
 void Rtm::checkTimer() {
-  if (open() && timerTicks() != begunInTick_) doom(Abort::kInterrupt);
+  if (!open()) return;
+  if (timed_ ? timerTicks() != begunAt_ : clock_.instructions() - begunAt_ > kLongestUntimed) {
+    doom(Abort::kInterrupt);
+  }
 }
 
 void Rtm::doom(Abort abort) {
   if (!open() || doomed()) return;
   abort_ = abort;
   for (auto undo = undo_.rbegin(); undo != undo_.rend(); ++undo) {
-    std::memcpy(undo->bytes, &undo->old, undo->size);
+    heap_.willChange(undo->address);
+    std::memcpy(space_.bytes(undo->address), &undo->old, undo->size);
   }
   undo_.clear();
   if (timed_) machine_.caches().marks().clear(thread_.core().id());

@@ -47,7 +47,7 @@ class Rtm : private LineMarks::Holder {
     const Cycle begin, commit, abort, timer;
   };
   struct Undo {
-    uint8_t* bytes;
+    GuestAddr address;
     uint64_t old;
     unsigned size;
   };
@@ -65,12 +65,13 @@ class Rtm : private LineMarks::Holder {
   SideEffects& sideEffects_;
   const AddressSpace& space_;
   Machine& machine_;
+  const HeapView& heap_;
   Notes& notes_;
   ParkingPolicy& parking_;
   Thread& thread_;
   Executor& executor_;
   std::optional<Costs> costs_;
-  uint64_t fallback_ = 0, begunInTick_ = 0;
+  uint64_t fallback_ = 0, begunAt_ = 0;
   unsigned depth_ = 0;
   bool timed_ = false;
   uint8_t code_ = 0;

@@ -19,7 +19,9 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
                   const RunOptions& options, const Simulation::Progress& progress, Boot boot) {
   const uint64_t recoveryWrites = boot.recoveryWrites;
   const bool recovered = boot.recovered;
-  Simulation simulation(guest, System::of(design), settings, std::move(boot));
+  Simulation simulation(
+      guest, System::of(design), settings, std::move(boot),
+      options.crashAt != 0 ? Simulation::Timing::kCycles : Simulation::Timing::kMeasured);
   auto& machine = simulation.get<Machine>();
   const auto& modules = simulation.get<Modules>();
   Nvram& nvram = machine.hardware().nvram();
@@ -31,6 +33,8 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
   const auto complete = [&](Outcome outcome) {
     outcome.found = found;
     outcome.level = simulation.get<FrontEnd>().level();
+    outcome.setupSeconds = simulation.get<UntimedSetup>().hostSeconds();
+    outcome.setupWasShared = simulation.get<UntimedSetup>().wasShared();
     modules.report(outcome.stats);
     if (recovered || modules.recoveryCost().cycles != 0) {
       outcome.stats[kRecoveryCycles] = simulation.recoveryCost().cycles;
@@ -41,7 +45,7 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
   try {
     Outcome outcome = complete(simulation.run(progress));
     if (!options.saveAs.empty() && outcome.exitStatus == 0 && !outcome.stoppedEarly) {
-      saveCleanImage({options.saveAs, guest.binary}, simulation.get<LogicalHeap>().copy());
+      saveCleanImage({options.saveAs, guest.binary}, simulation.get<LogicalHeap>().contents());
     }
     return outcome;
   } catch (const PowerLost&) {

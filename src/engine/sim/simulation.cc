@@ -59,8 +59,10 @@ Simulation::Simulation(const Guest& guest, const System& system, const Settings&
       frontEnd_(program_.space(), settings, levelFor(settings, program_)),
       kernel_(addHardware(guest), guest.streams, system.module,
               [this](Thread& thread, uint64_t pc) { return makeUserMode(thread, pc); }),
-      setup_(services_, boot.recovered) {
-  services_.add(logicalHeap_, region_, window_, setup_, parking_);
+      logicalHeap_(machine_, program_.space(), heap_, boot.clean.get(), !neverTimed_ && !checking_),
+      setup_(services_, logicalHeap_, boot.recovered, guest.setups),
+      ending_(services_, timing == Timing::kMeasured && !checking_) {
+  services_.add(logicalHeap_, region_, window_, setup_, ending_, parking_);
   get<Dax>().mount();
 }
 
@@ -98,7 +100,7 @@ Outcome Simulation::run(const Progress& progress) {
   }
   if (exit.status == 0) window_.programEnds();
   machine_.events().runAll();
-  machine_.caches().writeBackAll();
+  if (!ending_.hasBegun()) machine_.caches().writeBackAll();
   if (!region_.isClosed()) region_.close(exit.time);
   machine_.events().runAll();
   if (checking_) {
@@ -125,8 +127,18 @@ RunLoop::Exit Simulation::runUntilExit(const Progress& progress) {
     if (checking_ && clock_.timed() && pauses % kPausesPerAudit == 0) machine_.audit();
     if (!progress || Clock::now() - reported < kProgressInterval) continue;
     reported = Clock::now();
-    progress(region_.isOpen(), region_.isOpen() ? stats_[kInstructions] : clock_.instructions(),
-             stats_[kTransactions]);
+    report(progress);
+  }
+}
+
+void Simulation::report(const Progress& progress) {
+  if (region_.isOpen()) {
+    progress(Phase::kMeasuring, stats_[kInstructions], stats_[kTransactions]);
+  } else if (setup_.running()) {
+    progress(Phase::kSettingUp, clock_.instructions(),
+             program_.space().touchedHeapPages().size() * kPageBytes);
+  } else {
+    progress(region_.isClosed() ? Phase::kEnding : Phase::kStarting, clock_.instructions(), 0);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "engine/sim/logical_heap.h"
 #include "engine/sim/measured_region.h"
 #include "engine/sim/parking.h"
+#include "engine/sim/untimed_ending.h"
 #include "engine/sim/untimed_setup.h"
 #include "persist/image.h"
 
@@ -18,6 +19,7 @@ struct Guest : Command {
   Streams streams;
   // Where to keep them, if anywhere. It outlasts a run that fails.
   Remarks* remarks = nullptr;
+  SetupStore* setups = nullptr;
 };
 
 // A design as the engine runs it: its hardware, and the kernel module that it needs, if any.
@@ -39,6 +41,8 @@ struct Outcome {
   bool stoppedEarly = false;   // At the end of sim.measure, with the program still running.
   IsaLevel level = IsaLevel::kV2;
   std::vector<std::string> found{};  // Simulation::heapContents at power-on.
+  double setupSeconds = 0;
+  bool setupWasShared = false;
 };
 
 struct GuestExited : RunFailed {
@@ -53,10 +57,13 @@ struct GuestExited : RunFailed {
 // One run of one guest on one machine. It builds every layer, and offers their parts as services.
 class Simulation {
  public:
-  // kNone runs all of the guest as untimed set-up, and its threads take turns.
-  enum class Timing : uint8_t { kCycles, kNone };
-  // Called several times a second.
-  using Progress = std::function<void(bool measuring, uint64_t instructions, uint64_t sections)>;
+  // kMeasured may stop timing after the measured region. kNone runs all of the guest as untimed
+  // set-up, and its threads take turns.
+  enum class Timing : uint8_t { kCycles, kMeasured, kNone };
+  enum class Phase : uint8_t { kStarting, kSettingUp, kMeasuring, kEnding };
+  // Called several times a second. `done` is the bytes of the heap in set-up, and else
+  // transactions.
+  using Progress = std::function<void(Phase phase, uint64_t instructions, uint64_t done)>;
 
   Simulation(const Guest& guest, const System& system, const Settings& settings, Boot boot,
              Timing timing = Timing::kCycles);
@@ -87,6 +94,7 @@ class Simulation {
   std::unique_ptr<UserMode> makeUserMode(Thread& thread, uint64_t pc);
   void startProgram();
   RunLoop::Exit runUntilExit(const Progress& progress);
+  void report(const Progress& progress);
 
   const Settings settings_;
   const bool neverTimed_, checking_;
@@ -102,9 +110,10 @@ class Simulation {
   GuestClock clock_{stats_, !neverTimed_};
   FrontEnd frontEnd_;
   Kernel kernel_;
-  LogicalHeap logicalHeap_{machine_, program_.space(), heap_};
+  LogicalHeap logicalHeap_;
   MeasuredRegion region_{stats_, machine_, cores_, get<Modules>()};
   UntimedSetup setup_;
+  UntimedEnding ending_;
   InstructionWindow window_{settings_, clock_, region_, setup_, get<RunLoop>(), get<Remarks>()};
   ParkingPolicy parking_{settings_};
 };

@@ -1,57 +1,47 @@
 #pragma once
 
-#include <algorithm>
+#include <chrono>
+#include <optional>
 
 #include "engine/base/services.h"
 #include "engine/os/threads/process.h"
+#include "engine/sim/logical_heap.h"
+#include "engine/sim/setup_recorder.h"
 
 namespace sspsim::engine {
 
-// From SETUP_BEGIN to SETUP_END the guest builds its heap with no timing and no design. The heap is
-// then copied into NVRAM, as if it had been formatted that way.
+// From SETUP_BEGIN to SETUP_END the guest builds its heap with no timing and no design. NVRAM then
+// holds the heap, as if it had been formatted that way.
 class UntimedSetup {
  public:
-  // `recovered` says that the heap was left by a crash.
-  UntimedSetup(Services& services, bool recovered)
-      : clock_(services.get<GuestClock>()),
-        process_(services.get<Process>()),
-        space_(services.get<AddressSpace>()),
-        heap_(services.get<HeapView>()),
-        nvram_(services.get<Machine>().hardware().nvram()),
-        recovered_(recovered) {}
+  // `recovered` says that the heap was left by a crash. `store` may be null.
+  UntimedSetup(Services& services, LogicalHeap& heap, bool recovered, SetupStore* store);
 
-  // It is ignored unless there is one thread, and the heap is untouched.
-  void begin(const Thread& thread) {
-    if (!process_.everThreaded() && !recovered_ && !thread.inSection() &&
-        space_.touchedHeapPages().empty()) {
-      clock_.setTimed(false);
-    }
-  }
-  // No design has touched the heap yet, so each page is still in the frame of its own number.
-  void end(Thread& thread) {
-    if (clock_.timed() || !clock_.everTimed()) return;
-    if (thread.inSection()) {
-      throw GuestError(
-          "untimed set-up ends inside a section (under --skip, raise sim.skip_warmup)");
-    }
-    for (const Page page : space_.touchedHeapPages()) {
-      std::copy_n(&heap_.line(lineOf(page, 0)), kPageLines, nvram_.array().page(raw(page)).begin());
-    }
-    clock_.setTimed(true);
-    thread.core().restartAt(thread.now());
-    if (formatted_) formatted_();
-  }
+  // It is ignored, with false, unless there is one thread and the heap is untouched.
+  bool begin(const Thread& thread);
+  // The same for the running thread, which goes straight to the end if another run has been there.
+  void beginOrSkip(Thread& thread);
+  void end(Thread& thread);
   // Is called once the heap is in NVRAM.
   void onFormatted(Done formatted) { formatted_ = std::move(formatted); }
 
+  bool running() const { return !clock_.timed() && clock_.willBeTimed(); }
+  double hostSeconds() const { return hostSeconds_; }
+  bool wasShared() const { return shared_; }
+
  private:
+  using Clock = std::chrono::steady_clock;
+
+  Services& services_;
   GuestClock& clock_;
-  const Process& process_;
-  const AddressSpace& space_;
-  const HeapView& heap_;
-  Nvram& nvram_;
+  LogicalHeap& heap_;
   const bool recovered_;
+  SetupStore* store_;
+  std::optional<SetupRecorder> recorder_;
   Done formatted_;
+  Clock::time_point hostStart_;
+  double hostSeconds_ = 0;
+  bool shared_ = false;
 };
 
 }  // namespace sspsim::engine

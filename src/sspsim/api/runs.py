@@ -110,18 +110,23 @@ def compare(
     *,
     host: str = "engine",
     gem5: PathOrName | None = None,
+    image: PathOrName | None = None,
     allow_write: Sequence[PathOrName] = (),
     stdin: bool = False,
     **options: Unpack[RunOptions],
 ) -> Runs:
     """Simulate one target under each design in turn, capturing its output.
 
-    With `stdin`, every run gets the whole of this process's, and otherwise none. The other options
-    are those of `run`. A run that fails gives a Failure, and the others still run.
+    Every run starts from `image`, which is only read. With `stdin`, each gets the whole of this
+    process's, and otherwise none. The other options are those of `run`. A run that fails gives a
+    Failure, and the others still run. They share their set-up where they can.
     """
     out, progress = options.get("out"), options.get("progress", False)
     planned = jobs.plan(target, designs, options, jobs.choose_host(host, gem5))
-    planned = [jobs.with_writable_folders(job, allow_write) for job in planned]
+    planned = [
+        replace(jobs.with_writable_folders(job, allow_write), shares_setup=True)
+        for job in jobs.starting_from(planned, image)
+    ]
     runs, outcomes = Runs(), []
     with (
         nullcontext() if out is None else Folder(out) as folder,

@@ -43,6 +43,7 @@ def sweep(
     experiment: PathOrName | None = None,
     host: str | None = None,
     gem5: PathOrName | None = None,
+    image: PathOrName | None = None,
     cache: PathOrName | None = None,
     jobs: int | None = None,
     timeout: float | None = None,
@@ -55,7 +56,7 @@ def sweep(
     `vary` maps a parameter, or "threads", "tx", "size", "seed", "host" or "arg.NAME", to a list
     or to a string such as "100ns,0.3us" or "1x..9x:2x". `experiment` is a file or a bundled name
     that gives what the keywords leave open. With `stdin`, every point gets the whole of this
-    process's. The other shared options are those of `run`.
+    process's. All start from `image`, which is only read. The other shared options are those of `run`.
 
     Finished points are kept in `cache`, by default a folder in `out`, and run again only if
     something that they read has changed. With neither, nothing is kept. `jobs` run at one time,
@@ -72,7 +73,9 @@ def sweep(
     backend: runner.Backend
     if cluster is None:
         workers = jobs or runner.default_workers()
-        backend = functools.partial(runner.locally, workers=workers, timeout=timeout)
+        backend = functools.partial(
+            runner.locally, workers=workers, timeout=timeout, progress=progress
+        )
     else:
         backend = clusters.backend(cluster, jobs, timeout, progress)
 
@@ -84,6 +87,7 @@ def sweep(
             options.get("arguments", ()),
             options.get("config"),
             environment(options.get("env")),
+            image,
         ),
         {
             **(options.get("settings") or {}),

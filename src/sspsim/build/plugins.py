@@ -15,6 +15,7 @@ _SOURCES = (".cc", ".cpp")
 _MOST_FILES = 200
 
 _loaded: dict[Path, Path] = {}  # each library, and what the user named
+_declared: dict[str, set[str]] = {"designs": set(), "parameters": set(), "stats": set()}
 
 
 def load(path: str | os.PathLike[str]) -> None:
@@ -29,12 +30,25 @@ def load(path: str | os.PathLike[str]) -> None:
     if any(library.read_bytes() == other.read_bytes() for other in _loaded):
         return
     ctypes.CDLL(engine.__file__, os.RTLD_GLOBAL)  # the plug-in links against its symbols
+    config.parameters()  # the software designs declare theirs
+    before = {kind: _names(kind) for kind in _declared}
     try:
         engine.load_plugin(os.fsencode(library))
     except BadInput as error:
         raise BadInput(f"cannot load the plug-in {source}: {error}") from None
     _loaded[library] = source
+    for kind, names in _declared.items():
+        names |= _names(kind) - before[kind]
     config.parameters.cache_clear()
+
+
+def declared(kind: str) -> set[str]:
+    """The names of the "designs", "parameters" or "stats" that plug-ins have added."""
+    return _declared[kind]
+
+
+def _names(kind: str) -> set[str]:
+    return {entry["name"] for entry in getattr(engine, kind)()}
 
 
 def loaded() -> list[Path]:

@@ -25,6 +25,7 @@ class Workload:
     size: int
     tx: int
     threads: int = 1
+    bytes_each: float = 0  # of the heap, for each of `size`; only the progress bar reads it
     arguments: Sequence[str] = field(default_factory=list)
     uses: Sequence[str] = field(default_factory=list)  # see workloads/sources.py
     library: str | None = None  # the system's, as -l takes it

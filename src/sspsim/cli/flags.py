@@ -86,6 +86,10 @@ def add_allow_write_flag(parser: Parser) -> None:
     )
 
 
+def add_starting_image_flag(parser: Parser) -> None:
+    parser.add_argument("--image", metavar="FILE", help="start from this heap, and only read it")
+
+
 def add_no_report_flag(parser: Parser) -> None:
     parser.add_argument("--no-report", action="store_true", help="make no page and no plots")
 

@@ -46,6 +46,7 @@ def add_commands(add: AddCommand) -> None:
     compare.set_defaults(action=_compare)
     flags.add_simulation_flags(compare)
     flags.add_host_flags(compare)
+    flags.add_starting_image_flag(compare)
 
     for command in (run, compare):
         flags.add_allow_write_flag(command)
@@ -81,17 +82,20 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _compare(options: argparse.Namespace) -> int:
+    started = time.perf_counter()
     designs = options.designs.replace(",", " ").split()
     results = runs.compare(
         options.target,
         designs,
         host=options.host,
         gem5=options.gem5,
+        image=options.image,
         allow_write=options.allow_write,
         stdin=True,
         **flags.simulation_options(options),
     )
     print(summary.of_comparison(results), flush=True)
+    say(summary.of_host_time(results, time.perf_counter() - started))
     failures = [run for run in results if isinstance(run, Failure)]
     for failure in failures:
         say(summary.of_failure(failure, f"under {failure.design}"))

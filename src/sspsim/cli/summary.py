@@ -34,7 +34,7 @@ def of_run(result: Result, seconds: float) -> str:
         ["cycles", f"{stats['cycles']:,}"],
         ["instructions", f"{stats['instructions']:,}"],
         ["NVRAM writes", f"{stats[TOTAL_WRITES]:,}" + (f" ({causes})" if causes else "")],
-        ["host time", f"{seconds:.2f} s ({stats['host_seconds']:.2f} s in the measured region)"],
+        ["host time", f"{seconds:.2f} s ({_parts_of_time([result])})"],
     ]
     if lone := stats["sections.allocator"]:
         rows.insert(1, ["allocator", f"{lone:,} more sections, of a lone pm_alloc or pm_free"])
@@ -49,6 +49,26 @@ def of_run(result: Result, seconds: float) -> str:
     if result.power_cut_at is not None:
         rows.insert(0, ["power cut", f"at write {result.power_cut_at:,}; the figures end there"])
     return f"{subject_of(result)} under {result.design}\n{table(rows)}"
+
+
+def of_host_time(runs: Sequence[Result | Failure], seconds: float) -> str:
+    """`seconds` is the real time of the command. A run that came from a cache took none of it."""
+    fresh = [run for run in runs if isinstance(run, Result) and not run.provenance.get("cached")]
+    if not fresh:
+        return f"host time {seconds:.2f} s"
+    shared = sum(_setup_of(run).get("shared", False) for run in fresh)
+    sharing = f"; {shared} started from a shared set-up" if shared else ""
+    return f"host time {seconds:.2f} s; over {len(fresh)} run(s), {_parts_of_time(fresh)}{sharing}"
+
+
+def _setup_of(result: Result) -> dict[str, float]:
+    return cast(dict[str, float], result.provenance.get("setup", {}))
+
+
+def _parts_of_time(results: Sequence[Result]) -> str:
+    setup = sum(_setup_of(result).get("seconds", 0) for result in results)
+    measured = f"{sum(run.stats['host_seconds'] for run in results):.2f} s in the measured region"
+    return f"{setup:.2f} s in set-up, {measured}" if setup else measured
 
 
 def of_failure(failure: Failure, where: str) -> str:

@@ -1,6 +1,7 @@
 """`sspsim sweep`."""
 
 import argparse
+import time
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,6 +32,7 @@ def add_commands(add: AddCommand) -> None:
     _add_sweep_flags(sweep)
     flags.add_shared_flags(sweep)
     flags.add_host_flags(sweep)
+    flags.add_starting_image_flag(sweep)
     flags.add_no_report_flag(sweep)
     sweep.set_defaults(action=_sweep, host=None)  # an experiment may name the host
 
@@ -74,6 +76,7 @@ def _sweep(options: argparse.Namespace) -> int:
     for target in options.targets:
         if target.lower().endswith(".toml"):
             raise BadInput(f"{target!r} is no target; give it to --experiment or --config")
+    started = time.perf_counter()
     runs = sweeps.sweep(
         options.targets,
         _pairs("--vary", options.vary, "KEY=VALUE,VALUE"),
@@ -81,6 +84,7 @@ def _sweep(options: argparse.Namespace) -> int:
         experiment=options.experiment,
         host=options.host,
         gem5=options.gem5,
+        image=options.image,
         cache=options.cache,
         jobs=options.jobs,
         timeout=options.timeout,
@@ -89,6 +93,7 @@ def _sweep(options: argparse.Namespace) -> int:
         **shared,
     )
     print(_table(runs), flush=True)
+    say(summary.of_host_time(runs, time.perf_counter() - started))
     failures = [run for run in runs if isinstance(run, Failure)]
     for failure in failures[:_MOST_FAILURES]:
         point = " ".join([failure.target, *(f"{k}={v}" for k, v in failure.varied.items())])

@@ -3,7 +3,7 @@
 import operator
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final, TypedDict
@@ -150,6 +150,20 @@ def with_image(job: Job, image: PathOrName | None, crash_at: int | None) -> Job:
         warn("--measure stops the program, so the image is only read")
         job = replace(job, save_image=False)
     return replace(job, image=_named("--image", image), crash_at=crash_at)
+
+
+def starting_from(planned: Iterable[Job], image: PathOrName | None) -> list[Job]:
+    """The jobs, each of which reads the image and leaves it as it is."""
+    if image is None:
+        return list(planned)
+    file = _named("--image", image)
+    if not storage.is_heap_image(file):
+        fault = "is no heap image that you can read" if file.exists() else "does not exist"
+        raise BadInput(
+            f"--image {file} {fault}; this command only reads it, so make it with "
+            "'sspsim run --image' first"
+        )
+    return [replace(job, image=file, save_image=False) for job in planned]
 
 
 def with_writable_folders(job: Job, folders: PathOrName | Sequence[PathOrName]) -> Job:

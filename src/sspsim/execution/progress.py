@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 import time
@@ -10,7 +11,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from sspsim.hosts.interface import Job, Progress
+from sspsim.build import targets
+from sspsim.hosts.interface import Job, Phase, Progress
 from sspsim.messages import say
 
 if TYPE_CHECKING:
@@ -29,16 +31,33 @@ class _Status(NamedTuple):
 
 
 def run_progress(job: Job, wanted: bool) -> AbstractContextManager[Progress | None]:
-    total = job.target.options["tx"] if job.target.options else None
+    if wanted and not sys.stderr.isatty():
+        return nullcontext(setup_progress(job))
+    return _host_callback(wanted, functools.partial(_run_status, job))
 
-    def status(measuring: int, instructions: int, transactions: int) -> _Status:
-        # Only a workload's measured region has a known length.
-        if measuring and total:
-            return _Status(job.design, transactions, total, "tx")
-        phase = ", setting up" if total else ""
-        return _Status(job.design + phase, instructions, None, "instructions")
 
-    return _host_callback(wanted, status)
+def setup_progress(job: Job) -> Progress:
+    """Lines for a long set-up, where no bar can be redrawn: in a log, or beside other runs."""
+    log = _log_status(functools.partial(_run_status, job))
+
+    def update(phase: int, instructions: int, done: int) -> None:
+        if phase == Phase.SETTING_UP:
+            log(phase, instructions, done)
+
+    return update
+
+
+def _run_status(job: Job, phase: int, instructions: int, done: int) -> _Status:
+    """Only a workload's lengths are known, and that of its set-up only roughly."""
+    options = job.target.options
+    if phase == Phase.SETTING_UP:
+        label, built = f"setting up {job.target.name}", done >> 20
+        each = targets.workloads()[job.target.name].bytes_each if options else 0
+        expected = int(each * options["size"]) >> 20 if options else 0
+        return _Status(label, built, max(expected, built + 1) if expected else None, "MiB")
+    if phase == Phase.MEASURING and options:
+        return _Status(job.design, done, options["tx"], "tx")
+    return _Status(job.design, instructions, None, "instructions")
 
 
 def search_progress(
@@ -105,7 +124,10 @@ def _log_status(status: Callable[[int, int, int], _Status]) -> Callable[[int, in
             return
         last, wait = time.monotonic(), min(2 * wait, _LOG_SECONDS)
         now = status(phase, first, second)
-        say(f"{now.phase}: {now.done:,}{f' of {now.total:,}' if now.total else ''} {now.unit}")
+        over_a_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
+        say(
+            f"{over_a_bar}{now.phase}: {now.done:,}{f' of {now.total:,}' if now.total else ''} {now.unit}"
+        )
 
     return update
 

@@ -1,8 +1,8 @@
 """Keeps finished runs and built heaps.
 
-A result is filed under a digest of all that decides it: the simulator, its plug-ins, the guest
-binary, its arguments and environment, the design, every parameter and the starting heap. Its record
-adds a digest of any stdin and of each file that the guest read, with that file's mode and time. So
+A result is filed under a digest of all that decides it: the simulator, the guest binary, its
+arguments and environment, the design, every parameter and the starting heap; and for a plug-in's
+design, the plug-ins. Its record adds a digest of any stdin and of each file that the guest read, with that file's mode and time. So
 resuming needs no record of its own, and a change to any of these finds nothing.
 """
 
@@ -11,7 +11,6 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
-import os
 import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,13 +18,10 @@ from typing import Any
 
 from sspsim import paths, storage
 from sspsim.build import plugins
-from sspsim.hosts import gem5, stats
+from sspsim.hosts import engine, gem5, stats
 from sspsim.hosts.inputs import Inputs, attributes, digest
 from sspsim.hosts.interface import Host, Job
-from sspsim.native import BadInput, engine
-
-# A rebuild replaces the file, while this process goes on running the one that it loaded.
-_LOADED_ENGINE = Path(f"/proc/self/fd/{os.open(engine.__file__, os.O_RDONLY)}")
+from sspsim.native import BadInput
 
 Record = dict[str, Any]  # a finished run, as JSON holds it
 
@@ -64,7 +60,7 @@ class Store:
             record = json.loads(self._file(key(job)).read_text(encoding="utf-8"))
             stale = any(True for _ in (inputs or Inputs()).differing(record["inputs"]))
             stale = stale or record["attributes"] != attributes(record["inputs"])
-            return None if stale else finished(record, job)
+            return None if stale else finished(record, job, cached=True)
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None  # a damaged record costs one run
 
@@ -80,25 +76,32 @@ class Store:
 def key(job: Job) -> str:
     """A job that saves its image starts without one, so only a loaded image counts."""
     loaded = None if job.save_image else job.image
+    plugged = job.design in plugins.declared("designs")
+    unused = set() if plugged else plugins.declared("parameters")
     identity = [
         job.host.name,
         _simulator_digests(job.host),
-        sorted(map(digest, plugins.loaded())),
+        sorted(map(digest, plugins.loaded())) if plugged else [],
         digest(job.target.binary),
         job.target.installed_as or job.target.binary.name,  # argv[0], which moves the guest's stack
         job.target.arguments,
         job.target.environment,
         job.design,
-        sorted(job.config.values.items()),
+        sorted(item for item in job.config.values.items() if item[0] not in unused),
         loaded and digest(loaded),
         job.crash_at,
     ]
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
 
 
-def finished(record: Record, job: Job) -> Finished:
+def finished(record: Record, job: Job, cached: bool = False) -> Finished:
     outcome = record["outcome"]
-    origin = outcome.get("provenance", {}) | {"started": record["started"]}
+    origin = outcome.get("provenance", {}) | {"started": record["started"], "cached": cached}
+    if job.design not in plugins.declared("designs"):
+        # Other plug-ins may have been loaded when it ran.
+        own = outcome["stats"].keys() - record["plugin_stats"]
+        counts = {name: count for name, count in outcome["stats"].items() if name in own}
+        outcome = outcome | {"stats": counts | dict.fromkeys(plugins.declared("stats"), 0)}
     counts = stats.complete(outcome, job.config)
     read, remarks = _shared(frozenset(outcome["read"])), tuple(outcome.get("remarks", ()))
     return Finished(counts, record["cpu_seconds"], origin, read, remarks)
@@ -113,7 +116,7 @@ def _shared(keys: frozenset[str]) -> frozenset[str]:
 def _simulator_digests(host: Host) -> list[str]:
     if host.name == "gem5":
         return [digest(file) for file in (host.executable(), *_gem5_scripts())]
-    return [digest(_LOADED_ENGINE)]
+    return [digest(engine.LOADED)]
 
 
 @functools.cache

@@ -14,8 +14,9 @@ from datetime import UTC, datetime
 from multiprocessing.connection import wait
 from typing import cast
 
+from sspsim.build import plugins
 from sspsim.execution import images, jobs
-from sspsim.execution.progress import batch_progress
+from sspsim.execution.progress import batch_progress, setup_progress
 from sspsim.execution.run_store import Finished, Record, Store, finished, key
 from sspsim.hosts import forked
 from sspsim.hosts.capture import Capture
@@ -50,7 +51,9 @@ def run_all(
     A failure is returned and not kept, so the next call tries it again. `progress` names the
     batch on stderr.
     """
-    backend = functools.partial(locally, workers=workers) if isinstance(workers, int) else workers
+    backend = workers
+    if isinstance(backend, int):
+        backend = functools.partial(locally, workers=backend, progress=progress is not None)
     inputs = inputs or Inputs()
     named = [(key(job), job) for job in wanted]
     distinct = dict(named)
@@ -74,19 +77,57 @@ def run_all(
     return [cast(Finished | Failure, results[name]) for name, _ in named]
 
 
+def by_setup(missing: dict[str, Job]) -> list[list[str]]:
+    """The jobs' keys, in groups that will probably share a set-up."""
+    groups: dict[object, list[str]] = {}
+    for name, job in missing.items():
+        target = job.target
+        shared = (target.binary, target.arguments, target.environment, job.image)
+        groups.setdefault(shared if job.host.name == "engine" else name, []).append(name)
+    return list(groups.values())
+
+
+class _Queue:
+    """Starts one job of a group, and the others once that has ended or nothing else is left.
+
+    So few workers wait for a set-up, and few set-ups are needed in the cache at once.
+    """
+
+    def __init__(self, groups: Iterable[list[str]]) -> None:
+        self._unstarted = deque(groups)
+        self._following: dict[str, list[str]] = {}  # by the job that leads them
+        self._ready: deque[str] = deque()
+
+    def take(self) -> str | None:
+        if not self._ready and self._unstarted:
+            first, *self._following[first] = self._unstarted.popleft()
+            return first
+        while not self._ready and self._following:
+            self.ended(next(iter(self._following)))
+        return self._ready.popleft() if self._ready else None
+
+    def ended(self, name: str) -> None:
+        self._ready += self._following.pop(name, ())
+
+
 def locally(
-    missing: dict[str, Job], inputs: Inputs, workers: int, timeout: float | None = None
+    missing: dict[str, Job],
+    inputs: Inputs,
+    workers: int,
+    timeout: float | None = None,
+    progress: bool = False,
 ) -> Ended:
     """Each job has a process of its own."""
-    waiting = deque(missing)
+    waiting = _Queue(by_setup(missing))
     running: dict[forked.Child[Record], tuple[str, float]] = {}
     try:
-        while waiting or running:
-            while waiting and len(running) < workers:
-                name = waiting.popleft()
+        while True:
+            while len(running) < workers and (name := waiting.take()):
                 deadline = time.monotonic() + (timeout or math.inf)
-                work = functools.partial(_work, name, missing[name], inputs)
+                work = functools.partial(_work, name, missing[name], inputs, progress)
                 running[forked.Child(work)] = name, deadline
+            if not running:
+                return
             soonest = min(deadline for _, deadline in running.values())
             connections = [child.connection for child in running]
             wait(connections, timeout and max(soonest - time.monotonic(), 0))
@@ -103,21 +144,25 @@ def locally(
                 else:
                     continue
                 del running[child]
+                waiting.ended(name)
                 yield name, record
     finally:
         forked.stop(running)
 
 
-def _work(name: str, job: Job, inputs: Inputs) -> Record:
+def _work(name: str, job: Job, inputs: Inputs, progress: bool) -> Record:
     started = datetime.now(UTC).isoformat(timespec="seconds")
     read: Read = {}
     with Capture() as output:
         try:
             with images.saving_to_draft(job) as (drafting, publish):
-                if job.save_image:
+                if drafting.save_as is not None:
                     drafting = replace(drafting, image=None)  # build it from an empty heap
+                else:
+                    drafting = replace(drafting, shares_setup=True)
+                update = setup_progress(job) if progress else None
                 with inputs.streams(output.descriptor, read) as streams:
-                    outcome = job.host.simulate(drafting, streams, None)
+                    outcome = job.host.simulate(drafting, streams, update)
                 # Paths are bytes, which a record cannot hold.
                 outcome.pop("found", None)
                 refused, remarks = outcome.pop("refused_write", b""), outcome.get("remarks", [])
@@ -128,4 +173,10 @@ def _work(name: str, job: Job, inputs: Inputs) -> Record:
         except (BadInput, RunFailed, OSError) as error:
             return {"reason": str(error), "output": output.text(_MOST_OUTPUT), "inputs": read}
     seconds = time.process_time() + sum(os.times()[2:4])  # gem5 is a child
-    return {"outcome": outcome, "inputs": read, "cpu_seconds": seconds, "started": started}
+    return {
+        "outcome": outcome,
+        "inputs": read,
+        "cpu_seconds": seconds,
+        "started": started,
+        "plugin_stats": sorted(plugins.declared("stats")),
+    }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -13,8 +14,16 @@ from sspsim.config import Config
 if TYPE_CHECKING:
     from sspsim._engine import Outcome
 
-# Called with whether the measured region has begun, and the instructions and transactions so far.
-Progress = Callable[[bool, int, int], None]
+
+class Phase(IntEnum):
+    STARTING = 0
+    SETTING_UP = 1
+    MEASURING = 2
+    ENDING = 3
+
+
+# Called with the Phase, the instructions so far, and the transactions or in set-up the heap's bytes.
+Progress = Callable[[int, int, int], None]
 
 
 class Streams(NamedTuple):
@@ -56,6 +65,8 @@ class Job:
     memory_trace: Path | None = None  # a folder
     folder: Path | None = None  # where the host may leave files of its own
     allow_write: tuple[Path, ...] = ()  # folders in which the guest may change files
+    # With other runs, through the cache. Its output must go to one file, which may be emptied again.
+    shares_setup: bool = False
 
     def memory_traces(self) -> dict[str, Path]:
         """Each memory's trace file, if traces were asked for."""

@@ -19,6 +19,7 @@ def describe(job: Job) -> dict[str, object]:
         "simulator_sha256": _simulator_digest(job.host.executable()),
         "plugins_sha256": [digest(library) for library in plugins.loaded()],
         "binary_sha256": digest(job.target.binary),
+        **({"image_sha256": digest(job.image)} if job.image and not job.save_image else {}),
         "arguments": list(job.target.arguments),
         "environment": list(job.target.environment),
         "workload": job.target.options,

@@ -49,7 +49,7 @@ struct SearchRequest {
     return options.image.empty() ? Boot{} : bootImage(options.image, design, settings, 0);
   }
   Simulation::Progress whileRecording() const {
-    return [this](bool, uint64_t instructions, uint64_t) {
+    return [this](Simulation::Phase, uint64_t instructions, uint64_t) {
       progress(SearchPhase::kRecording, instructions, 0);
     };
   }

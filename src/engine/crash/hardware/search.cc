@@ -68,7 +68,7 @@ class Search {
     Trace trace;
     Recorder recorder(simulation.get<Machine>(), simulation.get<HeapView>(), trace,
                       before.empty() ? 0 : kChainPoints);
-    const Done start = [&] { recorder.start(simulation.get<LogicalHeap>().copy()); };
+    const Done start = [&] { recorder.start(simulation.get<LogicalHeap>().contents().copy()); };
     start();
     simulation.get<UntimedSetup>().onFormatted(start);
     try {

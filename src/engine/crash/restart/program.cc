@@ -63,7 +63,7 @@ bool allowsChains(const SearchRequest& request, const Command& checker, const Hi
       std::optional<RunLoop::Exit> exit;
       while (!exit) exit = simulation.step();
       if (exit->status != 0) throw GuestExited(exit->status);
-      heap = simulation.get<LogicalHeap>().copy();
+      heap = simulation.get<LogicalHeap>().contents().copy();
     }
     return Message();
   };

@@ -83,7 +83,7 @@ void Restarter::useOwnStreams() const {
 
 bool Restarter::dependsOnStart() {
   return readInput_ || simulation_.get<Dax>().consulted() ||
-         !simulation_.get<AddressSpace>().touchedHeapPages().empty();
+         simulation_.get<AddressSpace>().touchedHeapPages().size() != 0;
 }
 
 bool Restarter::hasHostFileOpen() {

@@ -32,7 +32,9 @@ HistoryRecorder::HistoryRecorder(Simulation& simulation, History& history, Advis
       add({EventKind::kSupplied, 0, 0, 0, page, raw(frame)});
   });
   history.tears = machine_.hardware().nvram().domain() == Domain::kMedia;
-  const auto start = [this, &simulation] { history_.start = simulation.get<LogicalHeap>().copy(); };
+  const auto start = [this, &simulation] {
+    history_.start = simulation.get<LogicalHeap>().contents().copy();
+  };
   start();
   simulation.get<UntimedSetup>().onFormatted(start);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <cstring>
 #include <initializer_list>
 #include <optional>
@@ -10,8 +11,8 @@
 
 namespace sspsim::engine {
 
-// Encodes the few instructions that go round the guest's own. None of those that it names changes
-// the flags.
+// Encodes the few instructions that go round the guest's own. Of those that it names, only
+// calculate, add and shift change the flags.
 class Assembler {
  public:
   using Bytes = std::initializer_list<uint8_t>;
@@ -22,7 +23,11 @@ class Assembler {
     uint8_t scale = 1;
   };
 
-  static Memory inContext(size_t offset) { return {Register::kRsp, static_cast<int32_t>(offset)}; }
+  enum class Arithmetic : uint8_t { kAdd = 0, kAnd = 4, kSubtract = 5, kCompare = 7 };
+
+  static constexpr Memory inContext(size_t offset) {
+    return {Register::kRsp, static_cast<int32_t>(offset)};
+  }
 
   const std::vector<uint8_t>& code() const { return code_; }
   size_t here() const { return code_.size(); }
@@ -52,6 +57,32 @@ class Assembler {
     putOperand(vector, memory);
   }
   void call(Memory function) { put({0xff}, 2, function); }
+  void jump(Memory target) { put({0xff}, 4, target); }
+  void storeConstant(Memory to, uint32_t value) {
+    put({0xc7}, 0, to);
+    append(value, 4);
+  }
+  // Through the host's stack, so neither may be in the context.
+  void copyWord(Memory to, Memory from) {
+    put({0xff}, 6, from);
+    put({0x8f}, 0, to);
+  }
+  void calculate(Arithmetic what, Register to, Memory from) {
+    put64(raw(what) << 3 | 3, raw(to), from);
+  }
+  void calculate(Arithmetic what, Register to, uint32_t value) {
+    putOnRegister(0x81, raw(what), to);
+    append(value, 4);
+  }
+  void add(Memory to, int32_t amount) {
+    put64(0x81, raw(Arithmetic::kAdd), to);
+    append(amount, 4);
+  }
+  // To the right if negative.
+  void shift(Register reg, int bits) {
+    putOnRegister(0xc1, bits < 0 ? 5 : 4, reg);
+    append(std::abs(bits), 1);
+  }
 
   // An instruction of any other opcode. `reg` is the middle field of its ModRM byte.
   void put(Bytes opcode, unsigned reg, Memory memory) {
@@ -80,6 +111,10 @@ class Assembler {
   void put64(uint8_t opcode, unsigned reg, Memory memory) {
     put({static_cast<uint8_t>(kRex | kWide | extensions(reg, memory)), opcode});
     putOperand(reg, memory);
+  }
+  void putOnRegister(uint8_t opcode, unsigned extension, Register reg) {
+    put({static_cast<uint8_t>(kRex | kWide | raw(reg) >> 3), opcode,
+         static_cast<uint8_t>(0xc0 | extension << 3 | (raw(reg) & 7))});
   }
   // Always with a SIB byte, in which RSP stands for no index.
   void putOperand(unsigned reg, Memory memory) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/frontend/native/quick_translator.h"
 #include "engine/frontend/native/translator.h"
 #include "engine/isa/cpuid.h"
 #include "engine/isa/faults.h"
@@ -52,6 +53,13 @@ bool BlockCache::isCurrent(const TranslatedBlock& block, Source source) {
   return source.second && matches(*source.second, source.firstBytes, size);
 }
 
+Decoder::Decoded BlockCache::decodeAgain(const TranslatedBlock& block) const {
+  std::vector<uint8_t> bytes = block.bytes;
+  bytes.resize(bytes.size() + Decoder::kLongestInstruction);
+  return decoder_.decode(
+      {block.pc, bytes.data(), block.bytes.size(), block.lastPc - block.pc + 1, false});
+}
+
 TranslatedBlock& BlockCache::make(uint64_t pc, Source source) {
   std::array<uint8_t, 2 * size_t{kPageBytes} + Decoder::kLongestInstruction> bytes{};
   std::copy_n(memory_.bytes(source.first.address), source.firstBytes, bytes.begin());
@@ -74,6 +82,7 @@ TranslatedBlock& BlockCache::make(uint64_t pc, Source source) {
   TranslatedBlock& block = blocks_.emplace_back(TranslatedBlock{std::move(decoded.block), host});
   block.code = fetchedFrom(source.first);
   block.mayBeRewritten = code.mayBeRewritten;
+  block.mayReadFlagsFirst = mayReadFlagsFirst(decoded.forms);
   // An invalid instruction has no length, and any of its bytes may make it a valid one.
   const bool invalid = decoded.forms.back().kind == Form::Kind::kInvalid;
   const size_t length = invalid ? block.lastPc + Decoder::kLongestInstruction - pc : block.end - pc;

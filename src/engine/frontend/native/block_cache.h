@@ -16,7 +16,7 @@ struct TranslatedBlock : Block {
   // The code version at which the guest's bytes were last found unchanged. It stays zero if a store
   // could change them, so they are then compared at each entry.
   uint64_t checkedAt = 0;
-  bool mayBeRewritten = false;
+  bool mayBeRewritten = false, mayReadFlagsFirst = true;
   std::vector<uint8_t> bytes{};
   Refusal refusal{};  // Of its last instruction, if that is unsupported.
 };
@@ -34,6 +34,12 @@ class BlockCache {
     }
     return *recent;
   }
+  // Null unless it has been translated, and only a change of the code's version can change it.
+  const TranslatedBlock* fixedAt(uint64_t pc) const {
+    TranslatedBlock* const* known = byPc_.find(pc);
+    return known != nullptr && (*known)->checkedAt == memory_.codeVersion() ? *known : nullptr;
+  }
+  Decoder::Decoded decodeAgain(const TranslatedBlock& block) const;
   const std::deque<TranslatedBlock>& all() const { return blocks_; }
 
  private:

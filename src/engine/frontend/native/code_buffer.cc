@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "engine/frontend/native/translator.h"
+#include "engine/frontend/native/emitter.h"
 #include "persist/parameters.h"
 
 namespace sspsim::engine {
@@ -45,7 +45,7 @@ CodeBuffer::~CodeBuffer() {
   *link = older_;
 }
 
-const uint8_t* CodeBuffer::add(const std::vector<uint8_t>& code) {
+uint8_t* CodeBuffer::add(const std::vector<uint8_t>& code) {
   if (code.size() > kBytes - used_) {
     throw GuestError("the guest's code has outgrown " + std::to_string(kBytes / kMiB) +
                      " MiB once translated, counting each time that it was rewritten");

@@ -17,7 +17,7 @@ class CodeBuffer {
   ~CodeBuffer();
 
   // Nothing is ever removed, since a suspended thread may be in it. Throws GuestError when full.
-  const uint8_t* add(const std::vector<uint8_t>& code);
+  uint8_t* add(const std::vector<uint8_t>& code);
 
  private:
   static void onSignal(int signal, siginfo_t* info, void* interrupted);

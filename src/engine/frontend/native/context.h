@@ -29,6 +29,22 @@ struct Helpers {
   BySize open;     // Before the instruction. Returns where it will find its bytes.
   BySize close;    // After it, to store what it has written in its buffer.
   Helper special;  // Does what Site::kind says.
+  // Ends a stretch of quick code, and returns the code of the block at Context::jumpTarget.
+  const uint8_t* (*stopped)(NativeExecutor*);
+};
+
+// Of one stretch of quick code.
+struct QuickState {
+  static constexpr uint32_t kOther = 1 << 8;
+
+  int64_t budget = 0;  // The instructions that it may still run.
+  const uint8_t* logEnd = nullptr;
+  const void *pages = nullptr, *jumps = nullptr;
+  const uint8_t *start = nullptr, *exit = nullptr;
+  uint64_t repeats = 0;
+  // What it could not do, if anything: PROT_READ or PROT_WRITE at `address`, or kOther.
+  uint32_t obstacle = 0;
+  uint64_t address = 0;
 };
 
 // It lies at the top of the stack on which a thread's translated code runs, and RSP points to it.
@@ -45,6 +61,7 @@ struct alignas(kLineBytes) Context {
   CpuState cpu;
   NativeExecutor* executor;
   Helpers helpers;
+  QuickState quick{};
   // What one instruction keeps across its calls.
   uint64_t firstPointer = 0, storeAddress = 0, jumpTarget = 0;
   uint64_t stateMask = 0;            // The components that xsave or xrstor may touch.

@@ -10,8 +10,8 @@ const Parameter kShortcuts{"sim.shortcuts",
                            Kind::kFlag,
                            1,
                            {0, 1},
-                           "Most loads and stores bypass the front end's general path. It changes "
-                           "no stat, only the host's time."};
+                           "Most loads and stores, and most untimed code, bypass the front end's "
+                           "general path. It changes no stat, only the host's time."};
 
 constexpr size_t kStackBytes = 2 * kMiB;
 constexpr uint64_t kTrapFlag = 0x100;
@@ -34,6 +34,8 @@ std::vector<uint64_t> FrontEnd::translated(size_t first) const {
 
 void FrontEnd::prepare(uint64_t pc) { shared_->blocks.at(pc); }
 
+void FrontEnd::dropQuickCode() { shared_->quick.reset(); }
+
 NativeExecutor::NativeExecutor(FrontEnd::Shared& shared, ExecutorClient& client,
                                const Helpers& helpers)
     : shared_(shared),
@@ -51,6 +53,56 @@ void NativeExecutor::run(uint64_t pc) {
                : "c"(&context_), "a"(context_.helpers.enter), "D"(this), "S"(pc)
                : "memory");
   __builtin_unreachable();
+}
+
+const uint8_t* NativeExecutor::startQuickly(uint64_t allowance) {
+  const bool blocked = std::exchange(context_.quick.obstacle, 0) != 0;
+  if (blocked || stale_ || !shared_.shortcuts || allowance < block_->count) return nullptr;
+  const uint64_t version = shared_.memory.codeVersion();
+  if (!shared_.quick || shared_.quick->version() != version) {
+    shared_.quick = std::make_unique<QuickCode>(shared_.blocks, version);
+  }
+  budget_ = std::min(allowance, QuickCode::kMostInstructions);
+  return shared_.quick->start(*block_, budget_, context_.quick);
+}
+
+const uint8_t* NativeExecutor::stopped(NativeExecutor* self) {
+  self->start_.pc = self->context_.jumpTarget;
+  self->guarded(&self->start_, [self] { self->reportStretch(); });
+  return self->context_.helpers.enter(self, self->start_.pc, nullptr);
+}
+
+void NativeExecutor::reportStretch() {
+  const QuickState& state = context_.quick;
+  QuickCode& quick = *shared_.quick;
+  if (client_.ran({budget_ - state.budget, state.repeats, quick.log().anyChanged(state.logEnd),
+                   state.address})) {
+    const auto heap = reinterpret_cast<uintptr_t>(shared_.memory.bytes(GuestAddr{kPersistentBase}));
+    const auto inHeap = [&](const uint8_t* bytes) {
+      return reinterpret_cast<uintptr_t>(bytes) - heap < shared_.memory.heapBytes();
+    };
+    quick.log().repeat(state.logEnd, inHeap, [this](const auto& store) { reportStore(store); });
+  }
+  if (state.obstacle != PROT_READ && state.obstacle != PROT_WRITE) return;
+  if (const auto* page = pages_.tryToFind(state.address, state.obstacle)) quick.pages().add(*page);
+}
+
+void NativeExecutor::reportStore(const StoreLog::Entry& store) {
+  const GuestAddr heap{kPersistentBase};
+  const GuestAddr start = heap + (store.bytes - shared_.memory.bytes(heap));
+  for (unsigned done = 0; done < store.size; done += kWordBytes) {
+    Access piece{start + done, {}, std::min(store.size - done, kWordBytes)};
+    piece.rest = piece.address + piece.firstBytes();
+    uint64_t value = 0;
+    std::memcpy(&value, &store.other[done], piece.size);
+    client_.store(Block::kNoUop, piece, value, store.bytes + done);
+    std::memcpy(store.bytes + done, &value, piece.size);
+  }
+}
+
+void NativeExecutor::markTranslationsStale() {
+  stale_ = true;
+  if (shared_.quick) shared_.quick->pages().clear();
 }
 
 void NativeExecutor::flushStaleTranslations() {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/frontend/native/block_cache.h"
 #include "engine/frontend/native/data_path.h"
+#include "engine/frontend/native/quick_code.h"
 
 namespace sspsim::engine {
 
@@ -13,6 +13,7 @@ struct FrontEnd::Shared {
   const IsaLevel level;
   const bool shortcuts;
   BlockCache blocks;
+  std::unique_ptr<QuickCode> quick{};
 };
 
 // Runs a thread's translated blocks on the host's processor, and turns their calls into the
@@ -28,7 +29,8 @@ class NativeExecutor final : public Executor {
              open<Client, 32>, openAny},
             {close<Client, 1>, close<Client, 2>, close<Client, 4>, close<Client, 8>,
              close<Client, 16>, close<Client, 32>, closeAny},
-            special};
+            special,
+            stopped};
   }
 
   uint64_t pc() const override { return site_->pc; }
@@ -48,7 +50,7 @@ class NativeExecutor final : public Executor {
   void checkpoint() override { checkpoint_ = context_.cpu; }
   void rollBack() override { context_.cpu = checkpoint_; }
   RegisterSnapshot snapshot() const override { return context_.cpu.snapshot(); }
-  void markTranslationsStale() override { stale_ = true; }
+  void markTranslationsStale() override;
   bool translationsAreStale() const override { return stale_; }
   void flushStaleTranslations() override;
 
@@ -67,13 +69,23 @@ class NativeExecutor final : public Executor {
 
   template <typename Client>
   static const uint8_t* enter(NativeExecutor* self, uint64_t pc, const Site* /*site*/) {
+    auto& client = static_cast<Client&>(self->client_);
+    const uint8_t* code = nullptr;
     self->start_.pc = pc;
     self->guarded(&self->start_, [&] {
       self->block_ = &self->shared_.blocks.at(pc);
-      static_cast<Client&>(self->client_).enterBlock(*self->block_);
+      if (const uint64_t allowance = client.allowance()) code = self->startQuickly(allowance);
+      if (code != nullptr) return;
+      client.enterBlock(*self->block_);
+      code = self->block_->host;
     });
-    return self->block_->host;
+    return code;
   }
+  // Null if the block must run with its calls.
+  [[gnu::noinline]] const uint8_t* startQuickly(uint64_t allowance);
+  static const uint8_t* stopped(NativeExecutor* self);
+  void reportStretch();
+  void reportStore(const StoreLog::Entry& store);
 
   template <unsigned kSize>
   static Access pieceAt(GuestAddr address) {
@@ -141,7 +153,7 @@ class NativeExecutor final : public Executor {
   const Site* site_ = &start_;
 
   bool leaving_ = false, stale_ = false;
-  uint64_t nextPc_ = 0;
+  uint64_t nextPc_ = 0, budget_ = 0;
   std::exception_ptr error_;
 
   PageCache pages_;

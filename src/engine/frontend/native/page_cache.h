@@ -30,14 +30,19 @@ class PageCache {
   }
   // Throws PageFault.
   const Entry& find(uint64_t address, unsigned needed) {
+    const Entry* entry = tryToFind(address, needed);
+    if (entry == nullptr) throw PageFault(address, needed);
+    return *entry;
+  }
+  const Entry* tryToFind(uint64_t address, unsigned needed) {
     Entry& entry = entries_[address / kPageBytes % entries_.size()];
-    if (entry.page == address / kPageBytes && (entry.protection & needed) != 0) return entry;
+    if (entry.page == address / kPageBytes && (entry.protection & needed) != 0) return &entry;
     const auto found = memory_.translate(address / kPageBytes * kPageBytes, needed);
-    if (!found) throw PageFault(address, needed);
+    if (!found) return nullptr;
     if (entry.bytes == nullptr) filled_.push_back(&entry);
-    return entry = {address / kPageBytes, found->address, memory_.bytes(found->address),
-                    found->protection,
-                    shortcuts_ && !inDoorbell(found->address) ? found->protection : 0};
+    entry = {address / kPageBytes, found->address, memory_.bytes(found->address), found->protection,
+             shortcuts_ && !inDoorbell(found->address) ? found->protection : 0};
+    return &entry;
   }
   void clear() {
     for (Entry* entry : filled_) *entry = {};

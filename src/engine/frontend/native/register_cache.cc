@@ -33,7 +33,7 @@ Assembler::Memory RegisterCache::homeOf(Register name) {
 }
 
 void RegisterCache::acquire(const RegisterUse& use) {
-  if (use.flags == RegisterUse::Flags::kUsed && !flagsHeld_) {
+  if (use.flags >= RegisterUse::Flags::kModified && !flagsHeld_) {
     release(Register::kRax);
     out_->put({0x0f, 0xb7}, 0, kSavedFlags);  // movzx eax, word
     out_->put({0x04, 0x7f, 0x9e});            // add al, 127; sahf
@@ -110,17 +110,24 @@ void RegisterCache::releaseMxcsr() {
   out_->landHere(same);
 }
 
-void RegisterCache::writeBack() {
-  writeGeneral(changed_);
-  if (std::exchange(flagsChanged_, false)) {
+void RegisterCache::releaseFlags(bool needed) {
+  if (std::exchange(flagsChanged_, false) && needed) {
     release(Register::kRax);
     out_->put({0x9f, 0x0f, 0x90, 0xc0, 0x66});  // lahf; seto al
     out_->put({0x89}, 0, kSavedFlags);          // mov word, ax
   }
   flagsHeld_ = false;
+}
+
+void RegisterCache::writeBack() { keepOnly(0, true); }
+
+void RegisterCache::keepOnly(uint16_t general, bool flagsNeeded) {
+  writeGeneral(~general);
+  releaseFlags(flagsNeeded);
   releaseVectors();
   releaseX87();
   releaseMxcsr();
+  acquire({general});
 }
 
 void RegisterCache::noteCall(bool changed) { held_ &= changed ? 0 : kKeptByCalls; }

@@ -22,6 +22,12 @@ class RegisterCache {
   void releaseVector(unsigned vector);
   // Brings the context up to date, and leaves the host as a function expects to find it.
   void writeBack();
+  // The host's flags may then be overwritten. Unless `needed`, the guest's are lost.
+  void releaseFlags(bool needed);
+  // Brings the context up to date but for these general registers, which the host's then hold.
+  void keepOnly(uint16_t general, bool flagsNeeded);
+  // The state that keepOnly has left, in the block before.
+  void assume(uint16_t general) { held_ = changed_ = general; }
   // After writeBack, and a call. With `changed`, that may have set the guest's registers.
   void noteCall(bool changed);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "persist/commit_stats.h"
+#include "persist/drift.h"
 #include "persist/faults.h"
 
 namespace sspsim::engine {
@@ -55,10 +56,9 @@ void Notes::endSpeculation(Thread& thread, bool committed) {
 }
 
 void Notes::apply(Thread& thread, uint64_t note, uint64_t value, Cycle time) {
+  if (note == HOST_NOTE_REQUEST) return serve(thread, value);
+  if (KernelTap* tap = space_.tap()) tap->noted(note, value);
   switch (note) {
-    case HOST_NOTE_REQUEST:
-      serve(thread, value);
-      return;
     case HOST_NOTE_CAUSE:
       setCause(value / kLineBytes * kLineBytes, kLineBytes, value % kLineBytes, true);
       return;
@@ -85,16 +85,11 @@ void Notes::apply(Thread& thread, uint64_t note, uint64_t value, Cycle time) {
   if (observer_ != nullptr) observer_->noted(thread, static_cast<host_note>(note));
 }
 
-uint64_t Notes::nvramWrites() const {
-  uint64_t total = 0;
-  for (const Cause cause : kCauses) total += stats_[statOf(cause)];
-  return total;
-}
-
 void Notes::endTransaction(Thread& thread, bool committed, Cycle time) {
   const Transaction transaction = std::exchange(transactions_[thread.id()], {});
   if (!clock_.timed()) return;
   ++stats_[committed ? kTransactions : *Stat::all().at("aborts")];
+  if (committed) sampleDrift(stats_, time);
   if (committed && transaction.committing <= time) {
     countCommitTime(stats_, time - transaction.committing);
   }
@@ -107,6 +102,7 @@ void Notes::endTransaction(Thread& thread, bool committed, Cycle time) {
 }
 
 void Notes::serve(Thread& thread, uint64_t request) {
+  if (KernelTap* tap = space_.tap()) tap->enter(KernelTap::Call::kRequest, request);
   try {
     auto copy = thread.memory().read<host_request>(request);
     answer(thread, copy);
@@ -114,6 +110,7 @@ void Notes::serve(Thread& thread, uint64_t request) {
   } catch (const SyscallError&) {
     throw GuestError("segmentation fault: a runtime's request names memory that is not mapped");
   }
+  if (KernelTap* tap = space_.tap()) tap->leave(0);
 }
 
 void Notes::answer(Thread& thread, host_request& request) {
@@ -157,7 +154,7 @@ uint64_t Notes::parameter(const std::string& name) const {
 
 void Notes::setCause(uint64_t start, uint64_t bytes, uint64_t cause, bool once) {
   if (cause >= kCauses.size()) throw GuestError("the runtime names an unknown cause of writes");
-  if (causes_ == nullptr || !clock_.everTimed() || (once && !clock_.timed())) return;
+  if (causes_ == nullptr || !clock_.willBeTimed() || (once && !clock_.timed())) return;
   if (space_.pagerAt(start) != nullptr) return;  // Its pager sets the causes.
   for (uint64_t done = 0; done < bytes;) {
     const uint64_t part = std::min(bytes - done, kPageBytes - (start + done) % kPageBytes);

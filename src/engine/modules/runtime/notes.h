@@ -48,8 +48,7 @@ class Notes : public KernelModule {
   void observe(RuntimeObserver* observer) { observer_ = observer; }
   // What the latest rt_open took, if it was timed.
   RecoveryCost openCost() const { return openCost_; }
-  // So far, of every cause that software can have.
-  uint64_t nvramWrites() const;
+  uint64_t nvramWrites() const { return totalWrites(stats_); }
 
  private:
   struct Transaction {

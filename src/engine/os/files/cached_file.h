@@ -20,6 +20,7 @@ class CachedFile : public MappedFile {
     if (const auto found = frames_.find(offset); found != frames_.end()) return found->second;
     const GuestAddr frame = space_.takeFrame();
     readPage(offset, space_.bytes(frame));
+    space_.wrote(frame, kPageBytes);
     return frames_[offset] = frame;
   }
 
@@ -28,7 +29,10 @@ class CachedFile : public MappedFile {
   template <typename Visit>
   void forEachCached(uint64_t from, uint64_t to, Visit visit) {
     std::for_each(frames_.lower_bound(from / kPageBytes * kPageBytes), frames_.lower_bound(to),
-                  [&](const auto& page) { visit(page.first, space_.bytes(page.second)); });
+                  [&](const auto& page) {
+                    space_.willRead(page.second, kPageBytes);
+                    visit(page.first, space_.bytes(page.second));
+                  });
   }
 
   AddressSpace& space_;

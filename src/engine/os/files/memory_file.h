@@ -32,7 +32,9 @@ class MemoryPages : public CachedFile {
     for (uint64_t done = 0; done < size;) {
       const uint64_t within = (offset + done) % kPageBytes;
       const uint64_t part = std::min(size - done, kPageBytes - within);
-      visit(space_.bytes(sharedFrame(offset + done - within)) + within, done, part);
+      const GuestAddr at = sharedFrame(offset + done - within) + within;
+      space_.willRead(at, part);
+      visit(space_.bytes(at), done, part);
       done += part;
     }
   }

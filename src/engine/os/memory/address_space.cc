@@ -63,14 +63,12 @@ void AddressSpace::noteStale(uint64_t start, const Area& area) {
   if (!area.target) {
     forEachFrame(area.view.shared ? borrowed_ : frames_, start, area.end,
                  [&](uint64_t /*page*/, GuestAddr frame) { stale_.push_back(frame); });
-  } else if ((area.end - start) / kPageBytes > touched_.size()) {
-    touched_.forEach([&, first = raw(*area.target)](GuestAddr page, bool /*unused*/) {
-      if (raw(page) - first < area.end - start) stale_.push_back(page);
-    });
-  } else {
-    for (uint64_t offset = 0; offset < area.end - start; offset += kPageBytes) {
-      if (touched_.find(*area.target + offset) != nullptr) stale_.push_back(*area.target + offset);
-    }
+  } else if (!inDoorbell(*area.target)) {
+    const uint64_t base = inHeap(*area.target) ? kPersistentBase : 0;
+    const uint64_t first = (raw(*area.target) - base) / kPageBytes;
+    (base != 0 ? touchedHeap_ : touchedDram_)
+        .forEach([&](uint64_t page) { stale_.push_back(GuestAddr{base + page * kPageBytes}); },
+                 first, first + (area.end - start) / kPageBytes);
   }
 }
 
@@ -267,11 +265,25 @@ std::optional<GuestAddr> AddressSpace::frameOf(uint64_t page, uint64_t start, co
   if (const std::optional<GuestAddr> own = backed(page)) return own;
   if (area.supplier != nullptr) return std::nullopt;
   const GuestAddr frame = takeFrame();
-  if (view.file != nullptr) view.file->readPage(view.offset + (page - start), bytes(frame));
+  if (view.file != nullptr) {
+    view.file->readPage(view.offset + (page - start), bytes(frame));
+    wrote(frame, kPageBytes);
+  }
   return frames_[page] = frame;
 }
 
 std::optional<Translation> AddressSpace::translate(uint64_t address, unsigned needed) {
+  if (tap_ == nullptr || tap_->inCall()) return lookUp(address, needed);
+  const auto pages = [this] { return touchedDram_.size() + touchedHeap_.size() + residentPages(); };
+  const uint64_t before = pages();
+  tap_->enter(KernelTap::Call::kTranslate, address, needed);
+  const std::optional<Translation> found = lookUp(address, needed);
+  tap_->leave(found ? raw(found->address) << 4 | found->protection : 0,
+              pages() != before || pagerAt(address) != nullptr);
+  return found;
+}
+
+std::optional<Translation> AddressSpace::lookUp(uint64_t address, unsigned needed) {
   const auto* found = areaAt(address);
   if (found == nullptr || (found->second.protection & needed) != needed) return std::nullopt;
   const auto& [start, area] = *found;
@@ -333,28 +345,15 @@ bool AddressSpace::mapsOnto(GuestAddr target, uint64_t bytes, bool writably) con
 }
 
 void AddressSpace::touch(GuestAddr address) {
-  touched_[GuestAddr{raw(address) / kPageBytes * kPageBytes}] = true;
+  if (inDram(address)) touchedDram_.insert(raw(address) / kPageBytes);
+  if (inHeap(address)) touchedHeap_.insert(heapOffset(address) / kPageBytes);
 }
 
 bool AddressSpace::blank(GuestAddr address) const {
-  return touched_.find(GuestAddr{raw(address) / kPageBytes * kPageBytes}) == nullptr &&
-         loaded_.find(pageOf(heapLine(address))) == nullptr;
+  const uint64_t page = heapOffset(address) / kPageBytes;
+  return !touchedHeap_.contains(page) && !loaded_.contains(page);
 }
 
-uint64_t AddressSpace::endOfUse() const {
-  uint64_t end = 0;
-  for (const Page page : touchedHeapPages()) end = raw(page) + 1;
-  loaded_.forEach([&](Page page, bool /*unused*/) { end = std::max(end, raw(page) + 1); });
-  return end;
-}
-
-std::vector<Page> AddressSpace::touchedHeapPages() const {
-  std::vector<Page> pages;
-  touched_.forEach([&](GuestAddr address, bool /*unused*/) {
-    if (inHeap(address)) pages.push_back(pageOf(heapLine(address)));
-  });
-  std::sort(pages.begin(), pages.end());
-  return pages;
-}
+uint64_t AddressSpace::endOfUse() const { return std::max(touchedHeap_.end(), loaded_.end()); }
 
 }  // namespace sspsim::engine

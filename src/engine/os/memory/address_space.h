@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/page_set.h"
 #include "engine/frontend/guest_memory.h"
 #include "engine/os/memory/heap_watcher.h"
+#include "engine/os/memory/kernel_tap.h"
 #include "engine/os/memory/mapped_file.h"
 #include "persist/flat_map.h"
 
@@ -105,8 +107,11 @@ class AddressSpace : public GuestMemory {
   // Before the first thread is made.
   void watch(HeapWatcher& watcher) { watcher_ = &watcher; }
   HeapWatcher* watcher() const { return watcher_; }
-  // As bytes(), for the kernel to read or overwrite a range that may be in the heap.
+  void setTap(KernelTap* tap) { tap_ = tap; }
+  KernelTap* tap() const { return tap_; }
+  // As bytes(), for the kernel to read or overwrite a range.
   const uint8_t* toRead(GuestAddr start, uint64_t size) const {
+    willRead(start, size);
     if (watcher_ != nullptr && inHeap(start)) watcher_->reading(start, size);
     return bytes(start);
   }
@@ -114,15 +119,29 @@ class AddressSpace : public GuestMemory {
     if (watcher_ != nullptr && inHeap(start)) watcher_->replacing(start, size, false);
     return bytes(start);
   }
+  // These two tell only the tap.
+  void willRead(GuestAddr start, uint64_t size) const {
+    if (tap_ != nullptr) tap_->reading(start, size);
+  }
+  void wrote(GuestAddr start, uint64_t size) const {
+    if (tap_ != nullptr) tap_->wrote(start, size);
+  }
 
   uint64_t residentPages() const { return frames_.size() + borrowed_.size(); }
   uint64_t mostResidentPages() const { return std::max(mostResident_, residentPages()); }
-  // In order, each heap page that the guest has reached.
-  std::vector<Page> touchedHeapPages() const;
+  // Those that the guest has reached.
+  const PageSet& touchedHeapPages() const { return touchedHeap_; }
+  // The same, and those of DRAM.
+  template <typename Visit>
+  void forEachTouched(Visit visit) const {
+    touchedDram_.forEach([&](uint64_t page) { visit(GuestAddr{page * kPageBytes}); });
+    touchedHeap_.forEach(
+        [&](uint64_t page) { visit(GuestAddr{kPersistentBase + page * kPageBytes}); });
+  }
   // The kernel has written this heap page, or an image holds it.
   void touch(GuestAddr address);
-  void markLoaded(Page page) { loaded_[page] = true; }
-  void forgetLoaded() { loaded_.clear(); }
+  void markLoaded(Page page) { loaded_.insert(raw(page)); }
+  void forgetLoaded() { loaded_ = {}; }
   // Whether this heap page is sure to be all zeros, in the caches and NVRAM too.
   bool blank(GuestAddr address) const;
   // The heap page from which all are blank.
@@ -156,16 +175,17 @@ class AddressSpace : public GuestMemory {
   void splitAt(uint64_t address);
   void noteStale(uint64_t start, const Area& area);
   std::optional<GuestAddr> frameOf(uint64_t page, uint64_t start, const Area& area);
+  std::optional<Translation> lookUp(uint64_t address, unsigned needed);
   uint64_t newFrame();
 
   HeapWatcher* watcher_ = nullptr;
+  KernelTap* tap_ = nullptr;
   std::function<void(uint64_t, GuestAddr)> supplied_;
   Frames frames_, borrowed_;  // The pages' own, and those of shared files.
-  FlatMap<GuestAddr, bool> touched_;
+  PageSet touchedDram_, touchedHeap_, loaded_;
   uint64_t nextFrame_, framesEnd_, mostResident_ = 0;
   std::vector<uint64_t> spare_;
   std::vector<GuestAddr> stale_, released_, sparePersistent_;
-  FlatMap<Page, bool> loaded_;
   std::map<uint64_t, Area> areas_;  // Last, since a file retires its frames as it is destroyed.
 };
 

@@ -28,6 +28,7 @@ void KernelMemory::write(Thread& thread, GuestAddr to, const void* from, uint64_
       heap_.willStore(thread.core().id(), access, value);
     }
     std::memcpy(space_.toReplace(at, part), &value, part);
+    space_.wrote(at, part);
     done += part;
   }
 }
@@ -38,6 +39,7 @@ void KernelMemory::zero(Thread& thread, GuestAddr start, uint64_t bytes) {
     const GuestAddr at = start + done;
     const uint64_t unit = space_.blank(at) ? kPageBytes : kLineBytes;
     const uint64_t part = std::min(bytes - done, unit - raw(at) % unit);
+    if (unit == kLineBytes) space_.willRead(at, part);
     if (unit == kLineBytes && std::memcmp(space_.toReplace(at, part), kZeros.data(), part) != 0) {
       write(thread, at, kZeros.data(), part);
     }
@@ -66,6 +68,7 @@ void KernelMemory::copyPage(Thread& thread, std::optional<GuestAddr> from, Cycle
     }
     std::memcpy(space_.toReplace(to + offset, kLineBytes), line.data(), kLineBytes);
   }
+  space_.wrote(to, kPageBytes);
 }
 
 bool KernelMemory::durable(GuestAddr line) const {

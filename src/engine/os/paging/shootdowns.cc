@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/os/threads/spin_lock.h"
-
 namespace sspsim::engine {
 namespace {
 
@@ -77,7 +75,7 @@ void Shootdowns::interruptOthers(Thread& thread) {
            !other->user().parked() && hardware_.describeWait(other->core().id()).empty();
   };
   while (std::any_of(threads.begin(), threads.end(), usesOldTranslations)) {
-    thread.spend(kKernelPollCycles);
+    thread.spin();
   }
 }
 

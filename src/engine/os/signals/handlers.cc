@@ -122,6 +122,7 @@ void SignalHandlers::deliverException(Thread& thread, const SignalFrame::Cause& 
 
 void SignalHandlers::enter(Thread& thread, const SignalFrame::Cause& cause,
                            const std::string& what) {
+  if (KernelTap* tap = thread.memory().tap()) tap->signalled();
   Executor& executor = thread.executor();
   const ThreadState& state = stateOf(thread);
   Thread::SignalState& masks = thread.signals();

@@ -14,7 +14,10 @@ class PageFaults {
   void handle(Thread& thread, const PageFault& fault) const {
     std::string what = fault.what();
     if (Pager* pager = space_.pagerAt(fault.address)) {
+      if (KernelTap* tap = space_.tap())
+        tap->enter(KernelTap::Call::kPageFault, fault.address, fault.needed);
       const std::optional<std::string> refusal = pager->fault(thread, fault.address, fault.needed);
+      if (KernelTap* tap = space_.tap()) tap->leave(refusal ? 1 : 0);
       if (!refusal) return thread.executor().continueAt(thread.executor().pc());
       what += ": " + *refusal;
     }

@@ -9,14 +9,19 @@ namespace sspsim::engine {
 // stands still, so they count instructions instead.
 class GuestClock {
  public:
-  GuestClock(Stats& stats, bool timed) : stats_(stats), everTimed_(timed), timed_(timed) {}
+  GuestClock(Stats& stats, bool timed) : stats_(stats), willBeTimed_(timed), timed_(timed) {}
 
   bool timed() const { return timed_; }
-  bool everTimed() const { return everTimed_; }
+  // Now, or once set-up is over.
+  bool willBeTimed() const { return willBeTimed_; }
   void setTimed(bool timed) {
     untimed_ = untimedInstructions();
     untimedFrom_ = instructions_;
     timed_ = timed;
+  }
+  void stopTiming() {
+    setTimed(false);
+    willBeTimed_ = false;
   }
   // Adds to a stat, unless in untimed set-up.
   void count(const Stat& stat, uint64_t amount = 1) const { stats_[stat] += timed_ ? amount : 0; }
@@ -33,8 +38,7 @@ class GuestClock {
   }
 
   Stats& stats_;
-  const bool everTimed_;
-  bool timed_;
+  bool willBeTimed_, timed_;
   uint64_t instructions_ = 0, untimed_ = 0, untimedFrom_ = 0;
 };
 

@@ -4,16 +4,13 @@
 
 namespace sspsim::engine {
 
-// How often a thread that spins in the kernel looks again.
-constexpr Cycle kKernelPollCycles = 100;
-
 // Makes system calls that suspend their thread take turns at one of the kernel's tables.
 class SpinLock {
  public:
   class Held {
    public:
     Held(SpinLock& lock, Thread& thread) : lock_(lock) {
-      while (lock.held_) thread.spend(kKernelPollCycles);
+      while (lock.held_) thread.spin();
       lock.held_ = true;
     }
     Held(const Held&) = delete;

@@ -58,6 +58,12 @@ void Thread::spend(Cycle cycles) {
   resumeAt(std::max(now(), retired) + cycles);
 }
 
+void Thread::spin() {
+  constexpr Cycle kRound = 100;
+  if (environment_.clock.timed()) return spend(kRound);
+  resumeAt(now() + kRound);
+}
+
 void Thread::drain() {
   if (!environment_.clock.timed()) return;
   const Cycle drained = core_->drain();

@@ -99,6 +99,8 @@ class Thread {
   void resumeAt(Cycle time);
   // Pays for kernel code that is not simulated, after all that is in the pipeline has retired.
   void spend(Cycle cycles);
+  // One round of a loop that waits in the kernel. Other threads go on, timed or not.
+  void spin();
   // Waits for the thread's stores to reach the cache. Entering the kernel does no more than this.
   void drain();
   // The kernel's own fence, which waits for flushes too.

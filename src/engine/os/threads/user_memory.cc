@@ -53,6 +53,7 @@ void UserMemory::copyOut(uint64_t address, const void* from, uint64_t size) {
       snoop(at, part, true);
     }
     std::memcpy(space_.bytes(at), bytes, part);
+    space_.wrote(at, part);
     // A pager may have taken the page for clean while the store waited.
     if (space_.pagerAt(address + done) != nullptr) faultIn(address + done, PROT_WRITE);
     done += part;

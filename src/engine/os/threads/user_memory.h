@@ -14,6 +14,7 @@ class UserMemory {
   UserMemory(Thread& thread, AddressSpace& space, Machine& machine)
       : thread_(thread), space_(space), machine_(machine) {}
 
+  KernelTap* tap() const { return space_.tap(); }
   void copyIn(void* to, uint64_t address, uint64_t size);
   void copyOut(uint64_t address, const void* from, uint64_t size);
 

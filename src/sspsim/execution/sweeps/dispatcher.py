@@ -19,7 +19,9 @@ from sspsim.hosts.inputs import ABSENT, FOLDER, STDIN, Inputs, attributes
 from sspsim.hosts.interface import Job
 from sspsim.native import RunFailed
 
-MOST_SENT = 1 << 30  # of one input
+MOST_SENT = 1 << 30  # of one input, image or set-up
+
+_BATCH = 1000  # Dask warns of a larger graph
 
 
 class Dispatcher:
@@ -51,14 +53,36 @@ class Dispatcher:
         libraries = [self._sent(library) for library in plugins.loaded()]
         names = dict.fromkeys(self._stand_ins) | attributes(self._stand_ins)
         shared = (libraries, json.dumps(names), list(self._stand_ins.values()))
+        packed = {name: pickle.dumps((name, job, self._timeout)) for name, job in points.items()}
+        files = {
+            name: [self._sent(job.target.binary), self._image(job)] for name, job in points.items()
+        }
+        # One worker sets up for a group, and Dask takes that to each worker that runs a point of it.
+        groups = [group for group in runner.by_setup(points) if len(group) > 1]
+        made = self._client.map(
+            worker.set_up,
+            [packed[group[0]] for group in groups],
+            [files[group[0]] for group in groups],
+            *([part] * len(groups) for part in shared),
+            key=[f"setup-{batch}-{group[0]}" for group in groups],
+            batch_size=_BATCH,
+        )
+        setups = {name: one for group, one in zip(groups, made, strict=True) for name in group}
         return self._client.map(
             worker.simulate,
-            [pickle.dumps((name, job, self._timeout)) for name, job in points.items()],
-            [self._sent(job.target.binary) for job in points.values()],
+            list(packed.values()),
+            list(files.values()),
             *([part] * len(points) for part in shared),
+            [setups.get(name, []) for name in points],
             key=[f"point-{batch}-{name}" for name in points],
-            batch_size=1000,  # Dask warns of a larger graph
+            batch_size=_BATCH,
         )
+
+    def _image(self, job: Job) -> Any:
+        """A worker must have a larger one at the same path."""
+        if job.image is None or job.image.stat().st_size > MOST_SENT:
+            return b""
+        return self._sent(job.image)
 
     def _sent(self, path: Path) -> Any:
         # As a task, not scattered: the scheduler can then make it again after a worker dies.

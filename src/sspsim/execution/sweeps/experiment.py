@@ -19,7 +19,17 @@ from sspsim.paths import PathOrName
 BUNDLED = paths.CONFIGS / "experiments"
 
 _TABLES = ("set", "vary")
-_KEYS = ("version", "targets", "designs", "arguments", "env", "config", *axes.OPTIONS, *_TABLES)
+_KEYS = (
+    "version",
+    "targets",
+    "designs",
+    "arguments",
+    "env",
+    "config",
+    "image",
+    *axes.OPTIONS,
+    *_TABLES,
+)
 
 
 @dataclass
@@ -29,6 +39,7 @@ class Experiment:
     arguments: Sequence[str] = ()
     config: PathOrName | None = None
     environment: Sequence[str] = ()  # each is KEY=VALUE
+    image: PathOrName | None = None
     # Parameters, and the options that `axes.OPTIONS` names. A key is in one of these at most.
     fixed: dict[str, Setting] = field(default_factory=dict)
     varied: dict[str, Setting] = field(default_factory=dict)
@@ -53,6 +64,7 @@ class Experiment:
             self.arguments or base.arguments,
             base.config if self.config is None else self.config,
             [*base.environment, *self.environment],
+            base.image if self.image is None else self.image,
             {key: old for key, old in base.fixed.items() if key not in self.varied} | self.fixed,
             {key: old for key, old in base.varied.items() if key not in self.fixed} | self.varied,
         )
@@ -111,6 +123,10 @@ def _take(experiment: Experiment, entry: Setting, path: Path) -> None:
             experiment.config = config_file.locate(name, beside=path)
         case "config", _:
             raise BadInput('config takes one name or path, as in config = "table2"')
+        case "image", str(name) if name:
+            experiment.image = Path(os.path.relpath(path.resolve().parent / name))
+        case "image", _:
+            raise BadInput('image takes one path, as in image = "tree.img"')
         case "set" | "vary", _:
             raise BadInput(f"{entry.key} is a table; write [{entry.key}], and its keys below")
         case key, _ if key in config.parameters():

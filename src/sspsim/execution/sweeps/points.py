@@ -69,7 +69,7 @@ def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
         if identity in seen:
             raise BadInput(f"{seen[identity]} and {where} are the same point; remove one")
         seen[identity] = where
-        points += [Point(job, labels) for job in planned]
+        points += [Point(job, labels) for job in jobs.starting_from(planned, experiment.image)]
     _try_guests(points)
     return points
 

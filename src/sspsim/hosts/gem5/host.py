@@ -20,7 +20,7 @@ from sspsim.build import targets
 from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.gem5 import log, machine, stats_file
 from sspsim.hosts.gem5.pipes import Pipes
-from sspsim.hosts.interface import Job, Progress, Streams
+from sspsim.hosts.interface import Job, Phase, Progress, Streams
 from sspsim.messages import warn
 from sspsim.native import BadInput, RunFailed
 
@@ -84,7 +84,8 @@ class Gem5Host:
         def handle_event(line: str) -> None:
             events.update(event := json.loads(line))
             if progress is not None and "progress" in event:
-                progress(bool(event["progress"][0]), *event["progress"][1:])
+                measuring, *counts = event["progress"]
+                progress(Phase.MEASURING if measuring else Phase.STARTING, *counts)
 
         with Pipes() as pipes:
             # gem5 opens the guest's streams by name, which would truncate a file: hence the pipes.

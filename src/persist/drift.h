@@ -1,0 +1,16 @@
+// Whether a measured region is at steady state: its second half beside its first.
+#pragma once
+
+#include "persist/stats.h"
+
+namespace sspsim {
+
+// A region begins, or goes on after a gap, at this time.
+void resumeDrift(Stats& stats, Cycle time);
+// A transaction has committed, and has been counted.
+void sampleDrift(Stats& stats, Cycle time);
+
+extern const Stat kFirstHalfCycles, kSecondHalfCycles, kCyclesNoise, kFirstHalfWrites,
+    kSecondHalfWrites, kWritesNoise;
+
+}  // namespace sspsim
