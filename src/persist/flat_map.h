@@ -22,6 +22,8 @@ class FlatMap {
   }
   Value* find(Key key) { return const_cast<Value*>(std::as_const(*this).find(key)); }
 
+  void prefetch(Key key) const { __builtin_prefetch(&cells_[home(raw(key))]); }
+
   Value& operator[](Key key) {
     if (2 * size_ >= cells_.size()) grow();
     Cell& cell = cells_[probe(raw(key))];

@@ -49,7 +49,11 @@ Tally::Tally(Summarize summarize) : index(summarizers().size()) {
 std::map<std::string, uint64_t> Stats::byName() const {
   Stats all;
   all.values_ = values_;
-  for (size_t i = 0; i < summarizers().size(); ++i) summarizers()[i](tallies_[i], all);
+  for (size_t i = 0; i < summarizers().size(); ++i) {
+    Counts counts = tallies_[i];
+    if (uncounted_[i]) ++counts[*uncounted_[i]];
+    summarizers()[i](counts, all);
+  }
   std::map<std::string, uint64_t> values;
   for (const auto& [name, stat] : registry()) values[name] = all[*stat];
   return values;

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "persist/flat_map.h"
@@ -42,7 +43,13 @@ class Stats {
   uint64_t& operator[](const Stat& stat) { return values_[stat.index]; }
   uint64_t operator[](const Stat& stat) const { return values_[stat.index]; }
   void raise(const Stat& peak, uint64_t value) { (*this)[peak] = std::max((*this)[peak], value); }
-  void count(const Tally& tally, uint64_t key) { ++tallies_[tally.index][key]; }
+  // A key is counted at the next call, by when the host has fetched its cell.
+  void count(const Tally& tally, uint64_t key) {
+    Counts& counts = tallies_[tally.index];
+    if (const auto earlier = std::exchange(uncounted_[tally.index], key)) ++counts[*earlier];
+    counts.prefetch(key);
+  }
+  // For a tally that does not use `count`.
   Counts& operator[](const Tally& tally) { return tallies_[tally.index]; }
   void reset() { *this = Stats(); }
   // With the tallies summarized.
@@ -51,6 +58,7 @@ class Stats {
  private:
   std::array<uint64_t, Stat::kMost> values_{};
   std::array<Counts, Tally::kMost> tallies_;
+  std::array<std::optional<uint64_t>, Tally::kMost> uncounted_;
 };
 
 // Those that a host counts.

@@ -39,14 +39,10 @@ class Tlb {
   Tlb(size_t firstLevel, size_t entries) : entries_(entries), firstLevelSize_(firstLevel) {}
 
   // Null unless it is in the first level.
-  TlbEntry* access(TlbKey key) {
-    uint16_t& hint = hints_[raw(key) % hints_.size()];
-    TlbEntry* entry = &entries_[hint];
-    if (entry->key != key) {
-      entry = find(key);
-      if (entry == nullptr) return nullptr;
-      hint = static_cast<uint16_t>(entry - entries_.data());
-    }
+  [[gnu::always_inline]] TlbEntry* access(TlbKey key) {
+    TlbEntry* entry = &entries_[hints_[raw(key) % hints_.size()]];
+    if (__builtin_expect(entry->key != key, 0) && (entry = findAndHint(key)) == nullptr)
+      return nullptr;
     if (!entry->firstLevel) return nullptr;
     entry->lastUse = ++uses_;
     return entry;
@@ -60,7 +56,11 @@ class Tlb {
 
   TlbEntry& victim() {
     TlbEntry* oldest = entries_.data();
-    for (TlbEntry& entry : entries_) oldest = entry.lastUse < oldest->lastUse ? &entry : oldest;
+    uint64_t earliest = oldest->lastUse;
+    for (TlbEntry& entry : entries_) {
+      oldest = entry.lastUse < earliest ? &entry : oldest;
+      earliest = std::min(earliest, entry.lastUse);
+    }
     return *oldest;
   }
 
@@ -89,6 +89,10 @@ class Tlb {
   }
 
  private:
+  [[gnu::noinline]] TlbEntry* findAndHint(TlbKey key) {
+    const uint16_t* index = indices_.find(key);
+    return index != nullptr ? &entries_[hints_[raw(key) % hints_.size()] = *index] : nullptr;
+  }
   void demote(TlbEntry& entry) {
     entry.firstLevel = false;
     firstLevel_.erase(std::remove(firstLevel_.begin(), firstLevel_.end(), &entry - entries_.data()),

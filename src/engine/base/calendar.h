@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <vector>
 
 #include "persist/types.h"
@@ -69,15 +70,32 @@ using Bus = BasicCalendar<256>;
 // Entries that are each held until a known time: MSHRs, read queues, page walkers.
 class Pool {
  public:
-  explicit Pool(size_t entries) : freeAt_(entries) {}
+  explicit Pool(size_t entries) : entries_(entries), freeAt_(kRoom * entries) {}
 
   // The entry that is free first. The caller starts no sooner, and sets it to when it is done.
-  Cycle& take() { return *std::min_element(freeAt_.begin(), freeAt_.end()); }
-  size_t heldAt(Cycle time) const {
-    return std::count_if(freeAt_.begin(), freeAt_.end(), [time](Cycle at) { return at > time; });
+  Cycle& take() {
+    if (first_ + entries_ == freeAt_.size()) {
+      std::copy(freeAt_.end() - static_cast<std::ptrdiff_t>(entries_), freeAt_.end(),
+                freeAt_.begin());
+      first_ = 0;
+    }
+    const Cycle latest = freeAt_[first_++];
+    size_t at = first_ + entries_ - 1;
+    for (; at > first_ && freeAt_[at - 1] > latest; --at) freeAt_[at] = freeAt_[at - 1];
+    freeAt_[at] = latest;
+    return freeAt_[first_];
+  }
+  // Whether so many are held at that time.
+  bool holds(size_t count, Cycle time) const {
+    const size_t others = count - (count != 0 && freeAt_[first_] > time ? 1 : 0);
+    return others == 0 || (others < entries_ && freeAt_[first_ + entries_ - others] > time);
   }
 
  private:
+  static constexpr size_t kRoom = 8;
+
+  // The entries start at `first_` with the one that was taken last. The others follow in order.
+  size_t entries_, first_ = 0;
   std::vector<Cycle> freeAt_;
 };
 

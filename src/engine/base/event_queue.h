@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <queue>
+#include <deque>
 #include <vector>
 
 #include "persist/types.h"
@@ -13,27 +13,23 @@ class EventQueue {
  public:
   Cycle now() const { return now_; }
   Cycle nextTime() const { return next_; }
-  bool empty() const { return heap_.empty(); }
+  bool empty() const { return events_.empty(); }
 
-  void at(Cycle time, Done action) {
-    if (spare_.empty()) {
-      spare_.push_back(actions_.size());
-      actions_.emplace_back();
-    }
-    actions_[spare_.back()] = std::move(action);
-    heap_.push({std::max(time, now_), order_++, spare_.back()});
-    spare_.pop_back();
-    next_ = heap_.top().time;
+  template <typename Action>
+  void at(Cycle time, Action&& action) {
+    Done* const slot = insert(std::max(time, now_));
+    slot->~Done();
+    new (slot) Done(std::forward<Action>(action));
   }
 
   void runNext() {
-    const Event event = heap_.top();
-    heap_.pop();
-    next_ = heap_.empty() ? kNever : heap_.top().time;
+    const Event event = events_.back();
+    events_.pop_back();
+    next_ = events_.empty() ? kNever : events_.back().time;
     advance(event.time);
-    const Done action = std::move(actions_[event.action]);
+    (*event.action)();
+    *event.action = nullptr;
     spare_.push_back(event.action);
-    action();
   }
 
   void runAll() {
@@ -46,18 +42,25 @@ class EventQueue {
  private:
   struct Event {
     Cycle time;
-    uint64_t order;
-    size_t action;
-    bool operator<(const Event& other) const {
-      return time != other.time ? time > other.time : order > other.order;
-    }
+    Done* action;
   };
 
+  // Returns the place for its action.
+  Done* insert(Cycle time) {
+    if (spare_.empty()) spare_.push_back(&actions_.emplace_back());
+    const Event event{time, spare_.back()};
+    spare_.pop_back();
+    Event* at = &events_.emplace_back();
+    for (; at != events_.data() && at[-1].time <= time; --at) *at = at[-1];
+    *at = event;
+    next_ = std::min(next_, time);
+    return event.action;
+  }
+
   Cycle now_ = 0, next_ = kNever;
-  uint64_t order_ = 0;
-  std::priority_queue<Event> heap_;
-  std::vector<Done> actions_;  // Apart from the heap, so that sifting moves plain words.
-  std::vector<size_t> spare_;
+  std::vector<Event> events_;  // The latest first. There are few, and most new ones are near.
+  std::deque<Done> actions_;
+  std::vector<Done*> spare_;
 };
 
 }  // namespace sspsim::engine

@@ -38,21 +38,21 @@ class CacheArray {
         uses_(size()),
         states_(size()),
         masks_(sets_),
-        hints_(kHints),
-        policy_(replacementPolicies().chosen(level.replacement, settings)(settings, size())) {}
+        policy_(replacementPolicies().chosen(level.replacement, settings)(settings, size())) {
+    tags_.useHugePages();
+    uses_.useHugePages();
+    states_.useHugePages();
+  }
 
   uint32_t size() const { return sets_ * ways_; }
   uint32_t sets() const { return sets_; }
   uint32_t ways() const { return ways_; }
 
-  uint32_t find(PhysAddr address) const {
-    uint32_t& hint = hintFor(address);
-    if (tags_[hint] == tagOf(address)) return hint;
-    const uint32_t first = setOf(address) * ways_;
-    for (uint32_t way = first; way < first + ways_; ++way) {
-      if (tags_[way] == tagOf(address)) return hint = way;
-    }
-    return kMiss;
+  [[gnu::always_inline]] uint32_t find(PhysAddr address) const {
+    const uint32_t hint = hintFor(address);
+    if (__builtin_expect(tags_[hint] != tagOf(address), 0)) return search(address);
+    if (hint == kMiss) __builtin_unreachable();
+    return hint;
   }
 
   // An empty way, or else the policy's choice. That is among the lines whose state `preferred`
@@ -103,6 +103,13 @@ class CacheArray {
 
   static uint64_t tagOf(PhysAddr address) { return raw(address) | (kLineBytes - 1); }
   uint32_t& hintFor(PhysAddr address) const { return hints_[raw(address) / kLineBytes % kHints]; }
+  [[gnu::noinline]] uint32_t search(PhysAddr address) const {
+    const uint32_t first = setOf(address) * ways_;
+    for (uint32_t way = first; way < first + ways_; ++way) {
+      if (tags_[way] == tagOf(address)) return hintFor(address) = way;
+    }
+    return kMiss;
+  }
   uint32_t setOf(PhysAddr address) const {
     const uint64_t line = raw(address) / kLineBytes;
     return mask_ != 0 ? line & mask_ : line % sets_;
@@ -112,9 +119,9 @@ class CacheArray {
   LazyArray<uint64_t> tags_, uses_;
   LazyArray<State> states_;
   LazyArray<SetMasks> masks_;
-  LazyArray<uint32_t> hints_;  // Where a line was last found; spares the search of its set.
   const std::unique_ptr<ReplacementPolicy> policy_;
   uint64_t clock_ = 0;
+  mutable std::array<uint32_t, kHints> hints_{};  // Where a line was last found.
 };
 
 }  // namespace sspsim::engine

@@ -18,8 +18,9 @@ constexpr auto kAny = [](const auto& /*state*/) { return true; };
 
 }  // namespace
 
-Hierarchy::Core::Core(const Settings& settings)
-    : l1i(kL1i, settings),
+Hierarchy::Core::Core(CoreId id, const Settings& settings)
+    : id(id),
+      l1i(kL1i, settings),
       l1d(kL1d, settings),
       l2(kL2, settings),
       l1iMshrs(settings[kL1i.mshrs]),
@@ -36,6 +37,7 @@ Hierarchy::Hierarchy(const Settings& settings, Stats& stats, Backing& backing)
       l3_(kL3, settings),
       l3Data_(l3_.size()),
       l3Mshrs_(settings[kL3.mshrs]) {
+  l3Data_.useHugePages();
   for (const auto& [inner, outer] : {std::pair{&kL1d, &kL2}, std::pair{&kL2, &kL3}}) {
     if (settings[inner->size] > settings[outer->size]) {
       throw BadInput(outer->size.name + " must be at least " + inner->size.name +
@@ -43,7 +45,7 @@ Hierarchy::Hierarchy(const Settings& settings, Stats& stats, Backing& backing)
     }
   }
   for (CoreId core = 0; core < settings[kCores]; ++core) {
-    cores_.push_back(std::make_unique<Core>(settings));
+    cores_.push_back(std::make_unique<Core>(core, settings));
   }
 }
 
@@ -135,16 +137,18 @@ void Hierarchy::placeInL1(CoreId core, PhysAddr address, Private& copy, Cycle re
 
 // A level does not see the hits above it, so it prefers to evict a line that is not held there.
 Hierarchy::Private& Hierarchy::placeInL2(CoreId core, uint32_t home, Cycle ready) {
+  __builtin_prefetch(&l3Data_[home]);
   CacheArray<Private>& l2 = cores_[core]->l2;
   const uint32_t way = l2.victim(l3_.address(home), [](const Private& copy) { return !copy.inL1; });
   if (l2.valid(way)) {
     if (marks_.any()) marks_.leftL1(core, l2.address(way));
-    recall(core, l3_.find(l2.address(way)), Copies::kInvalidate);
+    recallWay(core, way, Copies::kInvalidate);
   }
   l2.install(way, l3_.address(home));
   Private& copy = l2[way];
   if (l3_[home].line != kNoLine) copy.data = l3Data_[home];
   copy.ready = copy.written = ready;
+  copy.home = home;
   copy.exclusive = copy.dirty = copy.inL1 = false;
   l3_[home].sharers |= uint64_t{1} << core;
   return copy;
@@ -162,10 +166,14 @@ uint32_t Hierarchy::placeInL3(PhysAddr address, Line line) {
 }
 
 Cycle Hierarchy::recall(CoreId core, uint32_t home, Copies copies) {
+  return recallWay(core, cores_[core]->l2.find(l3_.address(home)), copies);
+}
+
+Cycle Hierarchy::recallWay(CoreId core, uint32_t way, Copies copies) {
   Core& caches = *cores_[core];
-  const PhysAddr address = l3_.address(home);
-  const uint32_t way = caches.l2.find(address);
+  const PhysAddr address = caches.l2.address(way);
   Private& copy = caches.l2[way];
+  const uint32_t home = copy.home;
   if (copy.dirty) {
     l3_[home].dirty = true;
     if (l3_[home].line != kNoLine) l3Data_[home] = copy.data;
@@ -185,10 +193,10 @@ void Hierarchy::writeBackWay(uint32_t home, Copies copies) {
   forEachBit(state.sharers, [&](CoreId core) {
     // Cleaning a line does not cost its holder the right to write it.
     CacheArray<Private>& l2 = cores_[core]->l2;
-    Private& copy = l2[l2.find(address)];
-    const bool exclusive = copy.exclusive;
-    recall(core, home, copies);
-    copy.exclusive = exclusive;
+    const uint32_t way = l2.find(address);
+    const bool exclusive = l2[way].exclusive;
+    recallWay(core, way, copies);
+    l2[way].exclusive = exclusive;
   });
   if (copies == Copies::kInvalidate) l3_.invalidate(home);
   if (std::exchange(state.dirty, false)) backing_.evicted(address, state.line, l3Data_[home]);
@@ -230,21 +238,24 @@ void Hierarchy::move(PhysAddr from, PhysAddr to) {
     Private copy;
     uint64_t l1Use, l2Use;
   };
-  std::vector<Held> copies;
+  std::array<Held, kMaxCores> copies;
+  size_t count = 0;
   forEachBit(l3_[old].sharers, [&](CoreId core) {
     Core& caches = *cores_[core];
     const uint32_t way = caches.l2.find(from);
     const uint64_t l1Use = caches.l2[way].inL1 ? caches.l1d.lastUse(caches.l1d.find(from)) : 0;
-    copies.push_back({core, caches.l2[way], l1Use, caches.l2.lastUse(way)});
+    copies[count++] = {core, caches.l2[way], l1Use, caches.l2.lastUse(way)};
   });
   const auto before = std::tuple(l3_[old], l3Data_[old], l3_.lastUse(old));
   discard(from);
 
   const uint32_t home = placeInL3(to, std::get<Shared>(before).line);
   std::tie(l3_[home], l3Data_[home], l3_.lastUse(home)) = before;
-  for (const Held& held : copies) {
+  for (size_t i = 0; i < count; ++i) {
+    const Held& held = copies[i];
     Core& caches = *cores_[held.core];
     Private& copy = placeInL2(held.core, home, held.copy.ready) = held.copy;
+    copy.home = home;
     caches.l2.lastUse(caches.l2.find(to)) = held.l2Use;
     if (!copy.inL1) continue;
     placeInL1(held.core, to, copy, copy.ready);

@@ -28,6 +28,7 @@ class Hierarchy {
   struct Private {
     LineData data;
     Cycle ready, written;
+    uint32_t home;  // Its way in L3.
     bool exclusive, dirty, inL1;
   };
   struct Hit {
@@ -42,29 +43,45 @@ class Hierarchy {
   Hierarchy(const Settings& settings, Stats& stats, Backing& backing);
   void reserveL3(uint64_t bytes);
 
+  struct Pointer {
+    Private* copy;
+    Cycle ready;
+  };
+  // One core's caches.
+  struct Core {
+    Core(CoreId id, const Settings& settings);
+    const CoreId id;
+    CacheArray<Cycle> l1i;
+    CacheArray<Pointer> l1d;
+    CacheArray<Private> l2;
+    Pool l1iMshrs, l1dMshrs, l2Mshrs;
+  };
+  Core& cachesOf(CoreId core) { return *cores_[core]; }
+
   // Brings the line to the core's L1D, alone if `exclusive`.
-  [[gnu::always_inline]] Hit access(CoreId core, PhysAddr address, Line line, bool exclusive,
+  Hit access(CoreId core, PhysAddr address, Line line, bool exclusive, Cycle time) {
+    return access(cachesOf(core), address, line, exclusive, time);
+  }
+  [[gnu::always_inline]] Hit access(Core& caches, PhysAddr address, Line line, bool exclusive,
                                     Cycle time) {
-    Core& caches = *cores_[core];
-    ++stats_[kL1d.accesses];
+    ++l1dAccesses_;
     const uint32_t way = caches.l1d.find(address);
-    if (way != kMiss) {
+    if (__builtin_expect(way != kMiss, 1)) {
       const Pointer& pointer = caches.l1d[way];
-      if (!exclusive || pointer.copy->exclusive) {
+      if (!exclusive || __builtin_expect(pointer.copy->exclusive, 1)) {
         caches.l1d.touch(way);
         return {std::max(time + l1Latency_, pointer.ready), *pointer.copy};
       }
     }
-    return missL1(core, address, line, exclusive, time);
+    return missL1(caches.id, address, line, exclusive, time);
   }
-  // How much later than a hit the instructions arrive.
-  Cycle fetch(CoreId core, PhysAddr address, Cycle time) {
-    CacheArray<Cycle>& l1i = cores_[core]->l1i;
-    ++stats_[kL1i.accesses];
-    uint32_t way = l1i.find(address);
-    if (way == kMiss) way = missL1i(core, address, time);
-    l1i.touch(way);
-    return std::max(l1i[way], time) - time;
+  // When the instructions arrive; for a hit, no later than `time`.
+  [[gnu::always_inline]] Cycle fetch(Core& caches, PhysAddr address, Cycle time) {
+    ++l1iAccesses_;
+    uint32_t way = caches.l1i.find(address);
+    if (__builtin_expect(way == kMiss, 0)) way = missL1i(caches.id, address, time);
+    caches.l1i.touch(way);
+    return caches.l1i[way];
   }
   // A page walker's read, which starts at L2.
   Cycle walk(CoreId core, PhysAddr address, Cycle time) {
@@ -93,36 +110,28 @@ class Hierarchy {
   Cycle depth() const { return l1Latency_ + l2Latency_ + l3Latency_; }
 
  private:
-  struct Pointer {
-    Private* copy;
-    Cycle ready;
-  };
   struct Shared {
     Line line;
     uint64_t sharers;
     Cycle ready;
     bool dirty;
   };
-  struct Core {
-    explicit Core(const Settings& settings);
-    CacheArray<Cycle> l1i;
-    CacheArray<Pointer> l1d;
-    CacheArray<Private> l2;
-    Pool l1iMshrs, l1dMshrs, l2Mshrs;
-  };
   static constexpr uint32_t kMiss = CacheArray<Shared>::kMiss;
 
-  Hit missL1(CoreId core, PhysAddr address, Line line, bool exclusive, Cycle time);
-  uint32_t missL1i(CoreId core, PhysAddr address, Cycle time);
+  [[gnu::noinline]] Hit missL1(CoreId core, PhysAddr address, Line line, bool exclusive,
+                               Cycle time);
+  [[gnu::noinline]] uint32_t missL1i(CoreId core, PhysAddr address, Cycle time);
   Hit accessL2(CoreId core, PhysAddr address, Line line, bool exclusive, Cycle time);
   void placeInL1(CoreId core, PhysAddr address, Private& copy, Cycle ready);
   Private& placeInL2(CoreId core, uint32_t home, Cycle ready);
   uint32_t placeInL3(PhysAddr address, Line line);
   // Takes a core's dirty bytes and write permission, or its whole copy. Returns its last store.
   Cycle recall(CoreId core, uint32_t home, Copies copies);
+  Cycle recallWay(CoreId core, uint32_t way, Copies copies);
   void writeBackWay(uint32_t home, Copies copies);
 
   Stats& stats_;
+  uint64_t &l1dAccesses_ = stats_[kL1d.accesses], &l1iAccesses_ = stats_[kL1i.accesses];
   Backing& backing_;
   const Cycle l1Latency_, l2Latency_, l3Latency_, linkLatency_;
   std::vector<std::unique_ptr<Core>> cores_;

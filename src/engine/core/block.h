@@ -74,7 +74,7 @@ struct Block {
   }
 
   uint64_t pc = 0, end = 0, lastPc = 0;
-  PhysAddr code{};
+  PhysAddr code{}, lastLine{};  // Where it is fetched from.
   std::vector<Uop> uops;
   std::vector<Instruction> instructions;
   uint32_t count = 0, approximated = 0;

@@ -76,7 +76,10 @@ Core::Core(CoreId id, const Settings& settings, Stats& stats, Machine& machine,
            Scheduler& scheduler, HeapView& heap)
     : id_(id),
       stats_(stats),
+      counts_{stats[kInstructions], stats[kApproximated], stats[kUops],       stats[kBranches],
+              stats[kMispredicts],  stats[kLoadStalls],   stats[kStoreStalls]},
       machine_(machine),
+      caches_(machine.caches().cachesOf(id)),
       scheduler_(scheduler),
       mispredictPenalty_(settings[kMispredictPenalty] + settings[kL1i.latency]),
       pauseLatency_(settings[kPauseLatency]),
@@ -88,68 +91,77 @@ Core::Core(CoreId id, const Settings& settings, Stats& stats, Machine& machine,
       port_(id, settings, stats, machine, scheduler, heap),
       fenceStall_(&kStoreStalls) {}
 
-inline void Core::countStall(Cycle time, const Stat& stall) {
-  const Cycle idle = time - std::min(time, pipeline_.retired());
-  const Cycle translating = std::min(idle, port_.takeTranslationTime());
-  stats_[kTlbStalls] += translating;
-  stats_[stall] += idle - translating;
+[[gnu::always_inline]] inline void Core::countStall(Cycle time, uint64_t& stall) {
+  Cycle idle = time - std::min(time, pipeline_.retired());
+  if (__builtin_expect(port_.hasTranslationTime(), 0)) {
+    const Cycle translating = std::min(idle, port_.takeTranslationTime());
+    stats_[kTlbStalls] += translating;
+    idle -= translating;
+  }
+  stall += idle;
 }
 
-inline Cycle Core::retire(const Uop& uop, Cycle time, const Stat& stall) {
+[[gnu::always_inline]] inline Cycle Core::retire(const Uop& uop, Cycle time, uint64_t& stall) {
   countStall(time, stall);
   return pipeline_.complete(uop, time);
 }
 
+[[gnu::always_inline]] inline void Core::runUpTo(size_t end) {
+  if (end <= next_) return;
+  uint64_t ran = end - next_;
+  const Uop* at = uops_ + std::exchange(next_, end);
+  const Uop* const last = uops_ + end;
+  do {
+    if (__builtin_expect(at->op == Op::kCompute, 1)) {
+      pipeline_.complete(*at, pipeline_.issue(*at) + at->latency);
+    } else if (at->op >= Op::kStoreFence) {
+      runOrdering(*at);
+    } else {
+      pipeline_.produce(*at, 0);  // An access that was not made.
+      --ran;
+    }
+  } while (++at != last);
+  counts_.uops += ran;
+}
+
+// A taken branch ends the cycle's fetch.
+[[gnu::always_inline]] inline void Core::leave(uint64_t target) {
+  runUpTo(end_);
+  const Block& block = *block_;
+  if (block.exit < Exit::kConditional) return;
+  ++counts_.branches;
+  const uint64_t wrong = predictor_.predictedCorrectly(block, target) ? 0 : 1;
+  counts_.mispredicts += wrong;
+  const Cycle taken = (now() + 1) & -static_cast<uint64_t>(target != block.end);
+  const Cycle refetched = pipeline_.lastCompleted() + mispredictPenalty_;
+  pipeline_.stallUntil((refetched & -wrong) | (taken & (wrong - 1)));
+}
+
 void Core::enter(const Block& block) {
-  const bool repeats =
-      block_ != nullptr && block_->exit == Exit::kRepeat && block_->lastPc == block.pc;
-  if (block_ != nullptr) leave(block.pc);
+  bool repeats = false;
+  if (__builtin_expect(block_ != nullptr, 1)) {
+    repeats = block_->exit == Exit::kRepeat && block_->lastPc == block.pc;
+    leave(block.pc);
+  }
   block_ = &block;
+  uops_ = block.uops.data();
   next_ = 0;
+  end_ = block.uops.size();
   if (!repeats) {
-    stats_[kInstructions] += block.count;
-    stats_[kApproximated] += block.approximated;
+    counts_.instructions += block.count;
+    counts_.approximated += block.approximated;
   }
 
   if (machine_.takeCongestion()) pipeline_.stallUntil(port_.waitForWriteBuffer(now()));
   scheduler_.poll(now());
 
-  const uint64_t last = (raw(block.code) + (block.end - block.pc) - 1) / kLineBytes;
-  for (uint64_t line = raw(block.code) / kLineBytes; line <= last; ++line) {
-    if (std::exchange(fetchedLine_, line) == line) continue;
-    const Cycle delay = machine_.caches().fetch(id_, PhysAddr{line * kLineBytes}, now());
-    if (delay != 0) pipeline_.stallUntil(now() + delay);
-  }
-}
-
-inline void Core::leave(uint64_t target) {
-  runUpTo(block_->uops.size());
-  if (block_->exit < Exit::kConditional) return;
-  ++stats_[kBranches];
-  if (!predictor_.predictedCorrectly(*block_, target)) {
-    ++stats_[kMispredicts];
-    pipeline_.stallUntil(pipeline_.lastCompleted() + mispredictPenalty_);
-  } else if (target != block_->end) {
-    pipeline_.stallUntil(now() + 1);  // A taken branch ends the cycle's fetch.
-  }
-}
-
-void Core::runUpTo(size_t end) {
-  uint64_t ran = 0;
-  const Uop* const uops = block_->uops.data();
-  for (size_t i = std::exchange(next_, std::max(next_, end)); i < end; ++i) {
-    const Uop& uop = uops[i];
-    if (uop.op == Op::kCompute) {
-      pipeline_.complete(uop, pipeline_.issue(uop) + uop.latency);
-      ++ran;
-    } else if (uop.op >= Op::kStoreFence) {
-      runOrdering(uop);
-      ++ran;
-    } else {
-      pipeline_.produce(uop, 0);  // An access that was not made.
+  for (PhysAddr line{raw(block.code) / kLineBytes * kLineBytes};;
+       line = PhysAddr{raw(line) + kLineBytes}) {
+    if (std::exchange(fetchedLine_, line) != line) {
+      pipeline_.stallUntil(machine_.caches().fetch(caches_, line, now()));
     }
+    if (line == block.lastLine) return;
   }
-  stats_[kUops] += ran;
 }
 
 Fence Core::fenceOf(const Uop& uop) const {
@@ -170,7 +182,7 @@ Fence Core::fenceOf(const Uop& uop) const {
     case Op::kLockFence: {
       const Cycle latency = uop.op == Op::kFullFence ? fenceLatency_ : lockLatency_;
       time = port_.fence(std::max(time, pipeline_.retired()), fenceOf(uop));
-      countStall(time + 1, *std::exchange(fenceStall_, &kStoreStalls));
+      countStall(time + 1, stats_[*std::exchange(fenceStall_, &kStoreStalls)]);
       stats_[kFlushStalls] += latency;
       loadsFrom_ = time += latency;
       break;
@@ -185,7 +197,7 @@ Fence Core::fenceOf(const Uop& uop) const {
 }
 
 // The front end makes an access wider than 8 B in pieces, all of which belong to one micro-op.
-inline const Uop* Core::uopOfAccess(uint16_t index, const Uop& unknown) {
+const Uop* Core::uopOfAccess(uint16_t index, const Uop& unknown) {
   // Timing can start in the middle of a block.
   if (block_ == nullptr) index = Block::kNoUop;
   if (index < next_) return nullptr;
@@ -195,7 +207,28 @@ inline const Uop* Core::uopOfAccess(uint16_t index, const Uop& unknown) {
   return &block_->uops[next_++];
 }
 
-void Core::load(uint16_t index, const Access& access) {
+void Core::loadInLine(uint16_t index, GuestAddr address, unsigned size) {
+  if (!isNext(index, Op::kLoad)) return loadAny(index, {address, {}, size});
+  ++counts_.uops;
+  runUpTo(index);
+  const Uop& uop = uops_[next_++];
+  issued_ = pipeline_.issue(uop, pipeline_.loadQueue.nextFree(), loadsFrom_);
+  pipeline_.loadQueue.push(
+      retire(uop, port_.loadInLine(address, size, issued_), counts_.loadStalls));
+}
+
+void Core::storeInLine(uint16_t index, GuestAddr address, unsigned size, uint64_t value) {
+  if (!isNext(index, Op::kStore)) return storeAny(index, {address, {}, size}, value);
+  ++counts_.uops;
+  runUpTo(index);
+  const Uop& uop = uops_[next_++];
+  Cycle time = pipeline_.issue(uop, pipeline_.storeQueue.nextFree());
+  const TlbEntry& entry = port_.entryFor(address, time);
+  const Cycle retired = retire(uop, (issued_ = time) + 1, counts_.storeStalls);
+  pipeline_.storeQueue.push(port_.storeInLine(entry, address, size, value, time, retired));
+}
+
+void Core::loadAny(uint16_t index, const Access& access) {
   const Uop* uop = uopOfAccess(index, kUnknownLoad);
   if (uop == nullptr) {
     pipeline_.extend(block_->uops[index], port_.load(access, issued_));
@@ -210,15 +243,15 @@ void Core::load(uint16_t index, const Access& access) {
   } else {
     ready = port_.load(access, issued_);
   }
-  pipeline_.loadQueue.push(retire(*uop, ready, kLoadStalls));
+  pipeline_.loadQueue.push(retire(*uop, ready, counts_.loadStalls));
 }
 
-void Core::store(uint16_t index, const Access& access, uint64_t value) {
+void Core::storeAny(uint16_t index, const Access& access, uint64_t value) {
   const Uop* uop = uopOfAccess(index, kUnknownStore);
   if (uop != nullptr) {
     issued_ =
         port_.translate(access.address, pipeline_.issue(*uop, pipeline_.storeQueue.nextFree()));
-    retire(*uop, issued_ + 1, kStoreStalls);
+    retire(*uop, issued_ + 1, counts_.storeStalls);
   }
   const Op op = uop != nullptr ? uop->op : block_->uops[index].op;
   const Cycle drained = op == Op::kStreamingStore
@@ -231,7 +264,7 @@ void Core::store(uint16_t index, const Access& access, uint64_t value) {
 void Core::storeLine(GuestAddr line, const LineData& data, bool streaming) {
   const Uop& uop = *uopOfAccess(Block::kNoUop, kUnknownStore);
   issued_ = port_.translate(line, pipeline_.issue(uop, pipeline_.storeQueue.nextFree()));
-  const Cycle retired = retire(uop, issued_ + 1, kStoreStalls);
+  const Cycle retired = retire(uop, issued_ + 1, counts_.storeStalls);
   const StoreKind kind = streaming ? StoreKind::kStreaming : StoreKind::kPlain;
   Cycle drained = 0;
   // DRAM's lines carry no bytes, so one word does for them.
@@ -253,7 +286,7 @@ void Core::flush(uint16_t index, GuestAddr address) {
   const Uop& uop = *uopOfAccess(index, kUnknownStore);
   const Cycle time =
       port_.translate(address, pipeline_.issue(uop, pipeline_.storeQueue.nextFree()));
-  const Cycle retired = retire(uop, time + 1, kStoreStalls);
+  const Cycle retired = retire(uop, time + 1, counts_.storeStalls);
   fenceStall_ = &kFlushStalls;
   if (!inHeap(address)) machine_.hardware().countDramFlush();
   FlushKind kind = uop.op == Op::kOrderedFlush ? FlushKind::kOrdered : FlushKind::kUnordered;
@@ -290,9 +323,10 @@ Cycle Core::retireUpTo(uint16_t uop) {
 
 void Core::dropRest() {
   if (block_ == nullptr) return;
-  for (const Instruction& instruction : std::exchange(block_, nullptr)->instructions) {
+  for (const Instruction& instruction : block_->instructions) {
     if (instruction.firstUop >= next_ && stats_[kInstructions] != 0) --stats_[kInstructions];
   }
+  forgetBlock();
 }
 
 }  // namespace sspsim::engine

@@ -19,8 +19,14 @@ class Core {
 
   void enter(const Block& block);
   // `uop` indexes the block's micro-ops, or is Block::kNoUop.
-  void load(uint16_t uop, const Access& access);
-  void store(uint16_t uop, const Access& access, uint64_t value);
+  [[gnu::always_inline]] void load(uint16_t uop, const Access& access) {
+    if (access.split()) return loadAny(uop, access);
+    loadInLine(uop, access.address, access.size);
+  }
+  [[gnu::always_inline]] void store(uint16_t uop, const Access& access, uint64_t value) {
+    if (access.split()) return storeAny(uop, access, value);
+    storeInLine(uop, access.address, access.size, value);
+  }
   void flush(uint16_t uop, GuestAddr address);
   // For the kernel's loops, which have no blocks: a whole line's store, and a turn's computing.
   void storeLine(GuestAddr line, const LineData& data, bool streaming);
@@ -39,11 +45,22 @@ class Core {
   void holdUntil(Cycle time) { pipeline_.skipTo(time); }
   // Forgets the rest of the block as well.
   void restartAt(Cycle time) {
-    block_ = nullptr;
+    forgetBlock();
     holdUntil(time);
   }
 
  private:
+  // These two have the common case alone, and so need few registers.
+  void loadInLine(uint16_t uop, GuestAddr address, unsigned size);
+  void storeInLine(uint16_t uop, GuestAddr address, unsigned size, uint64_t value);
+  [[gnu::noinline]] void loadAny(uint16_t uop, const Access& access);
+  [[gnu::noinline]] void storeAny(uint16_t uop, const Access& access, uint64_t value);
+  // Whether that micro-op of the block is of this kind, and has yet to be timed.
+  bool isNext(size_t uop, Op op) const { return uop >= next_ && uop < end_ && uops_[uop].op == op; }
+  void forgetBlock() {
+    block_ = nullptr;
+    end_ = 0;
+  }
   void runUpTo(size_t end);
   void runOrdering(const Uop& uop);
   Fence fenceOf(const Uop& uop) const;
@@ -51,12 +68,18 @@ class Core {
   const Uop* uopOfAccess(uint16_t index, const Uop& unknown);
   void leave(uint64_t target);
   // Completes a micro-op, and counts how long it held up retirement.
-  Cycle retire(const Uop& uop, Cycle time, const Stat& stall);
-  void countStall(Cycle time, const Stat& stall);
+  Cycle retire(const Uop& uop, Cycle time, uint64_t& stall);
+  void countStall(Cycle time, uint64_t& stall);
 
   const CoreId id_;
   Stats& stats_;
+  // Those that nearly every block counts.
+  struct {
+    uint64_t &instructions, &approximated, &uops, &branches, &mispredicts, &loadStalls,
+        &storeStalls;
+  } counts_;
   Machine& machine_;
+  Hierarchy::Core& caches_;
   Scheduler& scheduler_;
   const Cycle mispredictPenalty_, pauseLatency_, fenceLatency_, lockLatency_;
   Pipeline pipeline_;
@@ -64,8 +87,9 @@ class Core {
   MemoryPort port_;
 
   const Block* block_ = nullptr;
-  size_t next_ = 0;  // The first micro-op that has not been timed.
-  uint64_t fetchedLine_ = 0;
+  const Uop* uops_ = nullptr;
+  size_t next_ = 0, end_ = 0;  // Its micro-ops that have not been timed.
+  PhysAddr fetchedLine_{};
   Cycle loadsFrom_ = 0;     // A fence holds younger loads until then.
   const Stat* fenceStall_;  // What the next fence will have waited for.
   Cycle issued_ = 0;        // When the latest access issued.

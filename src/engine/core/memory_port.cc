@@ -27,10 +27,6 @@ const Parameter kCombiningBuffers{"cpu.combining_buffers",
 const Stat kForwarded{"cpu.forwarded_loads", "loads", "Loads served from the store queue."};
 const Stat kFlushes{"cpu.flushes", "lines", "clwb, clflushopt and clflush, and streamed lines."};
 
-unsigned bytesInWord(const Access& access) {
-  return ((1U << access.size) - 1) << raw(access.address) % kWordBytes;
-}
-
 }  // namespace
 
 MemoryPort::MemoryPort(CoreId id, const Settings& settings, Stats& stats, Machine& machine,
@@ -40,6 +36,7 @@ MemoryPort::MemoryPort(CoreId id, const Settings& settings, Stats& stats, Machin
       machine_(machine),
       hardware_(machine.hardware()),
       caches_(machine.caches()),
+      own_(caches_.cachesOf(id)),
       tlb_(hardware_.tlb(id)),
       scheduler_(scheduler),
       heap_(heap),
@@ -90,13 +87,18 @@ TlbEntry& MemoryPort::resolve(GuestAddr address, Cycle& time) {
   }
 }
 
-[[gnu::always_inline]] inline Cycle MemoryPort::loadPart(GuestAddr address, unsigned size,
-                                                         bool exclusive, Cycle time) {
-  const Target target = targetOf(entryFor(address, time), address);
-  const Hierarchy::Hit hit = caches_.access(id_, target.address, target.line, exclusive, time);
-  if (marking_) caches_.marks().mark(id_, target.address, false);
-  if (checking_ && inHeap(address) && !speculating_) heap_.checkLoad(address, size, hit.copy.data);
-  return hit.ready;
+std::pair<TlbEntry*, Cycle> MemoryPort::awaitEntry(TlbEntry* entry, GuestAddr address, Cycle time) {
+  const Cycle asked = time;
+  if (entry == nullptr || entry->flipping != 0) entry = &resolve(address, time);
+  time = std::max(time, entry->ready);
+  translating_ += time - asked;
+  return {entry, time};
+}
+
+void MemoryPort::watchLoad(GuestAddr address, unsigned size, PhysAddr cached,
+                           const LineData& data) {
+  if (marking_) caches_.marks().mark(id_, cached, false);
+  if (checking_ && inHeap(address) && !speculating_) heap_.checkLoad(address, size, data);
 }
 
 [[gnu::always_inline]] inline Cycle MemoryPort::loadLines(const Access& access, bool exclusive,
@@ -120,11 +122,11 @@ Cycle MemoryPort::loadForUpdate(const Access& access, Cycle time) {
 }
 
 Cycle MemoryPort::load(const Access& access, Cycle time) {
-  const Cycle ready = loadLines(access, false, time);
-  const uint64_t word = raw(access.address) / kWordBytes;
-  const RecentStore& store = recent_[word % recent_.size()];
-  const unsigned bytes = bytesInWord(access);
-  if (store.word != word || store.drained <= time || (store.bytes & bytes) == 0) return ready;
+  return forward(access.address, access.size, time, loadLines(access, false, time));
+}
+
+Cycle MemoryPort::forwardFrom(const RecentStore& store, unsigned bytes, Cycle time, Cycle ready) {
+  if ((store.bytes & bytes) == 0) return ready;
   if ((bytes & ~store.bytes) != 0) return std::max(ready, store.drained + caches_.l1Latency());
   ++stats_[kForwarded];
   return std::max(time, store.known) + caches_.l1Latency();
@@ -155,41 +157,22 @@ Cycle MemoryPort::acquireLines(const Access& access, Cycle time) {
   return time;
 }
 
-[[gnu::always_inline]] inline Cycle MemoryPort::storePart(GuestAddr address, unsigned size,
-                                                          uint64_t value, Cycle time,
-                                                          StoreKind kind) {
-  const Target target = targetOf(entryFor(address, time), address);
-  const Hierarchy::Hit hit = caches_.access(id_, target.address, target.line, true, time);
-  if (speculating_) trackSpeculativeStore(address, target.address);
-  if (!inHeap(address)) {
-    hit.copy.dirty = true;
-  } else if (!speculating_) {
-    hit.copy.dirty = true;
-    uint8_t* const bytes = bytesOf(hit.copy.data) + raw(address) % kLineBytes;
-    if (size == kWordBytes) {
-      std::memcpy(bytes, &value, kWordBytes);
-    } else {
-      std::memcpy(bytes, &value, size);
-    }
-    heap_.willStore(id_, address, size, value, kind);
-  }
-  return hit.copy.written = std::max(hit.ready - caches_.l1Latency(), drained_) + 1;
-}
-
 // The line is asked for at retirement, so the misses of stores overlap although they land in order.
 Cycle MemoryPort::store(const Access& access, uint64_t value, Cycle known, Cycle retired,
                         StoreKind kind) {
   const Cycle time = inHeap(access.address) ? acquireLines(access, retired) : retired;
   const unsigned first = access.firstBytes();
-  drained_ = storePart(access.address, first, value, time, kind);
+  const auto part = [&](GuestAddr address, unsigned size, uint64_t bytes) {
+    Cycle start = time;
+    const TlbEntry& entry = entryFor(address, start);
+    drained_ = storePart(entry, address, size, bytes, start, kind);
+  };
+  part(access.address, first, value);
   if (access.split()) {
-    drained_ = storePart(access.rest, access.size - first, value >> 8 * first, time, kind);
+    part(access.rest, access.size - first, value >> 8 * first);
     claimFirstPart(access, true, time);
   }
-
-  const uint64_t word = raw(access.address) / kWordBytes;
-  recent_[word % recent_.size()] = {word, bytesInWord(access), known, drained_};
-  return drained_;
+  return remember(access.address, access.size, known);
 }
 
 // The bytes pass through the cache, which is given the line without a fill's delay or traffic, and
@@ -272,7 +255,7 @@ Cycle MemoryPort::waitForWriteBuffer(Cycle time) {
 
 void MemoryPort::watch(LineMarks::Holder& holder) {
   caches_.marks().hold(id_, holder);
-  marking_ = true;
+  watchesLoads_ = marking_ = true;
 }
 
 void MemoryPort::speculate(LineMarks::Holder& holder) {
@@ -315,6 +298,7 @@ void MemoryPort::endSpeculation() {
   caches_.marks().clear(id_);
   heldLines_.clear();
   marking_ = speculating_ = false;
+  watchesLoads_ = checking_;
 }
 
 void MemoryPort::forgetPage(GuestAddr page) {

@@ -17,6 +17,29 @@ class MemoryPort {
 
   // Each takes when the access starts, and returns when it ends.
   Cycle load(const Access& access, Cycle time);
+  // The same, and faster, for one that lies within a line.
+  [[gnu::always_inline]] Cycle loadInLine(GuestAddr address, unsigned size, Cycle time) {
+    return forward(address, size, time, loadPart(address, size, false, time));
+  }
+  // `time` becomes when the translation is known.
+  [[gnu::always_inline]] TlbEntry& entryFor(GuestAddr address, Cycle& time) {
+    TlbEntry* entry = tlb_.access(keyOf(address));
+    if (__builtin_expect(entry != nullptr && entry->flipping == 0 && entry->ready <= time, 1)) {
+      return *entry;
+    }
+    const auto [found, known] = awaitEntry(entry, address, time);
+    time = known;
+    return *found;
+  }
+  // As store, for one that lies within a line, whose entry has just been found.
+  [[gnu::always_inline]] Cycle storeInLine(const TlbEntry& entry, GuestAddr address, unsigned size,
+                                           uint64_t value, Cycle known, Cycle retired) {
+    if (inHeap(address) && (entry.updated & ~entry.flipping & bitOf(heapLine(address))) == 0) {
+      return store({address, {}, size}, value, known, retired);
+    }
+    drained_ = storePart(entry, address, size, value, retired, StoreKind::kPlain);
+    return remember(address, size, known);
+  }
   Cycle translate(GuestAddr address, Cycle time) {
     entryFor(address, time);
     return time;
@@ -50,6 +73,7 @@ class MemoryPort {
   void endSpeculation();
 
   // What translation has added to accesses since this was last asked.
+  bool hasTranslationTime() const { return translating_ != 0; }
   Cycle takeTranslationTime() { return std::exchange(translating_, 0); }
   // The hardware's Host::wake.
   void wake();
@@ -75,21 +99,58 @@ class MemoryPort {
     return {physical(entry.locate(heapLine(address))), heapLine(address)};
   }
 
-  TlbEntry& entryFor(GuestAddr address, Cycle& time) {
-    const Cycle asked = time;
-    TlbEntry* entry = tlb_.access(keyOf(address));
-    if (entry == nullptr || entry->flipping != 0) entry = &resolve(address, time);
-    time = std::max(time, entry->ready);
-    translating_ += time - asked;
-    return *entry;
+  static unsigned bytesInWord(GuestAddr address, unsigned size) {
+    return ((1U << size) - 1) << raw(address) % kWordBytes;
   }
+
+  [[gnu::noinline]] std::pair<TlbEntry*, Cycle> awaitEntry(TlbEntry* entry, GuestAddr address,
+                                                           Cycle time);
   TlbEntry& resolve(GuestAddr address, Cycle& time);
-  Cycle loadPart(GuestAddr address, unsigned size, bool exclusive, Cycle time);
+  [[gnu::always_inline]] Cycle loadPart(GuestAddr address, unsigned size, bool exclusive,
+                                        Cycle time) {
+    const Target target = targetOf(entryFor(address, time), address);
+    const Hierarchy::Hit hit = caches_.access(own_, target.address, target.line, exclusive, time);
+    if (__builtin_expect(watchesLoads_, 0)) watchLoad(address, size, target.address, hit.copy.data);
+    return hit.ready;
+  }
+  [[gnu::noinline]] void watchLoad(GuestAddr address, unsigned size, PhysAddr cached,
+                                   const LineData& data);
+  // When a load that the cache would answer at `ready` ends, given the stores before it.
+  [[gnu::always_inline]] Cycle forward(GuestAddr address, unsigned size, Cycle time, Cycle ready) {
+    const uint64_t word = raw(address) / kWordBytes;
+    const RecentStore& store = recent_[word % recent_.size()];
+    if (__builtin_expect((store.word == word ? store.drained : 0) <= time, 1)) return ready;
+    return forwardFrom(store, bytesInWord(address, size), time, ready);
+  }
+  Cycle forwardFrom(const RecentStore& store, unsigned bytes, Cycle time, Cycle ready);
+  Cycle remember(GuestAddr address, unsigned size, Cycle known) {
+    const uint64_t word = raw(address) / kWordBytes;
+    recent_[word % recent_.size()] = {word, bytesInWord(address, size), known, drained_};
+    return drained_;
+  }
   Cycle loadLines(const Access& access, bool exclusive, Cycle time);
   // Waits until the hardware lets the store go ahead, in both lines at once.
   Cycle acquireLines(const Access& access, Cycle time);
   void admitPart(GuestAddr address, Cycle& time, bool& inOrder);
-  Cycle storePart(GuestAddr address, unsigned size, uint64_t value, Cycle time, StoreKind kind);
+  [[gnu::always_inline]] Cycle storePart(const TlbEntry& entry, GuestAddr address, unsigned size,
+                                         uint64_t value, Cycle time, StoreKind kind) {
+    const Target target = targetOf(entry, address);
+    const Hierarchy::Hit hit = caches_.access(own_, target.address, target.line, true, time);
+    if (__builtin_expect(speculating_, 0)) trackSpeculativeStore(address, target.address);
+    if (!inHeap(address)) {
+      hit.copy.dirty = true;
+    } else if (!speculating_) {
+      hit.copy.dirty = true;
+      uint8_t* const bytes = bytesOf(hit.copy.data) + raw(address) % kLineBytes;
+      if (size == kWordBytes) {
+        std::memcpy(bytes, &value, kWordBytes);
+      } else {
+        std::memcpy(bytes, &value, size);
+      }
+      heap_.willStore(id_, address, size, value, kind);
+    }
+    return hit.copy.written = std::max(hit.ready - caches_.l1Latency(), drained_) + 1;
+  }
   void trackSpeculativeStore(GuestAddr address, PhysAddr cached);
   void claimFirstPart(const Access& access, bool exclusive, Cycle time);
 
@@ -101,6 +162,7 @@ class MemoryPort {
   Machine& machine_;
   Hardware& hardware_;
   Hierarchy& caches_;
+  Hierarchy::Core& own_;
   Tlb& tlb_;
   Scheduler& scheduler_;
   HeapView& heap_;
@@ -117,6 +179,7 @@ class MemoryPort {
   std::vector<GuestAddr> streams_;          // Lines in the write-combining buffers, oldest first.
 
   bool marking_ = false, speculating_ = false;
+  bool watchesLoads_ = checking_;                          // Or marks them.
   std::vector<std::pair<GuestAddr, PhysAddr>> heldLines_;  // Of the heap, written speculatively.
 
   Task* sleeper_ = nullptr;

@@ -30,8 +30,8 @@ const Parameter kPorts[] = {
 Pipeline::Pipeline(const Settings& settings)
     : loadQueue(settings[kLoadQueue]),
       storeQueue(settings[kStoreQueue]),
-      dispatch_{static_cast<unsigned>(settings[kDispatchWidth])},
-      retire_{static_cast<unsigned>(settings[kRetireWidth])},
+      dispatch_(settings[kDispatchWidth]),
+      retire_(settings[kRetireWidth]),
       rob_(settings[kRobEntries]),
       unused_(kUsedUp - settings[kIssueWidth]) {
   unsigned shift = 0;

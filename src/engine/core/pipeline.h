@@ -11,17 +11,19 @@ namespace sspsim::engine {
 // The times at which the entries of an in-order queue come free.
 class ReleaseRing {
  public:
-  explicit ReleaseRing(size_t entries) : times_(entries) {}
+  explicit ReleaseRing(size_t entries) : times_(entries), at_(&times_.back()) {}
+  ReleaseRing(const ReleaseRing&) = delete;
+  ReleaseRing& operator=(const ReleaseRing&) = delete;
 
-  Cycle nextFree() const { return times_[at_]; }
+  Cycle nextFree() const { return *at_; }
   void push(Cycle release) {
-    times_[at_] = release;
-    at_ = at_ + 1 == times_.size() ? 0 : at_ + 1;
+    *at_ = release;
+    at_ = (at_ == times_.data() ? times_.data() + times_.size() : at_) - 1;
   }
 
  private:
   std::vector<Cycle> times_;
-  size_t at_ = 0;
+  Cycle* at_;
 };
 
 // An out-of-order core without a tick. Each micro-op is timed once, in program order, against when
@@ -31,8 +33,8 @@ class Pipeline {
   explicit Pipeline(const Settings& settings);
 
   // When the latest micro-op was dispatched: the core's own clock.
-  Cycle now() const { return dispatch_.cycle; }
-  Cycle retired() const { return retire_.cycle; }
+  Cycle now() const { return dispatch_.cycle(); }
+  Cycle retired() const { return retire_.cycle(); }
   // The front end delivers nothing before this.
   void stallUntil(Cycle time) { frontEnd_ = std::max(frontEnd_, time); }
 
@@ -50,40 +52,49 @@ class Pipeline {
   }
 
   // Returns when it retires.
-  Cycle complete(const Uop& uop, Cycle time) {
+  [[gnu::always_inline]] Cycle complete(const Uop& uop, Cycle time) {
     produce(uop, time);
     completed_ = time;
-    rob_.push(retire_.take(time + 1));
-    return retire_.cycle;
+    const Cycle retired = retire_.take(time + 1);
+    rob_.push(retired);
+    return retired;
   }
   Cycle lastCompleted() const { return completed_; }
 
   void produce(const Uop& uop, Cycle time) {
-    for (const uint8_t reg : uop.targets) ready_[reg] = time;
+    const auto [first, second, third] = uop.targets;
+    ready_[first] = ready_[second] = ready_[third] = time;
   }
   // The latest micro-op took longer than was thought.
   void extend(const Uop& uop, Cycle time) {
     if (time <= completed_) return;
     produce(uop, completed_ = time);
-    retire_.cycle = std::max(retire_.cycle, time + 1);
+    retire_.delay(time + 1);
   }
 
   ReleaseRing loadQueue, storeQueue;
 
  private:
   // An in-order stage that takes `width` micro-ops a cycle.
-  struct Stage {
-    Cycle take(Cycle time) {
-      // No branches: the host could not predict them.
-      const Cycle before = cycle;
-      cycle = std::max(time, before + (used == width ? 1 : 0));
-      used = (used & -static_cast<unsigned>(cycle == before)) + 1;
-      return cycle;
-    }
+  // Its cycle and its place in that are one number, so the host needs no branch, which it could not
+  // predict. A cycle's places are the last that its low bits can count.
+  class Stage {
+   public:
+    explicit Stage(uint64_t width) : first_(kPlaces - width), place_(first_ - 1) {}
 
-    unsigned width;
-    unsigned used = 0;
-    Cycle cycle = 0;
+    Cycle cycle() const { return place_ / kPlaces; }
+    Cycle take(Cycle time) {
+      const Cycle taken = std::max(time, (place_ + 1) / kPlaces);
+      place_ = std::max(place_ + 1, taken * kPlaces + first_);
+      return taken;
+    }
+    void delay(Cycle time) { place_ = std::max(place_, time * kPlaces + place_ % kPlaces); }
+
+   private:
+    static constexpr uint64_t kPlaces = 32;
+
+    const uint64_t first_;
+    uint64_t place_;
   };
 
   // One word for each cycle: which cycle it is, and five counters, for all issues and for each
@@ -91,14 +102,17 @@ class Pipeline {
   static constexpr unsigned kCounterBits = 5, kTagShift = 5 * kCounterBits, kWindow = 1024;
   static constexpr unsigned kUsedUp = 1 << (kCounterBits - 1);
 
-  Cycle takePort(Port port, Cycle time) {
-    const uint64_t step = 1 | uint64_t{1} << (kCounterBits * (raw(port) + 1));
+  static constexpr std::array<uint32_t, 4> kSteps{1 | 1 << kCounterBits, 1 | 1 << 2 * kCounterBits,
+                                                  1 | 1 << 3 * kCounterBits,
+                                                  1 | 1 << 4 * kCounterBits};
+
+  [[gnu::always_inline]] Cycle takePort(Port port, Cycle time) {
+    const uint64_t step = kSteps[raw(port)];
     for (;; ++time) {
       uint64_t& slot = slots_[time % kWindow];
-      const uint64_t fresh = (time / kWindow + 1) << kTagShift | unused_;
-      const uint64_t differences = slot ^ fresh;
+      const uint64_t fresh = (time << kTagShift) + unused_, counted = slot - fresh;
       const uint64_t counters =
-          fresh ^ (differences & -static_cast<uint64_t>(differences >> kTagShift == 0));
+          fresh + (counted & -static_cast<uint64_t>(counted < 1 << kTagShift));
       if ((counters & step * kUsedUp) == 0) {
         slot = counters + step;
         return time;

@@ -29,7 +29,7 @@ class HeapLoan {
   // Any other state is the number of the frame that has borrowed the page, plus kLent.
   enum : uint32_t { kUnused, kChanged, kLent };
 
-  void recall(Page page);
+  [[gnu::noinline]] void recall(Page page);
 
   Hardware& hardware_;
   LineStore& array_;

@@ -18,9 +18,8 @@ void HeapView::checkLoad(GuestAddr address, unsigned size, const LineData& simul
   }
 }
 
-void HeapView::willStore(CoreId core, GuestAddr address, unsigned size, uint64_t value,
-                         StoreKind kind) {
-  willChange(address);
+void HeapView::follow(CoreId core, GuestAddr address, unsigned size, uint64_t value,
+                      StoreKind kind) {
   const Line stored = heapLine(address);
   const uint64_t self = uint64_t{1} << core;
   if (const uint64_t* writers = checkOwners_ ? writers_.find(stored) : nullptr) {
@@ -33,6 +32,7 @@ void HeapView::willStore(CoreId core, GuestAddr address, unsigned size, uint64_t
     uint64_t& writers = writers_[stored];
     if ((writers & self) == 0) sections_[core].before.emplace_back(stored, line(stored));
     writers |= self;
+    sections_[core].latest = stored;
   }
   if (observer_ == nullptr) return;
   LineData after = line(stored);
@@ -58,6 +58,7 @@ void HeapView::ringing(CoreId core, ssp_doorbell bell, uint64_t value, bool over
     if ((writers_[written] &= ~(uint64_t{1} << core)) == 0) writers_.erase(written);
   }
   section.before.clear();
+  section.latest = kNoLine;
   section.open = false;
 }
 

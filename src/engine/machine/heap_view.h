@@ -57,7 +57,12 @@ class HeapView {
   }
   // Before a store changes the bytes. The first form is for one that lies within a line.
   void willStore(CoreId core, GuestAddr address, unsigned size, uint64_t value,
-                 StoreKind kind = StoreKind::kPlain);
+                 StoreKind kind = StoreKind::kPlain) {
+    willChange(address);
+    const Section& section = sections_[core];
+    const bool known = !section.open || section.latest == heapLine(address);
+    if (!known || checkOwners_ || observer_ != nullptr) follow(core, address, size, value, kind);
+  }
   void willStore(CoreId core, const Access& access, uint64_t value) {
     const unsigned first = access.firstBytes();
     willStore(core, access.address, first, value);
@@ -81,8 +86,11 @@ class HeapView {
  private:
   struct Section {
     bool open = false;
+    Line latest = kNoLine;  // Of those in `before`.
     std::vector<std::pair<Line, LineData>> before;
   };
+
+  void follow(CoreId core, GuestAddr address, unsigned size, uint64_t value, StoreKind kind);
 
   uint8_t* const bytes_;
   const bool checkOwners_;

@@ -97,11 +97,22 @@ void Machine::writeBack(CoreId from, Line line, Copies copies, Done done) {
   const Cycle start = std::max(now(), next);
   next = start + writeBackInterval_;
   span(from, "flush", start, start + caches_.depth());
-  events_.at(start + caches_.depth(), [this, line, copies, done = std::move(done)] {
-    caches_.writeBack(cachedAs(line), copies);
-    congested_ = false;
-    done();
-  });
+  if (spareWriteBacks_.empty()) {
+    spareWriteBacks_.push_back(writeBacks_.size());
+    writeBacks_.emplace_back();
+  }
+  const size_t which = spareWriteBacks_.back();
+  spareWriteBacks_.pop_back();
+  writeBacks_[which] = {line, copies, std::move(done)};
+  events_.at(start + caches_.depth(), [this, which] { finishWriteBack(which); });
+}
+
+void Machine::finishWriteBack(size_t which) {
+  const WriteBack request = std::move(writeBacks_[which]);
+  spareWriteBacks_.push_back(which);
+  caches_.writeBack(cachedAs(request.line), request.copies);
+  congested_ = false;
+  request.done();
 }
 
 void Machine::retag(CoreId core, Line line, NvAddr from, NvAddr to) {

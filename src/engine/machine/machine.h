@@ -44,7 +44,7 @@ class Machine : public Host, private Backing, private WriteListener {
   // Gives a CXL device that encrypts a key for this range.
   void keyRange(NvAddr start, uint64_t bytes) { memories_.keyed[raw(start)] = raw(start) + bytes; }
   // Whether a miss has pushed a dirty line towards a full queue since this was last asked.
-  bool takeCongestion() { return std::exchange(congested_, false); }
+  bool takeCongestion() { return congested_ && std::exchange(congested_, false); }
   bool writeBuffersFull() const;
   // Checking mode: I1, and the design's own invariants.
   void audit() const;
@@ -73,6 +73,13 @@ class Machine : public Host, private Backing, private WriteListener {
   }
 
  private:
+  struct WriteBack {
+    Line line;
+    Copies copies;
+    Done done;
+  };
+
+  void finishWriteBack(size_t which);
   void checkUncached(Line line, NvAddr otherSide) const;
   Memory& memoryOf(const MemoryKind& kind, uint64_t address) const;
   Cycle read(const MemoryKind& kind, uint64_t address, Cycle time);
@@ -101,6 +108,9 @@ class Machine : public Host, private Backing, private WriteListener {
   Timeline* timeline_ = nullptr;
   RequestTrace* requests_ = nullptr;
   std::array<Cycle, kMaxCores + 1> nextWriteBack_{};
+  // Those on their way. A callback that held one would be too large to keep without allocating.
+  std::vector<WriteBack> writeBacks_;
+  std::vector<size_t> spareWriteBacks_;
   bool congested_ = false;
   Copies oldCopies_ = Copies::kInvalidate;
 };

@@ -95,7 +95,7 @@ Cycle Controller::readArray(Bank& bank, uint64_t row, Cycle start) {
   // Behind a backlog, it leaves room for a whole number of the lines that will pass it.
   Cycle wanted = ready + column_;
   const Cycle unhindered = start + opening_ + column_;
-  if (wanted > unhindered && readQueue_.heldAt(start) >= busyReads_) {
+  if (wanted > unhindered && readQueue_.holds(busyReads_, start)) {
     const Cycle front = busSlot(unhindered, noReads_, column_);
     if (wanted > front) {
       wanted += (latency_.burst - (wanted - front) % latency_.burst) % latency_.burst;
@@ -188,7 +188,7 @@ void Controller::startWrites(Bank& bank) {
         (inOpenRow(bank, *next, now) ? std::max(now, bank.openings[0].ready) : now + opening_) +
         writeColumn_;
     const Cycle wait = noWrites_.firstGap(wanted, latency_.burst) - wanted;
-    const bool gathering = readQueue_.heldAt(now) >= busyReads_;
+    const bool gathering = readQueue_.holds(busyReads_, now);
     if (wait > shortWait_ || gathering) {
       bank.claimed = !gathering;
       wakeAt(bank, now + (gathering ? std::max(wait, latency_.rowHit) : wait));

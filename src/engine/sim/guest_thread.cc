@@ -121,16 +121,26 @@ class GuestThread final : public UserMode, public ExecutorClient {
   bool spinning() const override { return spins_.spinning(); }
 
  private:
-  void timeStore(uint16_t uop, const Access& access, uint64_t value) {
+  [[gnu::always_inline]] void timeStore(uint16_t uop, const Access& access, uint64_t value) {
     parking_.noteSideEffect();
     if (clock_.timed()) {
       thread_.core().store(uop, access, value);
       if (access.split()) heap_.willChange(access.address);  // It may have waited for the rest.
-    } else if (inHeap(access.address) && !rtm_.open()) {
+    }
+    if (!clock_.timed() || rtm_.open() || watcher_ != nullptr) {
+      followStore(access.address, access.rest, access.size, value);
+    }
+  }
+  // An Access would be built in memory for every store, to be passed here.
+  [[gnu::noinline]] void followStore(GuestAddr address, GuestAddr rest, unsigned size,
+                                     uint64_t value) {
+    const Access access{address, rest, size};
+    if (rtm_.open()) {
+      rtm_.willStore(access);
+    } else if (!clock_.timed() && inHeap(address)) {
       heap_.willStore(thread_.core().id(), access, value);
     }
-    if (rtm_.open()) rtm_.willStore(access);
-    if (watcher_ != nullptr && inHeap(access.address)) watch(access, true);
+    if (watcher_ != nullptr && inHeap(address)) watch(access, true);
   }
   [[gnu::noinline]] void followCalls(const Block& block) {
     thread_.calls().enter(block, *executor_);

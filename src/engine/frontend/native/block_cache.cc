@@ -81,6 +81,7 @@ TranslatedBlock& BlockCache::make(uint64_t pc, Source source) {
   const uint8_t* const host = code_.add(translate(decoded, sites_));
   TranslatedBlock& block = blocks_.emplace_back(TranslatedBlock{std::move(decoded.block), host});
   block.code = fetchedFrom(source.first);
+  block.lastLine = PhysAddr{(raw(block.code) + (block.end - pc) - 1) / kLineBytes * kLineBytes};
   block.mayBeRewritten = code.mayBeRewritten;
   block.mayReadFlagsFirst = mayReadFlagsFirst(decoded.forms);
   // An invalid instruction has no length, and any of its bytes may make it a valid one.

@@ -89,18 +89,26 @@ void DataPath::addSelected(const MemoryUse& use, uint64_t address, Ranges& range
 template <typename Visit>
 void DataPath::forEachPiece(const Ranges& ranges, unsigned needed, uint8_t* buffer, Visit visit) {
   // A gather's pages may displace each other from the cache, so these are copies.
-  std::array<std::array<PageCache::Entry, 2>, std::tuple_size_v<decltype(ranges.all)>> pages;
+  struct Found {
+    GuestAddr address;
+    uint8_t* bytes;
+  };
+  std::array<std::array<Found, 2>, std::tuple_size_v<decltype(ranges.all)>> pages;
+  const auto find = [&](uint64_t address) {
+    const PageCache::Entry& entry = pages_.find(address, needed);
+    return Found{entry.address, entry.bytes};
+  };
   for (unsigned i = 0; i < ranges.count; ++i) {
     const Range& range = ranges.all[i];
     const uint64_t lastPage = (range.address + range.size - 1) / kPageBytes * kPageBytes;
-    pages[i][0] = pages_.find(range.address, needed);
-    if (lastPage > range.address) pages[i][1] = pages_.find(lastPage, needed);
+    pages[i][0] = find(range.address);
+    if (lastPage > range.address) pages[i][1] = find(lastPage);
   }
   for (unsigned i = 0; i < ranges.count; ++i) {
     const Range& range = ranges.all[i];
     const auto locate = [&](unsigned distance) {
       const uint64_t offset = range.address % kPageBytes + distance;
-      const PageCache::Entry& page = pages[i][offset / kPageBytes];
+      const Found& page = pages[i][offset / kPageBytes];
       return std::pair(page.address + offset % kPageBytes, page.bytes + offset % kPageBytes);
     };
     for (unsigned done = 0; done < range.size && !leaving_; done += kWordBytes) {

@@ -62,14 +62,29 @@ const uint8_t* NativeExecutor::startQuickly(uint64_t allowance) {
   if (!shared_.quick || shared_.quick->version() != version) {
     shared_.quick = std::make_unique<QuickCode>(shared_.blocks, version);
   }
+  resumedWith_ = -1;
   budget_ = std::min(allowance, QuickCode::kMostInstructions);
   return shared_.quick->start(*block_, budget_, context_.quick);
 }
 
 const uint8_t* NativeExecutor::stopped(NativeExecutor* self) {
   self->start_.pc = self->context_.jumpTarget;
-  self->guarded(&self->start_, [self] { self->reportStretch(); });
-  return self->context_.helpers.enter(self, self->start_.pc, nullptr);
+  const uint8_t* code = nullptr;
+  self->guarded(&self->start_, [&] {
+    code = self->resumeQuickly();
+    if (code == nullptr) self->reportStretch();
+  });
+  return code != nullptr ? code : self->context_.helpers.enter(self, self->start_.pc, nullptr);
+}
+
+// An instruction of two operands might find that they displace each other, again and again.
+const uint8_t* NativeExecutor::resumeQuickly() {
+  QuickState& state = context_.quick;
+  if (state.obstacle != PROT_READ && state.obstacle != PROT_WRITE) return nullptr;
+  const PageCache::Entry* page = pages_.tryToFind(state.address, state.obstacle);
+  if (page == nullptr || !shared_.quick->pages().add(*page)) return nullptr;
+  if (std::exchange(resumedWith_, state.budget) == state.budget) return nullptr;
+  return shared_.quick->resume(start_.pc, state);
 }
 
 void NativeExecutor::reportStretch() {
@@ -83,8 +98,6 @@ void NativeExecutor::reportStretch() {
     };
     quick.log().repeat(state.logEnd, inHeap, [this](const auto& store) { reportStore(store); });
   }
-  if (state.obstacle != PROT_READ && state.obstacle != PROT_WRITE) return;
-  if (const auto* page = pages_.tryToFind(state.address, state.obstacle)) quick.pages().add(*page);
 }
 
 void NativeExecutor::reportStore(const StoreLog::Entry& store) {

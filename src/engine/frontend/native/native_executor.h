@@ -84,13 +84,19 @@ class NativeExecutor final : public Executor {
   // Null if the block must run with its calls.
   [[gnu::noinline]] const uint8_t* startQuickly(uint64_t allowance);
   static const uint8_t* stopped(NativeExecutor* self);
+  const uint8_t* resumeQuickly();
   void reportStretch();
   void reportStore(const StoreLog::Entry& store);
 
   template <unsigned kSize>
-  static Access pieceAt(GuestAddr address) {
-    Access access{address, {}, std::min(kSize, kWordBytes)};
-    if (access.split()) access.rest = address + access.firstBytes();
+  static bool splitsAPiece(uint64_t address) {
+    constexpr unsigned kPiece = std::min(kSize, kWordBytes);
+    return address % kPiece != 0 && address % kLineBytes + kSize > kLineBytes;
+  }
+  template <unsigned kSize>
+  [[gnu::always_inline]] static Access pieceAt(GuestAddr address) {
+    const Access access{address, {}, std::min(kSize, kWordBytes)};
+    if (access.split()) __builtin_unreachable();
     return access;
   }
 
@@ -99,7 +105,8 @@ class NativeExecutor final : public Executor {
   static const uint8_t* open(NativeExecutor* self, uint64_t address, const Site* site) {
     const bool writes = site->use.writes;
     const auto* page = self->pages_.shortcut(address, kSize, writes ? PROT_WRITE : PROT_READ);
-    if (page == nullptr || !site->use.reads) return openAny(self, address, site);
+    if (page == nullptr || !site->use.reads || splitsAPiece<kSize>(address))
+      return openAny(self, address, site);
     const GuestAddr start = page->address + address % kPageBytes;
     const uint8_t* const bytes = page->bytes + address % kPageBytes;
     for (unsigned done = 0; done < kSize; done += kWordBytes) {
@@ -114,7 +121,7 @@ class NativeExecutor final : public Executor {
   template <typename Client, unsigned kSize>
   static const uint8_t* close(NativeExecutor* self, uint64_t address, const Site* site) {
     const auto* page = self->pages_.shortcut(address, kSize, PROT_WRITE);
-    if (page == nullptr) return closeAny(self, address, site);
+    if (page == nullptr || splitsAPiece<kSize>(address)) return closeAny(self, address, site);
     const GuestAddr start = page->address + address % kPageBytes;
     uint8_t* const bytes = page->bytes + address % kPageBytes;
     for (unsigned done = 0; done < kSize; done += kWordBytes) {
@@ -130,8 +137,10 @@ class NativeExecutor final : public Executor {
     return nullptr;
   }
 
-  static const uint8_t* openAny(NativeExecutor* self, uint64_t address, const Site* site);
-  static const uint8_t* closeAny(NativeExecutor* self, uint64_t address, const Site* site);
+  [[gnu::noinline]] static const uint8_t* openAny(NativeExecutor* self, uint64_t address,
+                                                  const Site* site);
+  [[gnu::noinline]] static const uint8_t* closeAny(NativeExecutor* self, uint64_t address,
+                                                   const Site* site);
   static const uint8_t* special(NativeExecutor* self, uint64_t address, const Site* site);
   void carryOut(const Site& site, uint64_t address);
   void push(const Site& site, uint64_t address, uint64_t value);
@@ -154,6 +163,7 @@ class NativeExecutor final : public Executor {
 
   bool leaving_ = false, stale_ = false;
   uint64_t nextPc_ = 0, budget_ = 0;
+  int64_t resumedWith_ = -1;  // The budget that the stretch had left then.
   std::exception_ptr error_;
 
   PageCache pages_;

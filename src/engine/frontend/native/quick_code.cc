@@ -34,6 +34,15 @@ const uint8_t* QuickCode::start(const TranslatedBlock& block, uint64_t budget, Q
   return entry_;
 }
 
+const uint8_t* QuickCode::resume(uint64_t pc, QuickState& state) const {
+  const Entry* entry = entries_.find(pc);
+  if (entry == nullptr || entry->code == nullptr) return nullptr;
+  state.start = entry->code;
+  state.obstacle = 0;
+  state.address = 0;
+  return entry_;
+}
+
 void QuickCode::translate(const TranslatedBlock& block) {
   const QuickTranslation made = translateQuickly(blocks_.decodeAgain(block), [this](uint64_t pc) {
     const TranslatedBlock* next = blocks_.fixedAt(pc);

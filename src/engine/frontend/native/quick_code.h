@@ -14,7 +14,7 @@ namespace sspsim::engine {
 class QuickCode {
  public:
   // Of one stretch. It bounds the log.
-  static constexpr uint64_t kMostInstructions = 1 << 14;
+  static constexpr uint64_t kMostInstructions = 1 << 16;
 
   QuickCode(const BlockCache& blocks, uint64_t version);
 
@@ -23,6 +23,8 @@ class QuickCode {
   StoreLog& log() { return log_; }
   // Returns the code that starts a stretch at the block, or null if that has no translation yet.
   const uint8_t* start(const TranslatedBlock& block, uint64_t budget, QuickState& state);
+  // The same for a stretch that has stopped, and goes on at this address.
+  const uint8_t* resume(uint64_t pc, QuickState& state) const;
 
  private:
   struct Entry {

@@ -20,14 +20,17 @@ class QuickPages {
   QuickPages() { entries_[0] = kUnused; }
 
   const Entry* data() const { return entries_.data(); }
-  void add(const PageCache::Entry& page) {
+  // False if that changes nothing.
+  bool add(const PageCache::Entry& page) {
     // No address of the neighbouring page comes to this entry.
     const auto startIf = [&](unsigned needed) {
       return ((page.shortcuts & needed) != 0 ? page.page : page.page ^ 1) * kPageBytes;
     };
     const uint32_t index = page.page % kEntries;
     if (entries_[index].bytes == nullptr) filled_.push_back(index);
-    entries_[index] = {startIf(PROT_READ), startIf(PROT_WRITE), page.bytes};
+    const Entry made{startIf(PROT_READ), startIf(PROT_WRITE), page.bytes};
+    const Entry old = std::exchange(entries_[index], made);
+    return page.shortcuts != 0 && (old.readable != made.readable || old.writable != made.writable);
   }
   void clear() {
     for (const uint32_t index : filled_) entries_[index] = index == 0 ? kUnused : Entry{};
