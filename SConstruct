@@ -37,12 +37,12 @@ def objects(builder, sources, folder, **overrides):
     ]
 
 
-def objects_by_folder(builder, root):
+def objects_by_folder(builder, root, **overrides):
     """Compiles each folder as one file, which takes half the time. So two of its files cannot use
     one name, even in unnamed namespaces. Those that users add a file to are left out of that."""
     folders = {}
     for source in sorted(Path(root).rglob("*.cc")):
-        (alone,) = objects(builder, [source], "host")  # compile-commands lists these
+        (alone,) = objects(builder, [source], "host", **overrides)  # compile-commands lists these
         folders.setdefault(source.parent, {})[source] = alone
     made = []
     for folder, sources in folders.items():
@@ -54,7 +54,7 @@ def objects_by_folder(builder, root):
         if not whole.exists() or whole.read_text(encoding="utf-8") != text:
             whole.parent.mkdir(parents=True, exist_ok=True)
             whole.write_text(text, encoding="utf-8")
-        made.append(builder(str(whole), SHCXXCOMSTR=f"compiling {folder}"))
+        made.append(builder(str(whole), SHCXXCOMSTR=f"compiling {folder}", **overrides))
     return made
 
 
@@ -113,11 +113,8 @@ host["LIBS"] = [libcapstone, "m", "dl"]
 # Designs register through static objects, which a linker would drop from an archive.
 # Plug-ins link against src/persist, so its symbols alone are exported.
 exported = ["-fvisibility=default", "-fvisibility-inlines-hidden", "-fno-semantic-interposition"]
-simulator = objects(
-    host.SharedObject,
-    Path("src/persist").rglob("*.cc"),
-    "host",
-    CXXFLAGS=host["CXXFLAGS"] + exported,
+simulator = objects_by_folder(
+    host.SharedObject, "src/persist", CXXFLAGS=host["CXXFLAGS"] + exported
 ) + objects_by_folder(host.SharedObject, "src/engine")
 bindings = objects(
     host.SharedObject,

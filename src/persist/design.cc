@@ -9,7 +9,7 @@
 namespace sspsim {
 namespace {
 
-std::map<std::string, const DesignInfo*>& registry() {
+std::map<std::string, const DesignInfo*>& designRegistry() {
   static std::map<std::string, const DesignInfo*> designs;
   return designs;
 }
@@ -34,14 +34,14 @@ void Design::evicted(Line line, NvAddr cachedAs, const LineData& data) {
 
 DesignInfo::DesignInfo(std::string name, std::string meaning, Parts parts)
     : name(std::move(name)), meaning(std::move(meaning)), parts(std::move(parts)) {
-  declare(registry(), *this);
+  declare(designRegistry(), *this);
 }
 
-const std::map<std::string, const DesignInfo*>& DesignInfo::all() { return registry(); }
+const std::map<std::string, const DesignInfo*>& DesignInfo::all() { return designRegistry(); }
 
 const DesignInfo& DesignInfo::named(const std::string& name) {
-  const auto found = registry().find(name);
-  if (found == registry().end()) throw BadInput("unknown design " + name);
+  const auto found = designRegistry().find(name);
+  if (found == designRegistry().end()) throw BadInput("unknown design " + name);
   return *found->second;
 }
 

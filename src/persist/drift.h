@@ -9,8 +9,8 @@ namespace sspsim {
 void resumeDrift(Stats& stats, Cycle time);
 // A transaction has committed, and has been counted.
 void sampleDrift(Stats& stats, Cycle time);
-
-extern const Stat kFirstHalfCycles, kSecondHalfCycles, kCyclesNoise, kFirstHalfWrites,
-    kSecondHalfWrites, kWritesNoise;
+// Whether the last half of so many transactions, a power of two, took the time and the writes for
+// each that the quarter before did.
+bool hasSettled(Stats& stats, uint64_t transactions);
 
 }  // namespace sspsim

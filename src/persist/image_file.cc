@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 constexpr uint64_t kMagic = 0x5041454850535300;  // "\0SSPHEAP"
 constexpr uint64_t kEndOfPages = ~uint64_t{0};
 // What no image of any machine exceeds.
-constexpr uint64_t kMostPages = uint64_t{1} << 23, kLongestText = 256, kMostParameters = 256;
+constexpr uint64_t kNvramPages = uint64_t{1} << 23, kLongestText = 256, kMostParameters = 256;
 
 // Little-endian words, with a running checksum.
 class Words {
@@ -133,12 +133,12 @@ ImageFile ImageFile::read(const std::string& path, LineStore& bytes) {
   ImageFile image = getHeader(path, file, version);
   if (version >= 3) {
     image.pages = file.getPages();
-    file.require(image.pages->end() <= kMostPages);
+    file.require(image.pages->end() <= kNvramPages);
     image.pages->lendTo(bytes);
     return image;
   }
   for (uint64_t number = file.get(); number != kEndOfPages; number = file.get()) {
-    file.require(number < kMostPages);
+    file.require(number < kNvramPages);
     forEachBit(file.get(), [&](unsigned i) { file.get(bytes.page(number)[i].data(), kLineWords); });
   }
   const uint64_t sum = file.sum();

@@ -9,7 +9,7 @@
 namespace sspsim {
 namespace {
 
-std::map<std::string, const Parameter*>& registry() {
+std::map<std::string, const Parameter*>& parameterRegistry() {
   static std::map<std::string, const Parameter*> parameters;
   return parameters;
 }
@@ -64,7 +64,7 @@ Parameter::Parameter(std::string name, Kind kind, uint64_t initial, Range range,
       initial(initial),
       range(range),
       meaning(std::move(meaning)) {
-  declare(registry(), *this);
+  declare(parameterRegistry(), *this);
 }
 
 Parameter::Parameter(std::string name, std::vector<std::string> choices, std::string meaning)
@@ -72,12 +72,12 @@ Parameter::Parameter(std::string name, std::vector<std::string> choices, std::st
   this->choices = std::move(choices);
 }
 
-const std::map<std::string, const Parameter*>& Parameter::all() { return registry(); }
+const std::map<std::string, const Parameter*>& Parameter::all() { return parameterRegistry(); }
 
 Settings::Settings(std::map<std::string, uint64_t> values) : values_(std::move(values)) {
   for (const auto& [name, value] : values_) {
-    const auto found = registry().find(name);
-    if (found == registry().end()) throw BadInput("unknown parameter " + name);
+    const auto found = parameterRegistry().find(name);
+    if (found == parameterRegistry().end()) throw BadInput("unknown parameter " + name);
     const Parameter::Range range = found->second->range;
     if (value < range.minimum || value > range.maximum) {
       throw BadInput(name + " must be from " + std::to_string(range.minimum) + " to " +

@@ -7,7 +7,7 @@
 namespace sspsim {
 namespace {
 
-std::map<std::string, const Stat*>& registry() {
+std::map<std::string, const Stat*>& statRegistry() {
   static std::map<std::string, const Stat*> stats;
   return stats;
 }
@@ -25,7 +25,7 @@ const Stat kInstructions{"instructions", "instructions",
                          "counts once."};
 
 Stat::Stat(std::string name, std::string unit, std::string meaning)
-    : index(registry().size()),
+    : index(statRegistry().size()),
       name(std::move(name)),
       unit(std::move(unit)),
       meaning(std::move(meaning)) {
@@ -33,10 +33,10 @@ Stat::Stat(std::string name, std::string unit, std::string meaning)
     declarationErrors() += "there are too many stats; ";
     return;
   }
-  declare(registry(), *this);
+  declare(statRegistry(), *this);
 }
 
-const std::map<std::string, const Stat*>& Stat::all() { return registry(); }
+const std::map<std::string, const Stat*>& Stat::all() { return statRegistry(); }
 
 Tally::Tally(Summarize summarize) : index(summarizers().size()) {
   if (index >= kMost) {
@@ -55,7 +55,7 @@ std::map<std::string, uint64_t> Stats::byName() const {
     summarizers()[i](counts, all);
   }
   std::map<std::string, uint64_t> values;
-  for (const auto& [name, stat] : registry()) values[name] = all[*stat];
+  for (const auto& [name, stat] : statRegistry()) values[name] = all[*stat];
   return values;
 }
 

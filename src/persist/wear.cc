@@ -11,7 +11,7 @@ const Parameter kEndurance{"nvram.endurance",
                            {1, uint64_t{1} << 60},
                            "Writes that a line lasts. Only lifetime_seconds depends on it."};
 
-const Stat kLines{"wear.lines", "lines", "Distinct NVRAM lines written."};
+const Stat kLinesWritten{"wear.lines", "lines", "Distinct NVRAM lines written."};
 const Stat kFrames{"wear.frames", "frames", "Distinct 4 KiB frames written."};
 const Stat kMostToLine{"wear.max_line", "writes", "The most writes to one line, of any kind."};
 const Stat kMostToDataLine{"wear.max_data_line", "writes",
@@ -28,7 +28,7 @@ const Stat& bandOf(uint64_t writes) {
 }
 
 // A key is a line's address, plus 1 if it holds heap data. No line is of both kinds.
-const Tally kWrites{[](const Counts& writes, Stats& stats) {
+const Tally kWritesByLine{[](const Counts& writes, Stats& stats) {
   Counts frames;
   writes.forEach([&](uint64_t key, uint64_t count) {
     ++stats[bandOf(count)];
@@ -36,14 +36,14 @@ const Tally kWrites{[](const Counts& writes, Stats& stats) {
     if (key % 2 != 0) stats.raise(kMostToDataLine, count);
     stats.raise(kMostToFrame, frames[key / kPageBytes] += count);
   });
-  stats[kLines] = writes.size();
+  stats[kLinesWritten] = writes.size();
   stats[kFrames] = frames.size();
 }};
 
 }  // namespace
 
 void countWear(Stats& stats, NvAddr address, bool heapData) {
-  stats.count(kWrites, raw(address) + (heapData ? 1 : 0));
+  stats.count(kWritesByLine, raw(address) + (heapData ? 1 : 0));
 }
 
 }  // namespace sspsim

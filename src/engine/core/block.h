@@ -50,7 +50,7 @@ struct Uop {
   Op op = Op::kCompute;
   Port port = Port::kInteger;
   uint8_t latency = 1;
-  std::array<uint8_t, 4> sources{};
+  std::array<uint8_t, 4> sources{};  // The last is set only if the third is.
   std::array<uint8_t, 3> targets{kNoTarget, kNoTarget, kNoTarget};
 };
 

@@ -46,8 +46,10 @@ class Pipeline {
   // Dispatches no sooner than `queueFree`, and issues no sooner than `notBefore`.
   [[gnu::always_inline]] Cycle issue(const Uop& uop, Cycle queueFree = 0, Cycle notBefore = 0) {
     const Cycle dispatched = dispatch_.take(std::max({queueFree, frontEnd_, rob_.nextFree()}));
-    const Cycle operands = std::max(std::max(ready_[uop.sources[0]], ready_[uop.sources[1]]),
-                                    std::max(ready_[uop.sources[2]], ready_[uop.sources[3]]));
+    Cycle operands = std::max(ready_[uop.sources[0]], ready_[uop.sources[1]]);
+    if (__builtin_expect(uop.sources[2] != kNoSource, 0)) {
+      operands = std::max({operands, ready_[uop.sources[2]], ready_[uop.sources[3]]});
+    }
     return takePort(uop.port, std::max({dispatched + 1, operands, notBefore}));
   }
 
@@ -106,18 +108,19 @@ class Pipeline {
                                                   1 | 1 << 3 * kCounterBits,
                                                   1 | 1 << 4 * kCounterBits};
 
+  [[gnu::always_inline]] bool tryPort(uint64_t step, Cycle time) {
+    uint64_t& slot = slots_[time % kWindow];
+    const uint64_t fresh = (time << kTagShift) + unused_, counted = slot - fresh;
+    const uint64_t counters = fresh + (counted & -static_cast<uint64_t>(counted < 1 << kTagShift));
+    if (__builtin_expect((counters & step * kUsedUp) != 0, 0)) return false;
+    slot = counters + step;
+    return true;
+  }
   [[gnu::always_inline]] Cycle takePort(Port port, Cycle time) {
     const uint64_t step = kSteps[raw(port)];
-    for (;; ++time) {
-      uint64_t& slot = slots_[time % kWindow];
-      const uint64_t fresh = (time << kTagShift) + unused_, counted = slot - fresh;
-      const uint64_t counters =
-          fresh + (counted & -static_cast<uint64_t>(counted < 1 << kTagShift));
-      if ((counters & step * kUsedUp) == 0) {
-        slot = counters + step;
-        return time;
-      }
-    }
+    while (!tryPort(step, time))
+      asm("" : "+r"(++time));  // Keeps a loop's set-up off the first try.
+    return time;
   }
 
   Stage dispatch_, retire_;

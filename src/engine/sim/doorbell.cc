@@ -25,6 +25,7 @@ Doorbell::Doorbell(Services& services, Thread& thread, Executor& executor, Rtm& 
       window_(services.get<InstructionWindow>()),
       setup_(services.get<UntimedSetup>()),
       ending_(services.get<UntimedEnding>()),
+      warmUp_(services.get<WarmUp>()),
       thread_(thread),
       executor_(executor),
       rtm_(rtm) {}
@@ -105,6 +106,7 @@ void Doorbell::changePhase(ssp_doorbell bell) {
     case SSP_BELL_ROI_BEGIN:
       if (region_.isOpen()) throw GuestError("ROI_BEGIN inside the measured region");
       ending_.refuseRegion();
+      warmUp_.startAgain();
       setup_.end(thread_);
       return region_.open(thread_.now());
     default:

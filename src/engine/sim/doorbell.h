@@ -4,6 +4,7 @@
 #include "engine/sim/rtm.h"
 #include "engine/sim/untimed_ending.h"
 #include "engine/sim/untimed_setup.h"
+#include "engine/sim/warm_up.h"
 
 namespace sspsim::engine {
 
@@ -34,6 +35,7 @@ class Doorbell {
   const InstructionWindow& window_;
   UntimedSetup& setup_;
   UntimedEnding& ending_;
+  WarmUp& warmUp_;
   Thread& thread_;
   Executor& executor_;
   Rtm& rtm_;

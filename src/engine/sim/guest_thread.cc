@@ -39,6 +39,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
         handlers_(services.get<SignalHandlers>()),
         timers_(services.get<Timers>()),
         window_(services.get<InstructionWindow>()),
+        warmUp_(services.get<WarmUp>()),
         mostInstructions_(services.get<Settings>()[kMostInstructions]),
         process_(services.get<Process>()),
         watcher_(program_.space().watcher()),
@@ -83,6 +84,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
     parking_.noteSideEffect();
     thread_.calls().noteDoorbell();
     doorbell_.store(uop, address, size, value);
+    if (warmUp_.isDue()) blocksToChecks_ = 1;
   }
   void flush(uint16_t uop, uint64_t address) override;
   void executeRtm(const Block& block) override {
@@ -172,6 +174,7 @@ class GuestThread final : public UserMode, public ExecutorClient {
   SignalHandlers& handlers_;
   Timers& timers_;
   InstructionWindow& window_;
+  WarmUp& warmUp_;
   const uint64_t mostInstructions_;
   const Process& process_;
   HeapWatcher* const watcher_;
@@ -198,6 +201,7 @@ bool GuestThread::periodicChecks(uint64_t pc) {
     runLoop_.fail(std::make_exception_ptr(describeDeadlock(threads_, services_.get<Machine>())));
   }
   if (!rtm_.open()) window_.check(thread_);
+  if (!rtm_.open() && warmUp_.isDue()) warmUp_.check(thread_);
   blocksToChecks_ = spins_.probing() ? 1 : window_.blocksToEdge(kBlocksBetweenChecks);
   if (spins_.probing()) return !takeSignals(pc);
   if (clock_.instructions() > mostInstructions_) {

@@ -15,11 +15,15 @@ void MeasuredRegion::waitForIdleHardware(Cycle time) {
 }
 
 void MeasuredRegion::open(Cycle time) {
+  restart(time);
+  state_ = State::kOpen;
+}
+
+void MeasuredRegion::restart(Cycle time) {
   waitForIdleHardware(time);
   stats_ = measured_;
   resumeDrift(stats_, start_);
   modules_.regionOpened();
-  state_ = State::kOpen;
   if (Timeline* timeline = machine_.timeline()) timeline->restart(start_);
   if (RequestTrace* requests = machine_.requests()) requests->openRegion(start_);
   hostStart_ = Clock::now();

@@ -19,6 +19,8 @@ class MeasuredRegion {
   bool isClosed() const { return state_ == State::kClosed; }
   void startRun() { hostStart_ = Clock::now(); }
   void open(Cycle time);
+  // Forgets what has been counted since it began.
+  void restart(Cycle time);
   void close(Cycle time);
   // The same at a power cut, when the hardware finishes nothing.
   void closeAtCut();

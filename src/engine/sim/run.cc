@@ -35,6 +35,7 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
     outcome.level = simulation.get<FrontEnd>().level();
     outcome.setupSeconds = simulation.get<UntimedSetup>().hostSeconds();
     outcome.setupWasShared = simulation.get<UntimedSetup>().wasShared();
+    outcome.warmUp = simulation.get<WarmUp>().length();
     modules.report(outcome.stats);
     if (recovered || modules.recoveryCost().cycles != 0) {
       outcome.stats[kRecoveryCycles] = simulation.recoveryCost().cycles;

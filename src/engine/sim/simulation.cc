@@ -62,7 +62,7 @@ Simulation::Simulation(const Guest& guest, const System& system, const Settings&
       logicalHeap_(machine_, program_.space(), heap_, boot.clean.get(), !neverTimed_ && !checking_),
       setup_(services_, logicalHeap_, boot.recovered, guest.setups),
       ending_(services_, timing == Timing::kMeasured && !checking_) {
-  services_.add(logicalHeap_, region_, window_, setup_, ending_, parking_);
+  services_.add(logicalHeap_, region_, window_, setup_, ending_, warmUp_, parking_);
   get<Dax>().mount();
 }
 
@@ -95,10 +95,13 @@ Outcome Simulation::run(const Progress& progress) {
   if (get<ThreadScheduler>().threads().empty()) startProgram();
   region_.startRun();
   const RunLoop::Exit exit = runUntilExit(progress);
-  if (window_.hasStoppedTheRun()) {
+  if (window_.hasStoppedTheRun() || warmUp_.hasStoppedTheRun()) {
     return {0, region_.measured(), region_.hostSeconds(), false, "", true};
   }
-  if (exit.status == 0) window_.programEnds();
+  if (exit.status == 0) {
+    window_.programEnds();
+    warmUp_.programEnds();
+  }
   machine_.events().runAll();
   if (!ending_.hasBegun()) machine_.caches().writeBackAll();
   if (!region_.isClosed()) region_.close(exit.time);

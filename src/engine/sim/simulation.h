@@ -11,6 +11,7 @@
 #include "engine/sim/parking.h"
 #include "engine/sim/untimed_ending.h"
 #include "engine/sim/untimed_setup.h"
+#include "engine/sim/warm_up.h"
 #include "persist/image.h"
 
 namespace sspsim::engine {
@@ -38,11 +39,13 @@ struct Outcome {
   double hostSeconds;
   bool powerWasCut = false;
   std::string refusedWrite{};  // The latest file of the host's that the guest could not change.
-  bool stoppedEarly = false;   // At the end of sim.measure, with the program still running.
+  bool stoppedEarly =
+      false;  // At the end of sim.measure or of a pilot, with the program still running.
   IsaLevel level = IsaLevel::kV2;
   std::vector<std::string> found{};  // Simulation::heapContents at power-on.
   double setupSeconds = 0;
   bool setupWasShared = false;
+  uint64_t warmUp = 0;  // WarmUp::length.
 };
 
 struct GuestExited : RunFailed {
@@ -115,6 +118,7 @@ class Simulation {
   UntimedSetup setup_;
   UntimedEnding ending_;
   InstructionWindow window_{settings_, clock_, region_, setup_, get<RunLoop>(), get<Remarks>()};
+  WarmUp warmUp_{services_};
   ParkingPolicy parking_{settings_};
 };
 

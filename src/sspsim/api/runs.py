@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Unpack
 from sspsim import results, storage
 from sspsim.api.options import RunOptions, takes_run_options
 from sspsim.build import plugins
-from sspsim.execution import images, jobs
+from sspsim.execution import images, jobs, warmup
 from sspsim.execution.jobs import DEFAULT_DESIGNS
 from sspsim.execution.progress import run_progress
 from sspsim.hosts import forked, stats
@@ -60,6 +60,7 @@ def run(
 
     `env` is all of the guest's environment. `persistent_malloc` puts what malloc and new give in
     NVRAM. `skip` and `measure`, in instructions, bound the region of a program that marks none.
+    `warmup` is the number of transactions that come before the measured ones, or "auto".
 
     Raises BadInput for input that cannot be used, and RunFailed if the guest or a check fails.
     """
@@ -171,7 +172,7 @@ def _warn_about(
 def _run(job: Job, streams: Streams, progress: bool, in_child: bool) -> tuple[Result, Outcome]:
     def simulate() -> Outcome:
         with run_progress(job, progress) as update:
-            return job.host.simulate(job, streams, update)
+            return warmup.simulate(job, streams, update)
 
     origin = provenance.describe(job)
     sys.stdout.flush()  # the guest writes to the descriptor, behind Python's buffer

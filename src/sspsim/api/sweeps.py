@@ -88,6 +88,7 @@ def sweep(
             options.get("config"),
             environment(options.get("env")),
             image,
+            options.get("warmup"),
         ),
         {
             **(options.get("settings") or {}),

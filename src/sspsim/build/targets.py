@@ -71,7 +71,7 @@ def resolve(
         for option, value in {"threads": threads, "tx": tx, "size": size}.items()
         if value is not None
     }
-    if isinstance(target, str) and typed.lower() in workloads():
+    if is_workload(target):
         return _workload(typed.lower(), arguments, given | {"seed": seed})
 
     _check_binary(typed)
@@ -84,6 +84,10 @@ def resolve(
     binary = Path(typed)
     installed_as = str(binary.absolute()) if inspect(binary)["dynamic"] else ""
     return Target(typed, binary, tuple(arguments), installed_as=installed_as)
+
+
+def is_workload(target: str | os.PathLike[str]) -> bool:
+    return isinstance(target, str) and target.lower() in workloads()
 
 
 def inspect(binary: Path) -> BinaryInfo:

@@ -64,6 +64,7 @@ def add_shared_flags(parser: Parser) -> None:
     add("--threads", type=int, metavar="N", help="a workload's threads (default: its own)")
     add("--tx", type=int, metavar="N", help="a workload's transactions, over all threads")
     add("--size", type=int, metavar="N", help="a workload's keys or records")
+    add("--warmup", metavar="N|auto", help="unmeasured transactions, or until the run has settled")
     add("--seed", type=int, metavar="N", help="seeds the simulator and a workload")
     add(
         "--env",

@@ -95,7 +95,7 @@ def _compare(options: argparse.Namespace) -> int:
         **flags.simulation_options(options),
     )
     print(summary.of_comparison(results), flush=True)
-    say(summary.of_host_time(results, time.perf_counter() - started))
+    say(summary.of_batch(results, time.perf_counter() - started))
     failures = [run for run in results if isinstance(run, Failure)]
     for failure in failures:
         say(summary.of_failure(failure, f"under {failure.design}"))

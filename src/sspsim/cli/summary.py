@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from sspsim.hosts.stats import FALLBACKS, TOTAL_WRITES, WRITES
-from sspsim.results import Failure, Result
+from sspsim.results import Failure, Result, steady_state
 from sspsim.results.crash_report import CrashReport
 
 # The paper states its speed-ups over undo logging.
@@ -36,6 +36,10 @@ def of_run(result: Result, seconds: float) -> str:
         ["NVRAM writes", f"{stats[TOTAL_WRITES]:,}" + (f" ({causes})" if causes else "")],
         ["host time", f"{seconds:.2f} s ({_parts_of_time([result])})"],
     ]
+    if doubt := _doubt_of_steady_state([result]):
+        rows.insert(-1, ["steady state", doubt])
+    if warm := result.provenance.get("warmup"):
+        rows.insert(0, ["warm-up", f"{warm:,} transactions"])
     if lone := stats["sections.allocator"]:
         rows.insert(1, ["allocator", f"{lone:,} more sections, of a lone pm_alloc or pm_free"])
     if stats[FALLBACKS]:
@@ -51,7 +55,31 @@ def of_run(result: Result, seconds: float) -> str:
     return f"{subject_of(result)} under {result.design}\n{table(rows)}"
 
 
-def of_host_time(runs: Sequence[Result | Failure], seconds: float) -> str:
+def of_batch(runs: Sequence[Result | Failure], seconds: float) -> str:
+    """What a comparison's or a sweep's table does not say."""
+    doubt = _doubt_of_steady_state([run for run in runs if isinstance(run, Result)])
+    return (f"steady state: {doubt}\n" if doubt else "") + _of_host_time(runs, seconds)
+
+
+def _doubt_of_steady_state(results: Sequence[Result]) -> str:
+    advice = "raise --tx" if all(run.provenance["workload"] for run in results) else "run longer"
+    if not any(run.provenance.get("warmup") for run in results):
+        advice += ", or add --warmup auto"
+    drifting = [(run, found) for run in results if (found := steady_state.drifts(run.stats))]
+    if drifting:
+        run, found = drifting[0]
+        point = [run.target, *(f"{key}={value}" for key, value in run.varied.items())]
+        which = f" in {len(drifting)} run(s), such as {' '.join(point)} under {run.design}"
+        return (
+            f"not reached{which if len(results) > 1 else ''}: {' and '.join(found)} drift from "
+            f"the first half to the second; {advice}"
+        )
+    if any(steady_state.is_too_short(run.stats) for run in results):
+        return f"unknown: under {steady_state.FEWEST:,} transactions cannot show a drift; {advice}"
+    return ""
+
+
+def _of_host_time(runs: Sequence[Result | Failure], seconds: float) -> str:
     """`seconds` is the real time of the command. A run that came from a cache took none of it."""
     fresh = [run for run in runs if isinstance(run, Result) and not run.provenance.get("cached")]
     if not fresh:

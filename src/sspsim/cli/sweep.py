@@ -93,7 +93,7 @@ def _sweep(options: argparse.Namespace) -> int:
         **shared,
     )
     print(_table(runs), flush=True)
-    say(summary.of_host_time(runs, time.perf_counter() - started))
+    say(summary.of_batch(runs, time.perf_counter() - started))
     failures = [run for run in runs if isinstance(run, Failure)]
     for failure in failures[:_MOST_FAILURES]:
         point = " ".join([failure.target, *(f"{k}={v}" for k, v in failure.varied.items())])

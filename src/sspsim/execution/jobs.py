@@ -11,6 +11,7 @@ from typing import Any, Final, TypedDict
 from sspsim import config, spelling, storage
 from sspsim.build import software, targets
 from sspsim.config import runtimes
+from sspsim.execution import warmup
 from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.gem5.host import Gem5Host
 from sspsim.hosts.interface import Host, Job
@@ -42,6 +43,7 @@ class JobOptions(TypedDict, total=False):
     persistent_malloc: bool
     skip: int | None
     measure: int | None
+    warmup: int | str | None  # a count, or "auto"
 
 
 def choose_host(name: str, gem5: PathOrName | None) -> Host:
@@ -70,11 +72,21 @@ def plan(
     if not names or len(set(names)) < len(names):
         raise BadInput("name at least one design, and each only once, as in --designs ssp,undo")
 
+    warming: dict[str, object] = {}
+    if (warm := _warmup(options.get("warmup"))) is not None:
+        if not targets.is_workload(target):
+            auto = {"sim.warmup": warmup.LEAST, "sim.warmup_mode": warmup.AUTO}
+            warming = auto if warm == warmup.AUTO else {"sim.warmup": warm}
+        elif warmup.FLAG in arguments:
+            raise BadInput("--warmup is given twice; drop the one after the --")
+        else:
+            arguments += [warmup.FLAG, str(warm)]
+
     machine = config.resolve(
         options.get("config"),
         options.get("settings") or {},
         {} if seed is None else {"sim.seed": seed},
-        settings_of_flags(options),
+        settings_of_flags(options) | warming,
     )
     program = targets.resolve(
         target, arguments, threads=threads, tx=tx, size=size, seed=machine.values["sim.seed"]
@@ -88,6 +100,10 @@ def plan(
     threads = program.options["threads"] if program.options else 1
     machine = machine.with_cores_for(threads)
     host = host or EngineHost()
+    if host.name != "engine" and (
+        machine.values["sim.warmup"] or machine.values["sim.warmup_mode"]
+    ):
+        raise BadInput("in gem5, --warmup is for the bundled workloads; move ROI_BEGIN instead")
     for name in names:
         if name in runtimes.declared() and host.name != "engine":
             raise BadInput(
@@ -102,6 +118,19 @@ def plan(
     for job in jobs:
         job.host.validate(job)
     return jobs
+
+
+def _warmup(given: int | str | None) -> int | str | None:
+    if isinstance(given, str):
+        word = given.strip().lower()
+        if word == warmup.AUTO:
+            return word
+        if not (word.isascii() and word.isdigit()):
+            raise BadInput(f"--warmup takes a number of transactions, or auto, not {given!r}")
+        given = int(word)
+    if (count := _whole("warmup", given)) is not None:
+        require_count("--warmup", count, 0)
+    return count
 
 
 def settings_of_flags(options: JobOptions) -> dict[str, object]:

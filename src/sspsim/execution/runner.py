@@ -15,7 +15,7 @@ from multiprocessing.connection import wait
 from typing import cast
 
 from sspsim.build import plugins
-from sspsim.execution import images, jobs
+from sspsim.execution import images, jobs, warmup
 from sspsim.execution.progress import batch_progress, setup_progress
 from sspsim.execution.run_store import Finished, Record, Store, finished, key
 from sspsim.hosts import forked
@@ -162,7 +162,7 @@ def _work(name: str, job: Job, inputs: Inputs, progress: bool) -> Record:
                     drafting = replace(drafting, shares_setup=True)
                 update = setup_progress(job) if progress else None
                 with inputs.streams(output.descriptor, read) as streams:
-                    outcome = job.host.simulate(drafting, streams, update)
+                    outcome = warmup.simulate(drafting, streams, update)
                 # Paths are bytes, which a record cannot hold.
                 outcome.pop("found", None)
                 refused, remarks = outcome.pop("refused_write", b""), outcome.get("remarks", [])

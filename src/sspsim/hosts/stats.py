@@ -16,6 +16,7 @@ TOTAL_WRITES = WRITES + "total"
 FALLBACKS = "sections.fallbacks"
 KEYS_READ = ("cpu.frequency", "nvram.endurance")  # by the derived stats of every run
 _LINE = 64
+_HALVES = ("first", "second")
 
 
 class _Derived(NamedTuple):
@@ -56,7 +57,27 @@ def _share(part: str, whole: str) -> Callable[[Outcome, Config], float]:
     return compute
 
 
+def _drift_of_throughput(outcome: Outcome, _: Config) -> float:
+    first, second = (outcome["stats"].get(f"halves.{half}_cycles") for half in _HALVES)
+    return first / second - 1 if first and second else 0.0
+
+
+def _drift_of_writes(outcome: Outcome, _: Config) -> float:
+    first, second = (outcome["stats"].get(f"halves.{half}_writes", 0) for half in _HALVES)
+    return (second - first) / max(first, second, 1)
+
+
 _DERIVED = {
+    "drift.throughput": _Derived(
+        "ratio",
+        "By how much the second half of the region was faster than the first; 0 is steady.",
+        _drift_of_throughput,
+    ),
+    "drift.writes": _Derived(
+        "ratio",
+        "By how much its second half wrote more than its first, as a share of the larger.",
+        _drift_of_writes,
+    ),
     "lpmo.accuracy": _Derived(
         "ratio",
         "Of the predicted pages, those that the program then reached.",

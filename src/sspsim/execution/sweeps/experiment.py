@@ -27,6 +27,7 @@ _KEYS = (
     "env",
     "config",
     "image",
+    "warmup",
     *axes.OPTIONS,
     *_TABLES,
 )
@@ -40,6 +41,7 @@ class Experiment:
     config: PathOrName | None = None
     environment: Sequence[str] = ()  # each is KEY=VALUE
     image: PathOrName | None = None
+    warmup: int | str | None = None
     # Parameters, and the options that `axes.OPTIONS` names. A key is in one of these at most.
     fixed: dict[str, Setting] = field(default_factory=dict)
     varied: dict[str, Setting] = field(default_factory=dict)
@@ -65,6 +67,7 @@ class Experiment:
             base.config if self.config is None else self.config,
             [*base.environment, *self.environment],
             base.image if self.image is None else self.image,
+            base.warmup if self.warmup is None else self.warmup,
             {key: old for key, old in base.fixed.items() if key not in self.varied} | self.fixed,
             {key: old for key, old in base.varied.items() if key not in self.fixed} | self.varied,
         )
@@ -127,6 +130,10 @@ def _take(experiment: Experiment, entry: Setting, path: Path) -> None:
             experiment.image = Path(os.path.relpath(path.resolve().parent / name))
         case "image", _:
             raise BadInput('image takes one path, as in image = "tree.img"')
+        case "warmup", int(value) | str(value) if not isinstance(value, bool):
+            experiment.warmup = value
+        case "warmup", _:
+            raise BadInput('warmup takes a number of transactions, or "auto"')
         case "set" | "vary", _:
             raise BadInput(f"{entry.key} is a table; write [{entry.key}], and its keys below")
         case key, _ if key in config.parameters():

@@ -14,7 +14,7 @@ from sspsim import config
 from sspsim.build import plugins
 from sspsim.config.config_file import Setting
 from sspsim.config.units import Value
-from sspsim.execution import jobs
+from sspsim.execution import jobs, warmup
 from sspsim.execution.jobs import JobOptions
 from sspsim.execution.sweeps import axes
 from sspsim.execution.sweeps.axes import Axis
@@ -57,6 +57,7 @@ def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
         job_options = cast(JobOptions, {name: chosen.get(name) for name in jobs.COUNTS})
         job_options["arguments"] = _filled(experiment.arguments, typed)
         job_options["env"] = _filled(experiment.environment, typed)
+        job_options["warmup"] = experiment.warmup
         job_options["settings"] = fixed | settings
         where = " ".join([str(target), *(f"{key}={value}" for key, value in typed.items())])
         try:
@@ -164,6 +165,7 @@ def _try_guests(points: Sequence[Point]) -> None:
     for job in trials.values():
         limit = {"sim.max_instructions": _TRIAL_INSTRUCTIONS if job.target.options else 1}
         trial = replace(job, config=replace(job.config, values=job.config.values | limit))
+        trial = warmup.lasting(trial, 0) if warmup.is_auto(trial) else trial
         with Capture() as output, contextlib.suppress(RunFailed):
             try:
                 streams = Streams(-1, output.descriptor, output.descriptor)

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from sspsim import extras
 from sspsim.build import plugins
-from sspsim.execution import run_store, runner
+from sspsim.execution import run_store, runner, warmup
 from sspsim.execution.sweeps.dispatcher import MOST_SENT
 from sspsim.hosts import engine, forked, setups
 from sspsim.hosts.capture import Capture
@@ -141,7 +141,9 @@ def _answer(folder: Path, task: str) -> run_store.Record:
 def _set_up(job: Job, inputs: Inputs, timeout: float | None) -> list[str]:
     def work() -> list[str]:
         with Capture() as output, inputs.streams(output.descriptor) as streams:
-            return list(map(str, engine.set_up(job, streams)))
+            return list(
+                map(str, engine.set_up(warmup.pilot(job) if warmup.is_auto(job) else job, streams))
+            )
 
     child = forked.Child(work)
     try:
