@@ -170,8 +170,8 @@ def run(
 ) -> Outcome:
     """Simulate one run. The guest's streams are host file descriptors; -1 is an empty one.
 
-    `progress` is a sspsim.hosts.interface.Progress. It is called several times a second, with counts
-    that restart at ROI_BEGIN. An exception from it, or Ctrl-C, ends the run and propagates.
+    `progress` is a sspsim.hosts.interface.Progress. It is called several times a second, with
+    counts that restart at ROI_BEGIN. An exception from it, or Ctrl-C, ends the run and propagates.
     """
 
 def replay(

@@ -5,11 +5,11 @@
 namespace sspsim::ssp {
 namespace {
 
-const Parameter kLatency{"ssp.cache_latency",
-                         Kind::kCycles,
-                         27,
-                         {0, 100000},
-                         "An SSP cache access that hits the slice of L3."};
+const Parameter kCacheLatency{"ssp.cache_latency",
+                              Kind::kCycles,
+                              27,
+                              {0, 100000},
+                              "An SSP cache access that hits the slice of L3."};
 const Parameter kSliceEntries{"ssp.l3_entries",
                               Kind::kCount,
                               1024,
@@ -27,7 +27,7 @@ constexpr uint32_t kNothing = ~uint32_t{0};
 SspCache::SspCache(const Context& context, const Format& format)
     : context_(context),
       format_(format),
-      latency_(context.settings[kLatency]),
+      latency_(context.settings[kCacheLatency]),
       slots_(format.slots),
       slice_(context.settings[kSliceEntries] / kLineSlots, kNothing) {
   // Slots do not record their page, so the page table says whose frame each one names.

@@ -18,7 +18,7 @@ from sspsim.api.options import RunOptions, takes_run_options
 from sspsim.build import plugins, software, targets
 from sspsim.build.targets import Target
 from sspsim.config import runtimes
-from sspsim.execution import runner
+from sspsim.execution import runner, warmup
 from sspsim.execution.jobs import plan, require_count, require_success, with_writable_folders
 from sspsim.execution.progress import search_progress
 from sspsim.hosts import forked
@@ -88,6 +88,8 @@ def crash(
     (job,) = plan(target, [design], options)
     job = replace(job, config=replace(job.config, values=job.config.values | {"sim.check": 1}))
     job = with_writable_folders(job, allow_write)
+    if warmup.is_auto(job):
+        raise BadInput("a crash search needs no steady state; give --warmup a number")
     # Restarts that change the same files must not run at one time.
     usual_jobs = 1 if job.allow_write else runner.default_workers()
     words = _words_of(check)

@@ -56,7 +56,8 @@ def sweep(
     `vary` maps a parameter, or "threads", "tx", "size", "seed", "host" or "arg.NAME", to a list
     or to a string such as "100ns,0.3us" or "1x..9x:2x". `experiment` is a file or a bundled name
     that gives what the keywords leave open. With `stdin`, every point gets the whole of this
-    process's. All start from `image`, which is only read. The other shared options are those of `run`.
+    process's. All start from `image`, which is only read. The other shared options are those of
+    `run`.
 
     Finished points are kept in `cache`, by default a folder in `out`, and run again only if
     something that they read has changed. With neither, nothing is kept. `jobs` run at one time,

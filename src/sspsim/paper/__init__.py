@@ -94,6 +94,7 @@ def reproduce(
             "scale": {"name": scale} | asdict(lab.scale),
             "machine": lab.machine,
             "first_seed": first_seed,
+            "pilots": lab.pilots(),
             "simulations": len(lab.costs),
             "cpu_seconds": round(sum(lab.costs.values())),
         } | {key: origin[key] for key in ("version", "commit", "simulator_sha256", "platform")}

@@ -5,14 +5,14 @@ from __future__ import annotations
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from sspsim import config
-from sspsim.execution import jobs, run_store, runner
+from sspsim.execution import jobs, run_store, runner, warmup
 from sspsim.execution.jobs import JobOptions
 from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.interface import Host, Job
@@ -87,6 +87,16 @@ class Point(NamedTuple):
     seed: int
 
 
+def _warmup_of(point: Point) -> int:
+    return int(warmup.asked_of(point.arguments) or 0)
+
+
+def _pilot_of(point: Point) -> Point:
+    """One pilot serves every seed and every latency, which do not change what has to fill up."""
+    settings = tuple(item for item in point.settings if not item[0].endswith("_latency"))
+    return point._replace(settings=settings, tx=0, seed=1)
+
+
 class Lab(ABC):
     """Holds a study's runs, and simulates each when an analysis first asks for it.
 
@@ -112,6 +122,7 @@ class Lab(ABC):
         self._runs: dict[Point, run_store.Finished] = {}
         self._images: dict[Heap, Path | None] = {}
         self._queued: dict[Point, None] = {}
+        self._settled: dict[Point, int | None] = {}  # what each pilot has found
         self._store, self._workers, self._progress = store, workers, progress
 
     def on(self, host: Host) -> Self:
@@ -140,7 +151,7 @@ class Lab(ABC):
                 return result
             points, self._queued = list(self._queued), {}
             self._build(stage, [point.heap for point in points])
-            finished = self._run(stage, [self._job(point) for point in points])
+            finished = self._run(stage, self._warmed_up(stage, points))
             self._runs.update(zip(points, finished, strict=True))
 
     def benches(self, change: Change | None = None) -> list[Bench]:
@@ -180,6 +191,29 @@ class Lab(ABC):
             builders.append(self._store.builder(replace(job, crash_at=crash_at)))
         self._run(f"{stage}, heaps", builders)
         self._images.update(zip(new, (job.image for job in builders), strict=True))
+
+    def _warmed_up(self, stage: str, points: Sequence[Point]) -> list[Job]:
+        """Their jobs, as with --warmup auto. A point's own warm-up is the least that it gets."""
+        most = self.scale.warmup * self.scale.settling
+        pilots = {point: _pilot_of(point) for point in points if 0 < _warmup_of(point) < most}
+        if new := [pilot for pilot in dict.fromkeys(pilots.values()) if pilot not in self._settled]:
+            batch = [warmup.pilot(self._job(one), _warmup_of(one) // 2, most) for one in new]
+            found = (
+                warmup.found_by(run.provenance) for run in self._run(f"{stage}, pilots", batch)
+            )
+            self._settled.update(zip(new, found, strict=True))
+        return [
+            warmup.lasting(job, max(self._settled[pilots[point]] or most, _warmup_of(point)))
+            if point in pilots
+            else job
+            for point in points
+            for job in [self._job(point)]
+        ]
+
+    def pilots(self) -> dict[str, int]:
+        """How many have settled after each number of transactions."""
+        found = Counter(self._settled.values())
+        return {str(n or "never"): found[n] for n in sorted(found, key=lambda n: n or math.inf)}
 
     def _job(self, point: Point) -> Job:
         options = JobOptions(

@@ -18,6 +18,7 @@ class Scale:
     shrink: int  # divides the sizes of the data sets
     l3: str  # shrinks with the data, so that the data stays out of the caches
     long_run: int  # how many times longer the runs are that check for a steady state
+    settling: int = 1  # how many times longer a warm-up may be made, if it has not settled
     sketch: bool = False  # only the ends of each sweep, and one cause for each difference
 
     def sample(self, points: Sequence[T]) -> Sequence[T]:

@@ -38,7 +38,9 @@ LARGE_RECORD = 1024  # bytes, from which runs are shorter in proportion
 
 
 def _scale(tx: int, seeds: int, shrink: int, l3: str, sketch: bool = False) -> Scale:
-    return Scale(tx, tx // 2, seeds, shrink, l3, long_run=4, sketch=sketch)
+    return Scale(
+        tx, tx // 2, seeds, shrink, l3, long_run=4, settling=1 if sketch else 4, sketch=sketch
+    )
 
 
 SCALES = {

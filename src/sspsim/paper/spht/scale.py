@@ -51,7 +51,9 @@ REHEARSED_PERCENT = 90
 
 
 def _scale(tx: int, seeds: int, shrink: int, sketch: bool = False) -> Scale:
-    return Scale(tx, 2 * tx, seeds, shrink, "18MiB", long_run=4, sketch=sketch)
+    return Scale(
+        tx, 2 * tx, seeds, shrink, "18MiB", long_run=4, settling=1 if sketch else 4, sketch=sketch
+    )
 
 
 SCALES = {

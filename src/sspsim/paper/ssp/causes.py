@@ -39,9 +39,6 @@ FULL_TREES = Cause(
     "our trees hold thousands of keys, and the paper's may have held far fewer",
     Change(size=1 / 64),
 )
-FEW_TUPLES = Cause(
-    "our vacation has far fewer tuples, so searching is less of a transaction", Change(size=4)
-)
 ALIGNED = Cause(
     "our journal starts a new line for each commit", Change({"ssp.journal_packing": "packed"})
 )
@@ -50,5 +47,4 @@ SPEED = (OVERLAPPING_WRITES, STORES_IN_TURN, LITTLE_OUTSIDE, FILLS)
 LOGGING = (ALIGNED, PAST_THE_REACH)
 WRITES = (SCATTERED_KEYS, PAST_THE_REACH, ONE_SIZE)
 WRITE_SETS = (FULL_TREES,)
-APPLICATION_SPEED = {"kvcache": SPEED, "vacation": (*SPEED, FEW_TUPLES)}
-APPLICATION_WRITES = {"kvcache": (ONE_SIZE, ALIGNED), "vacation": (FEW_TUPLES, ALIGNED)}
+APPLICATION_WRITES = {"kvcache": (ONE_SIZE, ALIGNED), "vacation": (ALIGNED,)}

@@ -189,7 +189,7 @@ def _speed() -> dict[int, Claim]:
         **{
             number: Claim(
                 f"Throughput gain, {w}",
-                _speeds(GAINS[w], "%", m.gain, causes.APPLICATION_SPEED[w], workload=w),
+                _speeds(GAINS[w], "%", m.gain, workload=w),
             )
             for number, w in ((13, "kvcache"), (14, "vacation"))
         },

@@ -15,7 +15,7 @@ ALL_DESIGNS = ("undo", "undo-packed", *REDO_LOGS, "shadow", "ssp")
 STALLS = ("loads", "tlb", "stores", "commit", "fences")
 WEAR_CLASSES = ("lines_1", "lines_2_15", "lines_16_255", "lines_256_up")
 _SMALL_FACTORS = (1 / 2, 1, 2, 8, 32, 128)
-_LARGE_FACTORS = (1 / 256, 1 / 128, 1 / 32, 1 / 8, 1, 4)
+_LARGE_FACTORS = (1 / 256, 1 / 128, 1 / 32, 1 / 8, 1, 4, 40)  # the last makes each 1 GiB or more
 _ROTATION = Change({"ssp.rotation_frames": 1024})
 _OPTIONS = {
     "lazy consolidation": Change({"ssp.consolidation": "lazy"}),

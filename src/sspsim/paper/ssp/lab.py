@@ -48,11 +48,14 @@ class _SspBench(Bench):
 
     def size(self, workload: str) -> int:
         program, scale = workload.partition("-")[0], self.lab.scale
+        factor = self.change.size
+        if program not in sizes.BYTES_FOR_A_KEY and not has_large_heaps(self.change):
+            factor = min(factor, 1)  # the paper states it
         if has_large_heaps(self.change) or program not in sizes.BYTES_FOR_A_KEY:
             keys = sizes.LARGE_SIZES[program] / scale.shrink
         else:
             keys = 1024 * scale.heap_kib / sizes.BYTES_FOR_A_KEY[program]
-        return max(int(keys * self.change.size), SMALLEST_SIZE)
+        return max(int(keys * factor), SMALLEST_SIZE)
 
     def threads(self, workload: str) -> int:
         return self.change.threads or (CLIENTS if workload in APPLICATIONS else 1)

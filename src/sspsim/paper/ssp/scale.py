@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from sspsim.paper.common.scale import Scale
 
-# Large heaps. Persistent memory is bought for data that the caches cannot hold, so each is the
-# smallest power of two whose heap is at least twice Table 2's L3 of 12 MiB.
+# Large heaps. Persistent memory is bought for data that the caches cannot hold, so each but
+# vacation's is the smallest power of two whose heap is at least twice Table 2's L3 of 12 MiB.
 LARGE_SIZES = {
     "btree": 2**21,
     "rbtree": 2**20,
     "hash": 2**20,
     "sps": 2**22,
     "kvcache": 2**18,
-    "vacation": 2**18,
+    "vacation": 16_000_000,  # the paper's, in both set-ups
 }
 
 # The paper's set-up. It states no size but vacation's, so the others share one heap size: that of
@@ -41,10 +41,24 @@ class SspScale(Scale):
 
 SCALES = {
     "full": SspScale(
-        tx=6000, warmup=3000, seeds=3, shrink=1, l3="12MiB", long_run=20, turnover_l3="1MiB"
+        tx=6000,
+        warmup=3000,
+        seeds=3,
+        shrink=1,
+        l3="12MiB",
+        long_run=20,
+        settling=16,
+        turnover_l3="1MiB",
     ),
     "quick": SspScale(
-        tx=1500, warmup=750, seeds=2, shrink=8, l3="1536KiB", long_run=10, turnover_l3="256KiB"
+        tx=1500,
+        warmup=750,
+        seeds=2,
+        shrink=8,
+        l3="1536KiB",
+        long_run=10,
+        settling=8,
+        turnover_l3="256KiB",
     ),
     # Shows that the pipeline works. Its numbers mean nothing.
     "tiny": SspScale(

@@ -26,7 +26,8 @@ TEST_CASE("aliases share bytes and keep their own protection") {
   space.unmap(kLow, 4 * kPage);
   CHECK(space.at(kHigh + 9) == 42);
   CHECK(!space.allows(kLow + 2 * kPage, PROT_READ));
-  CHECK(space.touchedHeapPages().size() == 1 && space.touchedHeapPages().contains(2));
+  CHECK(space.touchedHeapPages().size() == 1);
+  CHECK(space.touchedHeapPages().contains(2));
 }
 
 TEST_CASE("one page of a mapping can be protected, remapped or unmapped alone") {
