@@ -158,7 +158,7 @@ void ImageFile::write(const std::string& path, const LineStore& bytes) const {
       file.putText(name);
       file.put(value);
     }
-    if (file.putPages(bytes)) return;
+    if (file.putPages(bytes.view())) return;
   }
   throw RunFailed(std::string("cannot write the image, which is left as it was: ") +
                   std::strerror(errno));

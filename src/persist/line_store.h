@@ -64,10 +64,13 @@ class LineStore {
     return other;
   }
 
-  // A copy that borrows every page.
+  // A copy that borrows every page that is not all zeros.
   LineStore view() const {
+    static constexpr PageData kZeros{};
     LineStore other;
-    forEachPage([&](uint64_t number, const PageData& data) { other.borrow(number, data); });
+    forEachPage([&](uint64_t number, const PageData& data) {
+      if (std::memcmp(&data, &kZeros, kPageBytes) != 0) other.borrow(number, data);
+    });
     return other;
   }
 

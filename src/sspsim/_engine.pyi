@@ -74,6 +74,7 @@ class Outcome(TypedDict):
     found: NotRequired[list[bytes]]  # the image's DAX files, and b"" if pm_alloc's heap is in use
     spans: NotRequired[list[tuple[str, str, int, int]]]  # track, name, start and end in cycles
     requests: NotRequired[dict[str, str]]  # each memory's trace, in DRAMsim3's format
+    setup: NotRequired[dict[str, float]]  # as Result.setup
     provenance: NotRequired[dict[str, object]]  # what the host adds to the result's
 
 class FaultInfo(TypedDict):

@@ -216,9 +216,9 @@ py::dict run(const Command& command, const std::string& design, const Values& va
       "stopped_early"_a = outcome.stoppedEarly,
       "provenance"_a =
           py::dict("isa"_a = outcome.level == IsaLevel::kV3 ? "x86-64-v3" : "x86-64-v2",
-                   "warmup"_a = outcome.warmUp,
-                   "setup"_a = py::dict("seconds"_a = outcome.setupSeconds,
-                                        "shared"_a = outcome.setupWasShared)));
+                   "warmup"_a = outcome.warmUp),
+      "setup"_a =
+          py::dict("seconds"_a = outcome.setupSeconds, "shared"_a = outcome.setupWasShared));
 }
 
 py::dict replayRequests(const std::string& memory, const Values& settings,

@@ -16,6 +16,8 @@ SMALL = {
         r"\| geometric mean \| 4 \| [\d.]+",
     ),
     "growth.py": ("--tx 50 --size 200", r"ten times the keys, memory: [\d.]+"),
+    "large_heaps.py": ("--size 200 --repeats 1", r"sps, ten times the heap, memory: [\d.]+"),
+    "speed_against.py": (f"{ROOT} --seconds 0.01 --repeats 1 --rows 1", r"Geometric mean: [\d.]+"),
     "scaling.py": ("sps --tx 40", r"\| sps( \| [\d.]+){4} \|"),
     "crash_speed.py": ("--tx 10 --size 500 --restarts 2", r"ten times the states: [\d.]+x"),
     "crash_campaign.py": ("sps --tx 4 --jobs 1", r"\| all \|  \| 48 \|.* 0 \|"),

@@ -1,4 +1,4 @@
-"""A heap image's bytes, read and written as docs/crashes.md describes them."""
+"""A heap image's bytes, read in format 3 and written in format 2, as docs/crashes.md has them."""
 
 import struct
 
@@ -29,15 +29,16 @@ class Image:
         def word():
             return int.from_bytes(take(), "little")
 
-        for _ in range(int.from_bytes(data[8:16], "little")):  # version 2 has a second text
+        for _ in ("program", "design"):
             take(-word() // 8 * -8)
         for _ in range(word()):
             take(-word() // 8 * -8 + 8)
-        self._head, self.pages = data[:at], {}
-        while (number := word()) != _MASK:
-            present = word()
-            lines = [take(LINE) if present >> line & 1 else bytes(LINE) for line in range(64)]
-            self.pages[number] = bytearray(b"".join(lines))
+        self._head = data[:8] + struct.pack("<Q", 2) + data[16:at]
+        runs = [(word(), word()) for _ in range(word())]
+        take(-at % PAGE)
+        self.pages = {
+            first + page: bytearray(take(PAGE)) for first, count in runs for page in range(count)
+        }
 
     def page(self, number):
         return self.pages.setdefault(number, bytearray(PAGE))

@@ -67,3 +67,7 @@ def started(*args, **options):
             yield process
         finally:
             process.kill()
+
+
+def stats_of(result):
+    return result.stats | {"host_seconds": 0}

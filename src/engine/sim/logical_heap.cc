@@ -41,13 +41,11 @@ PageSet LogicalHeap::pages() const {
 }
 
 LineStore LogicalHeap::contents() const {
-  static constexpr LineStore::PageData kZeros{};
   LineStore store;
   pages().forEach([&](uint64_t page) {
-    const auto& data = reinterpret_cast<LineStore::PageData&>(view_.line(lineOf(Page{page}, 0)));
-    if (std::memcmp(&data, &kZeros, kPageBytes) != 0) store.borrow(page, data);
+    store.borrow(page, reinterpret_cast<LineStore::PageData&>(view_.line(lineOf(Page{page}, 0))));
   });
-  return store;
+  return store.view();
 }
 
 void LogicalHeap::checkAgainstNvram() const {

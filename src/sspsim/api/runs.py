@@ -189,6 +189,7 @@ def _run(job: Job, streams: Streams, progress: bool, in_child: bool) -> tuple[Re
         provenance=origin | outcome.get("provenance", {}) | {"unread": unread},
         stats=stats.complete(outcome, job.config),
         power_cut_at=job.crash_at if outcome.get("power_cut") else None,
+        setup=outcome.get("setup", {}),
     )
     return result, outcome
 

@@ -170,6 +170,7 @@ def _runs(
                 provenance=origins[job.target.name, job.host.name] | own | result.provenance,
                 stats=result.stats,
                 varied=varied,
+                setup=result.setup,
             )
         )
     return runs

@@ -71,7 +71,7 @@ def _doubt_of_steady_state(results: Sequence[Result]) -> str:
         point = [run.target, *(f"{key}={value}" for key, value in run.varied.items())]
         which = f" in {len(drifting)} run(s), such as {' '.join(point)} under {run.design}"
         return (
-            f"not reached{which if len(results) > 1 else ''}: {' and '.join(found)} drift from "
+            f"not reached{which if len(results) > 1 else ''}: {' and '.join(found)} from "
             f"the first half to the second; {advice}"
         )
     if any(steady_state.is_too_short(run.stats) for run in results):
@@ -81,20 +81,16 @@ def _doubt_of_steady_state(results: Sequence[Result]) -> str:
 
 def _of_host_time(runs: Sequence[Result | Failure], seconds: float) -> str:
     """`seconds` is the real time of the command. A run that came from a cache took none of it."""
-    fresh = [run for run in runs if isinstance(run, Result) and not run.provenance.get("cached")]
+    fresh = [run for run in runs if isinstance(run, Result) and run.setup is not None]
     if not fresh:
         return f"host time {seconds:.2f} s"
-    shared = sum(_setup_of(run).get("shared", False) for run in fresh)
+    shared = sum((run.setup or {}).get("shared", False) for run in fresh)
     sharing = f"; {shared} started from a shared set-up" if shared else ""
     return f"host time {seconds:.2f} s; over {len(fresh)} run(s), {_parts_of_time(fresh)}{sharing}"
 
 
-def _setup_of(result: Result) -> dict[str, float]:
-    return cast(dict[str, float], result.provenance.get("setup", {}))
-
-
 def _parts_of_time(results: Sequence[Result]) -> str:
-    setup = sum(_setup_of(result).get("seconds", 0) for result in results)
+    setup = sum((result.setup or {}).get("seconds", 0) for result in results)
     measured = f"{sum(run.stats['host_seconds'] for run in results):.2f} s in the measured region"
     return f"{setup:.2f} s in set-up, {measured}" if setup else measured
 

@@ -125,9 +125,8 @@ def _log_status(status: Callable[[int, int, int], _Status]) -> Callable[[int, in
         last, wait = time.monotonic(), min(2 * wait, _LOG_SECONDS)
         now = status(phase, first, second)
         over_a_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
-        say(
-            f"{over_a_bar}{now.phase}: {now.done:,}{f' of {now.total:,}' if now.total else ''} {now.unit}"
-        )
+        total = f" of {now.total:,}" if now.total else ""
+        say(f"{over_a_bar}{now.phase}: {now.done:,}{total} {now.unit}")
 
     return update
 

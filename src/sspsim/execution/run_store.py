@@ -1,9 +1,10 @@
 """Keeps finished runs and built heaps.
 
 A result is filed under a digest of all that decides it: the simulator, the guest binary, its
-arguments and environment, the design, every parameter and the starting heap; and for a plug-in's
-design, the plug-ins. Its record adds a digest of any stdin and of each file that the guest read, with that file's mode and time. So
-resuming needs no record of its own, and a change to any of these finds nothing.
+arguments and environment, the design, every parameter, the starting heap, and for a plug-in's
+design the plug-ins. Its record adds a digest of any stdin and of each file that the guest read,
+with that file's mode and time. So resuming needs no record of its own, and a change to any of these
+finds nothing.
 """
 
 from __future__ import annotations
@@ -33,6 +34,7 @@ class Finished:
     provenance: dict[str, object] = field(default_factory=dict)  # what the host reported
     read: frozenset[str] = frozenset()  # the parameters that it read
     remarks: tuple[str, ...] = ()
+    setup: dict[str, float] | None = field(default=None, compare=False)  # as Result.setup
 
 
 class Store:
@@ -96,7 +98,7 @@ def key(job: Job) -> str:
 
 def finished(record: Record, job: Job, cached: bool = False) -> Finished:
     outcome = record["outcome"]
-    origin = outcome.get("provenance", {}) | {"started": record["started"], "cached": cached}
+    origin = outcome.get("provenance", {}) | {"started": record["started"]}
     if job.design not in plugins.declared("designs"):
         # Other plug-ins may have been loaded when it ran.
         own = outcome["stats"].keys() - record["plugin_stats"]
@@ -104,7 +106,8 @@ def finished(record: Record, job: Job, cached: bool = False) -> Finished:
         outcome = outcome | {"stats": counts | dict.fromkeys(plugins.declared("stats"), 0)}
     counts = stats.complete(outcome, job.config)
     read, remarks = _shared(frozenset(outcome["read"])), tuple(outcome.get("remarks", ()))
-    return Finished(counts, record["cpu_seconds"], origin, read, remarks)
+    setup = None if cached else outcome.get("setup", {})
+    return Finished(counts, record["cpu_seconds"], origin, read, remarks, setup)
 
 
 @functools.cache

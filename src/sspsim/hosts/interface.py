@@ -22,7 +22,7 @@ class Phase(IntEnum):
     ENDING = 3
 
 
-# Called with the Phase, the instructions so far, and the transactions or in set-up the heap's bytes.
+# Called with the Phase, the instructions, and the transactions or in set-up the heap's bytes.
 Progress = Callable[[int, int, int], None]
 
 
@@ -65,7 +65,7 @@ class Job:
     memory_trace: Path | None = None  # a folder
     folder: Path | None = None  # where the host may leave files of its own
     allow_write: tuple[Path, ...] = ()  # folders in which the guest may change files
-    # With other runs, through the cache. Its output must go to one file, which may be emptied again.
+    # With other runs, through the cache. Its output must go to one file, which may be emptied.
     shares_setup: bool = False
 
     def memory_traces(self) -> dict[str, Path]:

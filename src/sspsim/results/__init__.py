@@ -34,6 +34,8 @@ class Result:
     output: str = ""  # the guest's stdout and stderr, if they were captured
     power_cut_at: int | None = None  # the write at which `crash_at` ended the run early
     varied: dict[str, Value] = field(default_factory=dict)  # this point of a sweep
+    # The host's "seconds" for it, and whether it was "shared". None if the run came from a cache.
+    setup: dict[str, float] | None = field(default=None, compare=False)
 
     @property
     def status(self) -> str:
@@ -83,6 +85,7 @@ def to_json(result: Result) -> str:
         "config": dotted.nest(result.config),
         "provenance": result.provenance,
         "power_cut_at": result.power_cut_at,
+        "setup": result.setup,
         "stats": dotted.nest(result.stats),
     }
     return json.dumps(document, indent=2) + "\n"

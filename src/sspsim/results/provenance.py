@@ -13,13 +13,14 @@ from sspsim.version import __version__
 
 
 def describe(job: Job) -> dict[str, object]:
+    read_only = None if job.save_image else job.image
     return {
         "version": __version__,
         "commit": _commit(),
         "simulator_sha256": _simulator_digest(job.host.executable()),
         "plugins_sha256": [digest(library) for library in plugins.loaded()],
         "binary_sha256": digest(job.target.binary),
-        **({"image_sha256": digest(job.image)} if job.image and not job.save_image else {}),
+        **({"image_sha256": digest(read_only)} if read_only and read_only.is_file() else {}),
         "arguments": list(job.target.arguments),
         "environment": list(job.target.environment),
         "workload": job.target.options,

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import sspsim
 from locations import GUESTS, TESTS
 
 # Written by the first release, by `ledger 9` with --config tiny, and --crash-at 60 where crashed.
@@ -106,7 +107,7 @@ def test_a_clean_image_is_small_and_suits_any_design_and_machine(simulate, ledge
     for runs, (design, settings) in enumerate(zip([*DESIGNS, "none"], machines, strict=True)):
         result = simulate(ledger, design, settings, [3], image=image)
         assert counts(result, "found") == [3 * runs]
-    assert image.stat().st_size < 4096
+    assert image.stat().st_size < 8 * 4096
 
 
 @pytest.mark.parametrize(("name", "count"), [("clean", 9), ("ssp", 3), ("undo", 3), ("redo", 5)])
@@ -123,6 +124,22 @@ def test_images_of_format_2_still_open(simulate, ledger, image, name, count):
     shutil.copy(STORED / f"v2-{name}.img", image)
     result = simulate(ledger, "ssp", {"ssp.write_set_entries": 3}, [0], "tiny", image=image)
     assert counts(result, "found") == [count]
+
+
+@pytest.mark.parametrize(("name", "count"), [("clean", 9), ("ssp", 2)])
+def test_images_of_format_3_still_open(simulate, ledger, image, name, count):
+    shutil.copy(STORED / f"v3-{name}.img", image)
+    assert counts(simulate(ledger, "ssp", {}, [0], "tiny", image=image), "found") == [count]
+
+
+def test_no_damage_to_one_of_format_3_goes_unseen(ledger, image):
+    data = (STORED / "v3-clean.img").read_bytes()
+    places = [*range(16, 160, 5), *range(160, len(data), 1021), len(data) - 1]
+    for damaged in [*(flip(data, at) for at in places), *(data[:at] for at in places), data + b"x"]:
+        image.write_bytes(damaged)
+        with pytest.raises(sspsim.BadInput, match=r"truncated|corrupt"):
+            sspsim.run(ledger, arguments=[0], config="tiny", image=image, capture=True)
+        assert image.read_bytes() == damaged
 
 
 def flip(data, at):

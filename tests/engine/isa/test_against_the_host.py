@@ -3,6 +3,7 @@
 import signal
 import struct
 import subprocess
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -13,6 +14,7 @@ from locations import GUESTS
 from machines import needs_v3
 
 pytestmark = needs_v3
+QUICK = {"sim.quick_after": 1}
 RECORD = struct.Struct(f"<{len(forms.PARTS)}I")
 
 # What the generator leaves out, since it needs a place to go. Each skips `inc r15` or returns.
@@ -54,6 +56,8 @@ def compare(build, tmp_path_factory):
             for trial, want, got in zip(trials, wanted, found, strict=True)
             # An invalid encoding with a bad operand may report either fault.
             if want != got and (want[0] & 0xFF, got[0] & 0xFF) != (signal.SIGILL, signal.SIGSEGV)
+            # In quick code, a handler may not be shown flags that were about to be overwritten.
+            if not ("untimed" in words and want[0] and want[:2] + want[3:] == got[:2] + got[3:])
         ]
         assert wrong[:20] == []
         assert simulated[-4:] == native[-4:], "a store went outside its operand"
@@ -77,8 +81,20 @@ def test_each_form_alone_and_in_runs(compare):
         compare(random.sample(trials, 600), random, **{"sim.shortcuts": shortcuts})
 
 
+def test_the_same_in_quick_code(compare):
+    random = Random(3)
+    trials = [
+        *random.sample(list(forms.singles(random, 0.05)), 2000),
+        *forms.sequences(random, 300),
+    ]
+    fixed = [replace(trial, options=trial.options | forms.READ_ONLY_CODE) for trial in trials]
+    assert compare(fixed, random, "untimed", **QUICK).count(0) > 0.6 * len(trials)
+
+
 def test_jumps_calls_and_flags(compare):
     stack = forms.DATA + 1024
     general = [stack if number == forms.RSP else number for number in range(16)]
     trials = [forms.Trial("", bytes.fromhex(code), general, stack, 0) for code in BY_HAND]
     assert set(compare(trials, Random(2))) == {0}
+    fixed = [replace(trial, options=forms.READ_ONLY_CODE) for trial in trials]
+    assert set(compare(fixed, Random(2), "untimed", **QUICK)) == {0, signal.SIGSEGV}

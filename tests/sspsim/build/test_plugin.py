@@ -85,3 +85,14 @@ def test_a_bad_plug_in_is_named(plugged, tmp_path, name, text, cause):
     done = plugged("list", "designs", plugin=name)
     assert done.returncode == 2
     assert cause in done.stderr
+
+
+def test_the_built_in_designs_points_outlast_a_change_of_plug_ins(plugged, tmp_path):
+    sweep = ["sweep", "sps", *SMALL, "--no-report", "--designs"]
+    (other := tmp_path / "other.cc").write_text("int nothing;")
+    assert "2 to run" in plugged(*sweep, "redo,one-trip").stderr
+    first = rows(tmp_path)[0]
+    assert "1 to run, 1 already done" in plugged(*sweep, "redo,one-trip", "--plugin", other).stderr
+    assert rows(tmp_path)[0] == first
+    assert "0 to run" in plugged(*sweep, "redo", plugin=None).stderr
+    assert "one_trip.waits" in first.keys() - rows(tmp_path)[0].keys()

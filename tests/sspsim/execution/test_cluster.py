@@ -291,3 +291,17 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(sspsim.BadInput, match=r"optional 'cluster' extra.*pip install distributed"):
         sspsim.sweep("sps", **TINY, cluster=sspsim.Cluster("slurm"))
+
+
+def test_one_worker_sets_up_for_all_and_the_image_goes_along(dask, monkeypatch, tmp_path):
+    options = {"size": 200_000, "tx": 50, "image": "tree.img", "arguments": ["--preload", "0"]}
+    for name in ("first", "second"):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / f"cache of {name}"))
+        dask.add_worker(name)
+    monkeypatch.chdir(tmp_path)
+    sspsim.run("btree-rand", capture=True, **options)
+    vary = {"nvram.write_latency": "1x..4x:1x"}
+    runs = sspsim.sweep("btree-rand", vary, ["ssp"], cluster=dask.address, **options)
+    assert [run.setup["shared"] for run in runs] == [True] * 4
+    alone = sspsim.run("btree-rand", settings=runs[3].varied, capture=True, **options)
+    assert runs[3].stats["cycles"] == alone.stats["cycles"]

@@ -35,7 +35,7 @@ def test_no_result_is_served_for_another_binary_config_simulator_or_heap(tmp_pat
     binary, simulator = tmp_path / "sps", tmp_path / "simulator"
     shutil.copy(job().target.binary, binary)
     simulator.write_text("one")
-    monkeypatch.setattr(run_store, "_LOADED_ENGINE", simulator)
+    monkeypatch.setattr(run_store.engine, "LOADED", simulator)
 
     builder = store.builder(job("none", tx=0))
     runner.run_all([builder], store, 1)

@@ -238,8 +238,10 @@ def test_the_simulator_and_its_plugins_are_part_of_the_key(tmp_path, monkeypatch
     program.write_text("another build")
     keys.append(run_store.key(on_gem5))
     monkeypatch.setattr(plugins, "loaded", lambda: [program])
+    assert run_store.key(job) == keys[0]
+    monkeypatch.setattr(plugins, "declared", lambda kind: {"ssp"})
     keys.append(run_store.key(job))
-    monkeypatch.setattr(run_store, "_LOADED_ENGINE", program)
+    monkeypatch.setattr(run_store.engine, "LOADED", program)
     keys.append(run_store.key(job))
     assert len(set(keys)) == 5
 

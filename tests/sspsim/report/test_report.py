@@ -96,7 +96,8 @@ def compared(tmp_path_factory):
     shutil.copy(sspsim.paths.WORKLOAD_BINARIES / "sps", folder / ODD_NAME)
     setting = "--set=nvram.write_latency=0.3us"
     done = run_cli("compare", ODD_NAME, setting, "--", *SMALL, cwd=folder)
-    assert (done.returncode, done.stderr) == (0, "wrote sspsim-out/results.csv\n")
+    said = [line.split()[0] for line in done.stderr.splitlines()]
+    assert (done.returncode, said) == (0, ["steady", "host", "wrote"])
     return folder / "sspsim-out"
 
 

@@ -88,7 +88,7 @@ def test_another_programs_image_is_kept(cli, ledger, tmp_path):
 
 
 def test_the_image_stays_if_the_result_cannot_be_written(cli, ledger, tmp_path):
-    words = ["run", ledger, "--image", "h.img", "--", "1"]
+    words = ["run", ledger, "--image", "h.img", "--env", "LONG=" + "x" * 30_000, "--", "1"]
     assert cli(*words).returncode == 0
     before = (tmp_path / "h.img").read_bytes()
     room = (len(before) + (tmp_path / "sspsim-out/result.json").stat().st_size) // 2

@@ -13,13 +13,23 @@ const Parameter kShortcuts{"sim.shortcuts",
                            "Most loads and stores, and most untimed code, bypass the front end's "
                            "general path. It changes no stat, only the host's time."};
 
+// A translation costs as much as some thousands of runs, but one block that lacks it ends the
+// stretches of all its neighbours.
+const Parameter kQuickAfter{
+    "sim.quick_after",
+    Kind::kCount,
+    100,
+    {1, 1000000000},
+    "Untimed runs of a block, after which it is translated again for speed. It changes no stat."};
+
 constexpr size_t kStackBytes = 2 * kMiB;
 constexpr uint64_t kTrapFlag = 0x100;
 
 }  // namespace
 
 FrontEnd::FrontEnd(GuestMemory& memory, const Settings& settings, IsaLevel level)
-    : shared_(new Shared{memory, level, settings[kShortcuts] != 0, BlockCache(memory)}) {}
+    : shared_(new Shared{memory, level, settings[kShortcuts] != 0, settings[kQuickAfter],
+                         BlockCache(memory)}) {}
 
 FrontEnd::~FrontEnd() = default;
 
@@ -60,7 +70,7 @@ const uint8_t* NativeExecutor::startQuickly(uint64_t allowance) {
   if (blocked || stale_ || !shared_.shortcuts || allowance < block_->count) return nullptr;
   const uint64_t version = shared_.memory.codeVersion();
   if (!shared_.quick || shared_.quick->version() != version) {
-    shared_.quick = std::make_unique<QuickCode>(shared_.blocks, version);
+    shared_.quick = std::make_unique<QuickCode>(shared_.blocks, version, shared_.quickAfter);
   }
   resumedWith_ = -1;
   budget_ = std::min(allowance, QuickCode::kMostInstructions);
@@ -84,7 +94,7 @@ const uint8_t* NativeExecutor::resumeQuickly() {
   const PageCache::Entry* page = pages_.tryToFind(state.address, state.obstacle);
   if (page == nullptr || !shared_.quick->pages().add(*page)) return nullptr;
   if (std::exchange(resumedWith_, state.budget) == state.budget) return nullptr;
-  return shared_.quick->resume(start_.pc, state);
+  return shared_.quick->resume(shared_.blocks.at(start_.pc), state);
 }
 
 void NativeExecutor::reportStretch() {

@@ -12,6 +12,7 @@ struct FrontEnd::Shared {
   GuestMemory& memory;
   const IsaLevel level;
   const bool shortcuts;
+  const uint64_t quickAfter;
   BlockCache blocks;
   std::unique_ptr<QuickCode> quick{};
 };

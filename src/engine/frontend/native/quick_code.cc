@@ -3,10 +3,6 @@
 namespace sspsim::engine {
 namespace {
 
-// A translation costs as much as some thousands of runs, but one block that lacks it ends the
-// stretches of all its neighbours.
-constexpr unsigned kRunsBeforeTranslating = 100;
-
 void link(uint8_t* end, const uint8_t* target) {
   const auto distance = static_cast<int32_t>(target - end);
   std::memcpy(end - sizeof distance, &distance, sizeof distance);
@@ -14,33 +10,38 @@ void link(uint8_t* end, const uint8_t* target) {
 
 }  // namespace
 
-QuickCode::QuickCode(const BlockCache& blocks, uint64_t version)
+QuickCode::QuickCode(const BlockCache& blocks, uint64_t version, uint64_t leastRuns)
     : blocks_(blocks),
       version_(version),
+      leastRuns_(leastRuns),
       entry_(buffer_.add(quickEntry())),
       exit_(buffer_.add(quickExit())),
       jumps_(QuickTranslation::kJumps, exit_) {}
 
 const uint8_t* QuickCode::start(const TranslatedBlock& block, uint64_t budget, QuickState& state) {
+  const uint8_t* const code = codeOf(block);
+  if (code == nullptr) return nullptr;
+  state = {static_cast<int64_t>(budget), log_.start(), pages_.data(), jumps_.data(), code, exit_};
+  return entry_;
+}
+
+const uint8_t* QuickCode::resume(const TranslatedBlock& block, QuickState& state) {
+  state.start = codeOf(block);
+  if (state.start == nullptr) return nullptr;
+  state.obstacle = 0;
+  state.address = 0;
+  return entry_;
+}
+
+const uint8_t* QuickCode::codeOf(const TranslatedBlock& block) {
   if (block.mayBeRewritten || block.pauses) return nullptr;
   if (Entry& entry = entries_[block.pc]; entry.code == nullptr) {
-    if (++entry.runs < kRunsBeforeTranslating) return nullptr;
+    if (++entry.runs < leastRuns_) return nullptr;
     translate(block);
   }
   const Entry& entry = entries_[block.pc];
   jumps_[block.pc % jumps_.size()] = entry.checked;
-  state = {
-      static_cast<int64_t>(budget), log_.start(), pages_.data(), jumps_.data(), entry.code, exit_};
-  return entry_;
-}
-
-const uint8_t* QuickCode::resume(uint64_t pc, QuickState& state) const {
-  const Entry* entry = entries_.find(pc);
-  if (entry == nullptr || entry->code == nullptr) return nullptr;
-  state.start = entry->code;
-  state.obstacle = 0;
-  state.address = 0;
-  return entry_;
+  return entry.code;
 }
 
 void QuickCode::translate(const TranslatedBlock& block) {

@@ -16,27 +16,28 @@ class QuickCode {
   // Of one stretch. It bounds the log.
   static constexpr uint64_t kMostInstructions = 1 << 16;
 
-  QuickCode(const BlockCache& blocks, uint64_t version);
+  QuickCode(const BlockCache& blocks, uint64_t version, uint64_t leastRuns);
 
   uint64_t version() const { return version_; }
   QuickPages& pages() { return pages_; }
   StoreLog& log() { return log_; }
   // Returns the code that starts a stretch at the block, or null if that has no translation yet.
   const uint8_t* start(const TranslatedBlock& block, uint64_t budget, QuickState& state);
-  // The same for a stretch that has stopped, and goes on at this address.
-  const uint8_t* resume(uint64_t pc, QuickState& state) const;
+  // The same for a stretch that has stopped, and goes on at the block.
+  const uint8_t* resume(const TranslatedBlock& block, QuickState& state);
 
  private:
   struct Entry {
-    unsigned runs = 0;
+    uint64_t runs = 0;
     const uint8_t *checked = nullptr, *code = nullptr;
     std::vector<uint8_t*> waiting;  // The ends of jumps that are to lead here.
   };
 
+  const uint8_t* codeOf(const TranslatedBlock& block);
   void translate(const TranslatedBlock& block);
 
   const BlockCache& blocks_;
-  const uint64_t version_;
+  const uint64_t version_, leastRuns_;
   CodeBuffer buffer_;
   const uint8_t *const entry_, *const exit_;
   std::vector<const uint8_t*> jumps_;

@@ -57,7 +57,7 @@ class Dispatcher:
         files = {
             name: [self._sent(job.target.binary), self._image(job)] for name, job in points.items()
         }
-        # One worker sets up for a group, and Dask takes that to each worker that runs a point of it.
+        # One worker sets up for a group, and Dask takes that to the others that need it.
         groups = [group for group in runner.by_setup(points) if len(group) > 1]
         made = self._client.map(
             worker.set_up,

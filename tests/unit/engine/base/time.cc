@@ -28,6 +28,33 @@ TEST_CASE("a calendar gives the first free time, as a bitmap of cycles would") {
   }
 }
 
+TEST_CASE("a pool gives the entry that is free first, and counts those that are held") {
+  Pool pool(5);
+  std::vector<Cycle> plain(5);
+  for (uint64_t i = 0; i < 500; ++i) {
+    Cycle &entry = pool.take(), &least = *std::min_element(plain.begin(), plain.end());
+    REQUIRE(entry == least);
+    entry = least += mix(i) % 50;
+    const Cycle time = least + mix(~i) % 40 - std::min<Cycle>(least, 20);
+    const size_t held =
+        std::count_if(plain.begin(), plain.end(), [&](Cycle at) { return at > time; });
+    REQUIRE(pool.holds(held, time));
+    REQUIRE(!pool.holds(held + 1, time));
+  }
+}
+
+TEST_CASE("thousands of events keep their order") {
+  EventQueue events;
+  std::vector<std::pair<Cycle, uint64_t>> ran;
+  for (uint64_t i = 0; i < 3000; ++i) {
+    events.at(events.now() + mix(i) % 40, [&, i] { ran.emplace_back(events.now(), i); });
+    if (i % 3 == 0) events.runNext();
+  }
+  events.runAll();
+  CHECK(ran.size() == 3000);
+  CHECK(std::is_sorted(ran.begin(), ran.end()));
+}
+
 TEST_CASE("events run by time, and ties in the order scheduled") {
   EventQueue events;
   std::string order;
