@@ -1,6 +1,7 @@
 /* setups WORD...: a long set-up that uses the kernel, and then a measured region. The words are
  * `thread` or `region` for what ends the set-up, if not SETUP_END; `random`, `clock` and `signal`
- * for more that it does; `spin`, to hang in it; and `twice`, for a second region. */
+ * for more that it does; `early`, to read its input beforehand; `spin`, to hang in it; and `twice`,
+ * for a second region. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
@@ -77,7 +78,13 @@ static void* idle(void* unused) { return unused; }
 int main(int argc, char** argv) {
   words = argv + (argc > 0);
   signal(SIGUSR1, count);
+  const int kept = memfd_create("kept", 0);
+  if (has("early")) { /* The input is then in the kernel's memory alone. */
+    REQUIRE(read(0, &state, sizeof state) > 0 && write(kept, &state, sizeof state) > 0);
+    state = 1;
+  }
   SETUP_BEGIN();
+  REQUIRE(pread(kept, &state, sizeof state, 0) >= 0);
   cells = pm_root(8L * CELLS);
   mirror = malloc(8L * CELLS);
   memcpy(mirror, cells, 8L * CELLS);

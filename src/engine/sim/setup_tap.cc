@@ -28,9 +28,10 @@ uint64_t SetupTap::digestOf(Services& services, Thread& thread) {
   const FloatState floats = executor.floats();
   uint64_t digest = withBytes(checksum(words.data(), words.size()), &floats, sizeof floats);
   const AddressSpace& space = services.get<AddressSpace>();
-  space.forEachTouched([&](GuestAddr page) {
-    digest = withBytes(digest + raw(page), space.bytes(page), kPageBytes);
-  });
+  // Some are the kernel's, such as a memfd's, which the guest has yet to touch.
+  for (uint64_t frame = 0; frame < space.framesInUse(); ++frame) {
+    digest = withBytes(digest, space.bytes(GuestAddr{frame * kPageBytes}), kPageBytes);
+  }
   return digest;
 }
 

@@ -15,7 +15,7 @@ namespace sspsim::engine {
 // thread.
 class SetupTap : public KernelTap {
  public:
-  // Of the guest's memory and registers.
+  // Of all DRAM that is in use, and the thread's registers.
   static uint64_t digestOf(Services& services, Thread& thread);
 
   SetupTap(const SetupTap&) = delete;

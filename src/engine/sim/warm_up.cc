@@ -45,11 +45,7 @@ WarmUp::WarmUp(Services& services)
       next_(first_) {}
 
 void WarmUp::startAgain() {
-  if (std::exchange(startedAgain_, true)) {
-    programEnds();
-    next_ = kNone;
-    return;
-  }
+  if (std::exchange(startedAgain_, true)) return giveUp();
   next_ = first_;
   length_ = 0;
 }
@@ -64,11 +60,7 @@ bool WarmUp::settles() {
 
 void WarmUp::check(Thread& thread) {
   auto& region = services_.get<MeasuredRegion>();
-  if (region.isClosed()) {
-    programEnds();
-    next_ = kNone;
-    return;
-  }
+  if (region.isClosed()) return giveUp();
   if (mode_ != Mode::kFixed && !settles()) {
     next_ *= 2;
     return;
@@ -82,8 +74,18 @@ void WarmUp::check(Thread& thread) {
   services_.get<RunLoop>().exit({0, thread.now()});
 }
 
-void WarmUp::programEnds() const {
-  if (next_ == kNone || mode_ == Mode::kFind) return;
+void WarmUp::programEnds() {
+  const auto& region = services_.get<MeasuredRegion>();
+  if (length_ != 0 && (region.isClosed() ? region.measured() : stats_)[kTransactions] == 0) {
+    throw RunFailed(
+        "the warm-up took all " + std::to_string(length_) +
+        " transactions, and left none to measure: lower --warmup, or give the program more to do");
+  }
+  giveUp();
+}
+
+void WarmUp::giveUp() {
+  if (std::exchange(next_, kNone) == kNone || mode_ == Mode::kFind) return;
   services_.get<Remarks>().add(
       std::string("the measured region ended before ") +
       (mode_ == Mode::kAuto ? "its throughput and writes had settled" : "the warm-up did") +

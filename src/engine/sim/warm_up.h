@@ -16,8 +16,8 @@ class WarmUp {
   bool isDue() const { return stats_[transactions_] >= next_; }
   // Between two blocks of the running thread, once that is so.
   void check(Thread& thread);
-  // With a remark if it has not ended.
-  void programEnds() const;
+  // Throws RunFailed if it has left nothing to measure.
+  void programEnds();
 
   // The transactions that were left out. Under `find`, those that would do.
   uint64_t length() const { return length_; }
@@ -28,6 +28,8 @@ class WarmUp {
   static constexpr uint64_t kNone = ~uint64_t{0};
 
   bool settles();
+  // With a remark, if it has not ended.
+  void giveUp();
 
   Services& services_;
   Stats& stats_;

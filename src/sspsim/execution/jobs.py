@@ -100,9 +100,10 @@ def plan(
     threads = program.options["threads"] if program.options else 1
     machine = machine.with_cores_for(threads)
     host = host or EngineHost()
-    if host.name != "engine" and (
-        machine.values["sim.warmup"] or machine.values["sim.warmup_mode"]
-    ):
+    warms_up = machine.values["sim.warmup"] or machine.values["sim.warmup_mode"]
+    if warms_up and (machine.values["sim.skip"] or machine.values["sim.measure"]):
+        raise BadInput("--skip and --measure bound the region by themselves, so drop --warmup")
+    if warms_up and host.name != "engine":
         raise BadInput("in gem5, --warmup is for the bundled workloads; move ROI_BEGIN instead")
     for name in names:
         if name in runtimes.declared() and host.name != "engine":

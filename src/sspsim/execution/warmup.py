@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, cast
 from sspsim.hosts.capture import Capture
 from sspsim.hosts.engine import EngineHost
 from sspsim.hosts.interface import Job, Progress, Streams
+from sspsim.native import RunFailed
 
 if TYPE_CHECKING:
     from sspsim._engine import Outcome
@@ -72,7 +73,15 @@ def simulate(job: Job, streams: Streams, progress: Progress | None) -> Outcome:
         return job.host.simulate(job, streams, progress)
     with Capture() as output:
         quiet = Streams(-1, output.descriptor, output.descriptor)
-        first = EngineHost().simulate(pilot(job), quiet, progress)
+        try:
+            first = EngineHost().simulate(pilot(job), quiet, progress)
+            if first["exit_status"] != 0:
+                raise RunFailed(output.text().strip())
+        except RunFailed as error:
+            raise RunFailed(
+                f"the pilot of --warmup auto, which may run {2 * MOST:,} transactions, has failed; "
+                f"give --warmup a number if this run needs fewer. It said: {error}"
+            ) from None
     found = found_by(first["provenance"])
     job = lasting(job, found or MOST)
     outcome = job.host.simulate(job, streams, progress)

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import fcntl
 import hashlib
+import itertools
 import os
 import shutil
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from sspsim import paths, storage
+from sspsim.messages import say
 from sspsim.native import BadInput, RunFailed
 
 LIMIT_VARIABLE = "SSPSIM_SETUP_CACHE_GIB"
@@ -23,6 +26,7 @@ _DEFAULT_GIB = 16
 _LEFT_FREE = 2 << 30  # of the disk
 _NONE, _UNSHAREABLE = -1, -2  # as in setup_store.h
 _DRAFT = ".new"
+_POLL_SECONDS, _SILENT_SECONDS = 1 / 64, 30
 
 
 class SetUpOnly(Exception):
@@ -79,7 +83,7 @@ class Setups(ExitStack):
         super().__init__()
         self._identity, self._only = identity, only
         self._draft: BinaryIO | None = None
-        self._file = Path()
+        self._file, self._reserved = Path(), 0
         self.files: list[Path] = []  # those that it has found or saved
         self.begun = False
         self.remarks: list[str] = []
@@ -110,13 +114,10 @@ class Setups(ExitStack):
             self.files.pop().unlink()
 
     def reserve(self, size: int) -> int:
+        self._reserved = size
         with suppress(OSError):
             if self._draft is not None and make_room(size):
                 return self._draft.fileno()
-        self.remarks.append(
-            f"a set-up of {size / 2**30:.1f} GiB does not fit in {folder()}, so each run makes its "
-            f"own; raise {LIMIT_VARIABLE}, or set XDG_CACHE_HOME to a larger disk"
-        )
         return _NONE
 
     def finish(self, saved: bool, unshareable: bool) -> None:
@@ -124,7 +125,13 @@ class Setups(ExitStack):
             if saved:
                 self._file.with_suffix(_DRAFT).replace(self._file)
                 self.files.append(self._file)
-            elif unshareable and not self.remarks:
+            elif self._reserved:
+                self.remarks.append(
+                    f"a set-up of {self._reserved / 2**30:.1f} GiB does not fit in {folder()}, so "
+                    f"each run makes its own; raise {LIMIT_VARIABLE}, or set XDG_CACHE_HOME to a "
+                    "larger disk"
+                )
+            elif unshareable:
                 self._file.touch()  # empty, so that no other run waits for one
         self._release()
         if self._only:
@@ -145,7 +152,13 @@ class Setups(ExitStack):
         """Waits for any run that is building it. That one renames or deletes the draft."""
         path = self._file.with_suffix(_DRAFT)
         draft = self.enter_context(path.open("a+b"))
-        fcntl.flock(draft, fcntl.LOCK_EX)
+        for polls in itertools.count():
+            with suppress(BlockingIOError):
+                fcntl.flock(draft, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            if polls * _POLL_SECONDS == _SILENT_SECONDS:
+                say(f"sspsim: waiting for the run that is making this set-up, {path}")
+            time.sleep(_POLL_SECONDS)
         with suppress(FileNotFoundError):
             if os.path.samestat(path.stat(), os.fstat(draft.fileno())):
                 draft.truncate(0)

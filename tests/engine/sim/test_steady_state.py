@@ -49,6 +49,15 @@ def test_a_programs_first_transactions_are_left_out(phases):
 def test_one_that_ends_too_soon_is_counted_whole(phases, capfd):
     assert phases(700, 1500, warmup="auto").stats["transactions"] == 2200
     assert "before its throughput and writes had settled" in capfd.readouterr().err
+    with pytest.raises(sspsim.RunFailed, match="left none to measure"):
+        phases(0, 300, warmup=300)
+    with pytest.raises(sspsim.BadInput, match="drop --warmup"):
+        phases(0, 300, warmup=10, skip=1000)
+
+
+def test_a_pilot_that_fails_is_named():
+    with pytest.raises(sspsim.RunFailed, match=r"pilot of --warmup auto.*max_instructions"):
+        sspsim.run("sps", size=100, tx=9, warmup="auto", settings={"sim.max_instructions": 10**6})
 
 
 def test_a_workloads_warm_up_is_found_and_can_be_given_again(cli, tmp_path):

@@ -66,10 +66,11 @@ def test_a_set_up_that_is_told_something_else_is_made_again(build, kept):
     assert_as_alone(second, build(SETUPS), arguments=["random"], seed=2)
 
 
-def test_so_is_one_that_reads_another_input(build, cli, tmp_path):
+@pytest.mark.parametrize("when", ["during", "early"])
+def test_so_is_one_that_reads_another_input(build, cli, tmp_path, when):
     def cycles(text, command, *flags):
         environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
-        done = cli(command, build(SETUPS), *flags, input=text, env=environment)
+        done = cli(command, build(SETUPS), *flags, "--", when, input=text, env=environment)
         assert done.returncode == 0, done.stderr
         return done.stderr
 

@@ -159,6 +159,8 @@ class AddressSpace : public GuestMemory {
   std::vector<GuestAddr>& sparePersistentFrames() { return sparePersistent_; }
   // A zeroed DRAM frame, which is the caller's until it is recycled.
   GuestAddr takeFrame() { return GuestAddr{newFrame() * kPageBytes}; }
+  // No frame from this number on has been given out.
+  uint64_t framesInUse() const { return nextFrame_; }
   uint64_t freeDramBytes() const { return (framesEnd_ - nextFrame_ + spare_.size()) * kPageBytes; }
   // No frame is given out from this address on.
   void limitFrames(uint64_t end) { framesEnd_ = end / kPageBytes; }
