@@ -91,7 +91,7 @@ def _warmup_of(point: Point) -> int:
     return int(warmup.asked_of(point.arguments) or 0)
 
 
-def _pilot_of(point: Point) -> Point:
+def _shared(point: Point) -> Point:
     """One pilot serves every seed and every latency, which do not change what has to fill up."""
     settings = tuple(item for item in point.settings if not item[0].endswith("_latency"))
     return point._replace(settings=settings, tx=0, seed=1)
@@ -195,20 +195,28 @@ class Lab(ABC):
     def _warmed_up(self, stage: str, points: Sequence[Point]) -> list[Job]:
         """Their jobs, as with --warmup auto. A point's own warm-up is the least that it gets."""
         most = self.scale.warmup * self.scale.settling
-        pilots = {point: _pilot_of(point) for point in points if 0 < _warmup_of(point) < most}
-        if new := [pilot for pilot in dict.fromkeys(pilots.values()) if pilot not in self._settled]:
-            batch = [warmup.pilot(self._job(one), _warmup_of(one) // 2, most) for one in new]
-            found = (
-                warmup.found_by(run.provenance) for run in self._run(f"{stage}, pilots", batch)
-            )
-            self._settled.update(zip(new, found, strict=True))
-        return [
-            warmup.lasting(job, max(self._settled[pilots[point]] or most, _warmup_of(point)))
-            if point in pilots
-            else job
+        pilots = {
+            point: [_shared(pilot) for pilot in self.pilots_for(point)]
             for point in points
-            for job in [self._job(point)]
-        ]
+            if 0 < _warmup_of(point) < most
+        }
+        wanted = dict.fromkeys(pilot for some in pilots.values() for pilot in some)
+        if new := [pilot for pilot in wanted if pilot not in self._settled]:
+            batch = [warmup.pilot(self._job(one), _warmup_of(one) // 2, most) for one in new]
+            ran = self._run(f"{stage}, pilots", batch)
+            self._settled.update(
+                zip(new, (warmup.found_by(r.provenance) for r in ran), strict=True)
+            )
+
+        def job_of(point: Point) -> Job:
+            found = [self._settled[pilot] or most for pilot in pilots.get(point, ())]
+            return warmup.lasting(self._job(point), max([_warmup_of(point), *found]))
+
+        return [job_of(point) for point in points]
+
+    def pilots_for(self, point: Point) -> Sequence[Point]:
+        """The runs, on the same heap, whose longest time to settle becomes this one's warm-up."""
+        return [point]
 
     def pilots(self) -> dict[str, int]:
         """How many have settled after each number of transactions."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, as_arguments
 from sspsim.paper.common.scale import SMALLEST_SIZE
@@ -24,6 +24,8 @@ TURNOVER = Change(modes=frozenset({"turnover"}))
 SET_UPS = {"paper": Change(), "large": LARGE}
 
 _TURNOVER_WARMUP = 8  # times the usual one
+# The keys that decide how long the caches take to fill.
+_FILLED = ("l3.size", "nvram.domain", *sizes.MAPPING)
 # The designs that read each section of keys. Leaving out the rest lets many studies share a run.
 _READERS = {"ssp": ("ssp", "shadow"), "redo": REDO_LOGS}
 
@@ -35,6 +37,11 @@ class SspLab(Lab):
 
     def make_bench(self, change: Change, seed: int) -> Bench:
         return _SspBench(self, change, seed)
+
+    def pilots_for(self, point: Point) -> Sequence[Point]:
+        """Runs that are compared get the same warm-up, or what still drifts would tell in a ratio."""
+        filling = tuple(item for item in point.settings if item[0] in _FILLED)
+        return [point._replace(design=design, settings=filling) for design in ("ssp", "redo")]
 
 
 def has_large_heaps(change: Change) -> bool:
