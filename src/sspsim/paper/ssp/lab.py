@@ -39,7 +39,7 @@ class SspLab(Lab):
         return _SspBench(self, change, seed)
 
     def pilots_for(self, point: Point) -> Sequence[Point]:
-        """Runs that are compared get the same warm-up, or what still drifts would tell in a ratio."""
+        """Runs that are compared get the same warm-up, lest what still drifts tell in a ratio."""
         filling = tuple(item for item in point.settings if item[0] in _FILLED)
         return [point._replace(design=design, settings=filling) for design in ("ssp", "redo")]
 
