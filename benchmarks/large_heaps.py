@@ -41,7 +41,7 @@ def cpu_seconds(usage: struct_rusage) -> float:
 
 def native_seconds(workload: str, size: int, repeats: int) -> float:
     target = targets.resolve(workload, [], threads=1, tx=TX, size=size, seed=1)
-    command = [target.binary, *target.arguments]
+    command: list[str | Path] = [target.binary, *target.arguments]
     return statistics.median(cpu_seconds(usage_of(command)) for _ in range(repeats))
 
 
@@ -103,7 +103,7 @@ def main() -> int:
         ]
         saving = image_over_copy(folder, 60 * size)
 
-    figures = {
+    figures: dict[str, tuple[float, float]] = {
         "nine sweep points, times native": (nine / costs[0].native, MOST_FOR_NINE),
         "set-up, times native, geometric mean": (
             statistics.geometric_mean(row.setup / row.native for row in costs),
