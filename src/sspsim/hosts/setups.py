@@ -87,7 +87,6 @@ class Setups(ExitStack):
         self.files: list[Path] = []  # those that it has found or saved
         self.begun = False
         self.remarks: list[str] = []
-        self.callback(self._release)
 
     def find(self, start: int) -> int:
         self.begun = True
@@ -152,6 +151,7 @@ class Setups(ExitStack):
         """Waits for any run that is building it. That one renames or deletes the draft."""
         path = self._file.with_suffix(_DRAFT)
         draft = self.enter_context(path.open("a+b"))
+        self.callback(self._release)  # which then comes before the draft is closed
         for polls in itertools.count():
             with suppress(BlockingIOError):
                 fcntl.flock(draft, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -167,13 +167,13 @@ class Setups(ExitStack):
         draft.close()
 
     def _release(self) -> None:
-        if self._draft is None:
+        draft, self._draft = self._draft, None
+        if draft is None:
             return
         path = self._file.with_suffix(_DRAFT)
         with suppress(OSError):
-            if os.path.samestat(path.stat(), os.fstat(self._draft.fileno())):
+            if os.path.samestat(path.stat(), os.fstat(draft.fileno())):
                 path.unlink()
         # A mapping of the file would keep the lock after it is closed.
-        fcntl.flock(self._draft, fcntl.LOCK_UN)
-        self._draft.close()
-        self._draft = None
+        fcntl.flock(draft, fcntl.LOCK_UN)
+        draft.close()

@@ -133,3 +133,11 @@ def test_every_run_starts_from_the_image_and_none_changes_it(tmp_path):
     assert stats_of(later) != stats_of(swept)
     with pytest.raises(sspsim.BadInput, match="does not exist"):
         sspsim.compare("btree-rand", image=tmp_path / "none.img")
+
+
+def test_a_run_stopped_while_it_makes_a_setup_leaves_no_draft(kept):
+    with pytest.raises(SystemExit), setups.Setups("a program") as store:
+        store.find(0)
+        assert len(kept()) == 1
+        raise SystemExit
+    assert kept() == []
