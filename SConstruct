@@ -46,7 +46,7 @@ def objects_by_folder(builder, root, **overrides):
         folders.setdefault(source.parent, {})[source] = alone
     made = []
     for folder, sources in folders.items():
-        if len(sources) == 1 or folder.name in ("replacement", "devices"):
+        if len(sources) == 1 or folder.name in ("replacement", "prefetch", "devices"):
             made += sources.values()
             continue
         whole = BUILD / "folders" / f"{folder}.cc"

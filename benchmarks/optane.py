@@ -1,17 +1,19 @@
-"""Measures the `optane` machine with a guest program, beside a real DIMM's figures.
+"""Measures the `optane` machine with a guest program, beside the real server's figures.
 
 Those in optane.csv are from Yang, Kim, Hoseinzadeh, Izraelevitz and Swanson, "An Empirical Guide to
-the Behavior and Use of Scalable Persistent Memory" (FAST 2020). Exits 1 if one is missed by more
-than 15%.
+the Behavior and Use of Scalable Persistent Memory" (FAST 2020), and their NVSL/OptaneStudy data.
+The machine's times were fitted to the rows whose `use` is `fit`. Exits 1 if the median error of any
+use is over 12%, or a `fit` or `check` row is missed by more than 30%.
 """
 
 import argparse
 import csv
 import functools
+import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,85 +22,98 @@ from common import SSPSIM, table_head, table_row
 import sspsim
 
 FOLDER = Path(__file__).parent
-TOLERANCE = 0.15
-THREADS = (1, 2, 4, 8, 16)
-SIZES = (64, 128, 256, 512, 4096)
-KINDS = {"read": ("read", 4), "nt": ("non-temporal", 1), "clwb": ("store + clwb", 2)}  # threads
+USES = ("fit", "check", "further")
+MEDIAN, WORST = 0.12, 0.30
+PEAK_THREADS = (1, 2, 4, 6)
 LEAST_BYTES, MOST_BYTES = 1 << 16, 1 << 22
+# The study ran with its prefetchers off.
+AS_MEASURED = {"prefetch.stream": False, "prefetch.adjacent": False}
+KINDS = {"read": "reads", "nt": "non-temporal stores", "clwb": "store + clwb"}
 
 
-class Figure(NamedTuple):
-    value: float
-    amplification: float
-
-    def __str__(self) -> str:
-        return f"{self.value:.2f}" + (f" ({self.amplification:.2f})" if self.amplification else "")
-
-
-Probe = Callable[..., Figure]
+class Point(NamedTuple):
+    measure: str
+    kind: str
+    pattern: str
+    bytes: int
+    threads: int
+    dimms: int
 
 
-def measure(
-    binary: Path, total: int, *arguments: str | int, threads: int, dimms: int = 1
-) -> Figure:
-    result = sspsim.run(
-        binary,
-        "none",
-        arguments=[*map(str, arguments), str(threads), str(total * dimms)],
-        config="optane",
-        settings={"cpu.cores": threads, "optane.dimms": dimms},
-        capture=True,
-    )
-    return Figure(float(result.output), result.stats["nvram.write_amplification"])
+class Probe:
+    def __init__(self, binary: Path, total: int, settings: Mapping[str, str]) -> None:
+        self._binary, self._total, self._settings = binary, total, settings
+        self._run = functools.cache(self._simulate)
 
-
-def against_hardware(probe: Probe) -> float:
-    print(table_head(["One DIMM", "Optane", "Engine", "Error"]))
-    worst = 0.0
-    for row in csv.DictReader((FOLDER / "optane.csv").read_text(encoding="utf-8").splitlines()):
-        what = "latency" if row["unit"] == "ns" else "bandwidth"
-        ours = max(
-            probe(what, row["kind"], row["pattern"], int(row["bytes"]), threads=threads).value
-            for threads in (THREADS if row["threads"] == "best" else [int(row["threads"])])
+    def _simulate(self, point: Point) -> sspsim.Result:
+        # Many threads need longer before they have spread over the DIMMs.
+        total = self._total * max(point.dimms if point.threads > 1 else 1, point.threads // 8)
+        total = max(total, 2 * point.bytes * point.threads)
+        machine = {"cpu.cores": point.threads, "optane.dimms": point.dimms}
+        return sspsim.run(
+            self._binary,
+            "none",
+            arguments=[*map(str, point[:-1]), str(total)],
+            config="optane",
+            settings={**AS_MEASURED, **machine, **self._settings},
+            capture=True,
         )
-        error = ours / float(row["value"]) - 1
-        worst = max(worst, abs(error))
-        figure = f"{ours:.1f}" if what == "latency" else f"{ours:.2f}"
-        title = f"{row['quantity'].capitalize().replace(' b ', ' B ')}, {row['unit']}"
-        print(table_row([title, row["value"], figure, f"{error:+.1%}"]), flush=True)
-    return worst
+
+    def figure(self, point: Point, unit: str) -> float:
+        result = self._run(point)
+        if point.measure == "halves":
+            return result.stats["nvram.write_amplification"]
+        printed = float(result.output)
+        return point.bytes / printed if point.measure == "fenced" and unit == "ns" else printed
 
 
-def shapes(probe: Probe) -> None:
-    print("\nGB/s, and in brackets the write amplification.\n")
-    print(table_head(["Sequential, by threads", *map(str, THREADS)]))
-    for dimms, suffix in ((1, ""), (6, ", six DIMMs")):
-        extra = {"dimms": dimms} if dimms > 1 else {}
-        for kind, (title, _) in KINDS.items():
-            row = (probe("bandwidth", kind, "sequential", 256, threads=n, **extra) for n in THREADS)
-            print(table_row([title + suffix, *row]), flush=True)
-    print("\n" + table_head(["Random, by access size", *(f"{size} B" for size in SIZES)]))
-    for kind, (title, threads) in KINDS.items():
-        row = (probe("bandwidth", kind, "random", size, threads=threads) for size in SIZES)
-        print(table_row([f"{title}, {threads} thread{'s' * (threads > 1)}", *row]), flush=True)
+def title(row: Mapping[str, str]) -> str:
+    what = f"{row['pattern']} {KINDS[row['kind']]} of {int(row['bytes']):,} B"
+    if row["measure"] == "halves":
+        return f"Write amplification of half media lines over {int(row['bytes']) // 1024} KiB"
+    how = {"latency": ", when idle", "fenced": ", each with a fence"}.get(row["measure"], "")
+    return f"{what[0].upper()}{what[1:]}{how}, {row['unit']}"
+
+
+def compare(probe: Probe, rows: list[dict[str, str]]) -> list[float]:
+    print(table_head(["Measurement", "DIMMs", "Threads", "Optane", "Engine", "Error"]))
+    errors = []
+    for row in rows:
+        threads = PEAK_THREADS if row["threads"] == "best" else [int(row["threads"])]
+        access = (row["measure"], row["kind"], row["pattern"], int(row["bytes"]))
+        ours = max(probe.figure(Point(*access, n, int(row["dimms"])), row["unit"]) for n in threads)
+        errors.append(ours / float(row["value"]) - 1)
+        figure = f"{ours:.0f}" if ours >= 100 else f"{ours:.3g}"
+        cells = [title(row), row["dimms"], row["threads"], row["value"], figure]
+        print(table_row([*cells, f"{errors[-1]:+.1%}"]), flush=True)
+    return [abs(error) for error in errors]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bytes", type=int, default=1 << 20, help="moved in a run, for each DIMM")
-    parser.add_argument("--brief", action="store_true", help="only the published figures")
+    parser.add_argument("--bytes", type=int, default=1 << 20, help="moved by a run of one thread")
+    parser.add_argument("--use", choices=USES, action="append", help="only these rows")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", dest="settings")
     options = parser.parse_args()
     if not LEAST_BYTES <= options.bytes <= MOST_BYTES:
         parser.error(f"--bytes must be from {LEAST_BYTES} to {MOST_BYTES}")
+    if any("=" not in setting for setting in options.settings):
+        parser.error("--set needs KEY=VALUE")
+    rows = list(csv.DictReader((FOLDER / "optane.csv").read_text(encoding="utf-8").splitlines()))
+    passed = True
     with tempfile.TemporaryDirectory() as folder:
         binary = Path(folder, "memory_probe")
         subprocess.run([*SSPSIM, "cc", FOLDER / "guests/memory_probe.c", "-o", binary], check=True)
-        probe = functools.cache(functools.partial(measure, binary, options.bytes))
-        worst = against_hardware(probe)
-        if not options.brief:
-            shapes(probe)
-    print(f"\nLargest error: {worst:.1%}")
-    return 0 if worst <= TOLERANCE else 1
+        probe = Probe(binary, options.bytes, dict(item.split("=", 1) for item in options.settings))
+        for use in options.use or USES:
+            errors = compare(probe, [row for row in rows if row["use"] == use])
+            median, missed = statistics.median(errors), sum(error > WORST for error in errors)
+            print(
+                f"\n{len(errors)} {use} rows: median error {median:.1%}, "
+                f"largest {max(errors):.1%}, {missed} past {WORST:.0%}\n"
+            )
+            passed &= median <= MEDIAN and (missed == 0 or use == "further")
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":

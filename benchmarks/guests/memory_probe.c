@@ -1,9 +1,11 @@
 /* Measures the latency or the bandwidth of the persistent heap, after the description of LATTester
  * in Yang, Kim, Hoseinzadeh, Izraelevitz and Swanson (FAST 2020). It prints ns, or GB/s.
  *
- *   memory_probe latency|bandwidth read|clwb|nt sequential|random BYTES THREADS TOTAL
+ *   memory_probe latency|bandwidth|fenced|halves read|clwb|nt sequential|random BYTES THREADS TOTAL
  *
- * An access is of BYTES, and the threads share TOTAL bytes of accesses. No line is used twice. */
+ * An access is of BYTES, and the threads share TOTAL bytes of accesses. No line is used twice.
+ * `fenced` is `bandwidth` with an sfence after each access. `halves` does go over the same BYTES
+ * again and again: it writes the first half of each 256 B, and then the second halves. */
 #include <emmintrin.h>
 #include <pthread.h>
 #include <ssp_isa.h>
@@ -15,9 +17,11 @@
 #include <time.h>
 
 enum { LINE = 64, MOST_THREADS = 64, MOST_BYTES = 1 << 20, REGION = 64 << 20 };
-enum { TABLE_LINE_REACH = 8 * 4096 };
+enum { TABLE_LINE_REACH = 8 * 4096, MEDIA_LINE = 256 };
+enum measure { LATENCY, BANDWIDTH, FENCED, HALVES };
 enum kind { READ, CLWB, NT };
 
+static enum measure measure;
 static enum kind kind;
 static int shuffled;
 static size_t bytes, threads, accesses; /* The last is each thread's. */
@@ -57,16 +61,30 @@ static inline void touch(char* line, enum kind how) {
   }
 }
 
+static void write_halves(char* start) {
+  for (size_t half = 0; half < MEDIA_LINE; half += MEDIA_LINE / 2) {
+    for (char* line = start + half; line < start + bytes; line += MEDIA_LINE) {
+      touch(line, kind);
+      touch(line + LINE, kind);
+    }
+    _mm_mfence();
+  }
+}
+
 static void* stream(void* argument) {
   const size_t thread = (size_t)argument, size = bytes;
   const int bits = place_bits();
   const enum kind how = kind;
+  const int fenced = measure == FENCED, halves = measure == HALVES;
   atomic_fetch_sub(&waiting, 1);
   while (atomic_load(&waiting) != 0) _mm_pause();
   began[thread] = nanoseconds();
-  for (size_t access = 0; access < accesses; access++) {
+  for (size_t access = 0; halves && access < accesses; access++)
+    write_halves(place(thread, 0, bits));
+  for (size_t access = 0; !halves && access < accesses; access++) {
     char* start = place(thread, access, bits);
     for (size_t offset = 0; offset < size; offset += LINE) touch(start + offset, how);
+    if (fenced) _mm_sfence();
   }
   _mm_mfence();
   ended[thread] = nanoseconds();
@@ -116,8 +134,8 @@ static double latency_in_nanoseconds(void) {
 
 static void refuse(const char* reason) {
   fprintf(stderr,
-          "memory_probe: %s\nusage: memory_probe latency|bandwidth read|clwb|nt sequential|random "
-          "BYTES THREADS TOTAL\n",
+          "memory_probe: %s\nusage: memory_probe latency|bandwidth|fenced|halves read|clwb|nt "
+          "sequential|random BYTES THREADS TOTAL\n",
           reason);
   exit(2);
 }
@@ -139,7 +157,8 @@ static size_t number(const char* word, size_t least, size_t most, const char* re
 
 int main(int count, char** words) {
   if (count != 7) refuse("six arguments are needed");
-  const int streams = choice(words[1], (const char*[]){"latency", "bandwidth", NULL});
+  measure = choice(words[1], (const char*[]){"latency", "bandwidth", "fenced", "halves", NULL});
+  const int streams = measure != LATENCY;
   kind = choice(words[2], (const char*[]){"read", "clwb", "nt", NULL});
   shuffled = choice(words[3], (const char*[]){"sequential", "random", NULL});
   bytes = number(words[4], LINE, MOST_BYTES, "BYTES must be from 64 to 1048576");

@@ -40,12 +40,14 @@ std::vector<PageWalker::Walk>::iterator PageWalker::walkFor(TlbKey key) {
 }
 
 void PageWalker::walk(TlbKey key) {
-  if (tlb_.find(key) != nullptr) {  // In the second level.
+  const sspsim::Walk kind = machine_.hardware().walkFor(core_, key);
+  if (kind == sspsim::Walk::kNone) {
     fill(key);
     return;
   }
-  timeline_.after(timing_.upperLevels * timing_.cycle, [this, key] {
-    port_->read(machine_.pageTableEntry(key), kWordBytes, [this, key] { fill(key); });
+  timeline_.after(timing_.upperLevels * timing_.cycle, [this, key, kind] {
+    port_->read(machine_.pageTableEntry(entryKey(key, kind)), kWordBytes,
+                [this, key] { fill(key); });
   });
 }
 

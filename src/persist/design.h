@@ -46,6 +46,8 @@ struct Context {
   Nvram& nvram;
   Stats& stats;
   std::vector<Tlb>& tlbs;
+  // Empty on a machine without 2 MiB pages. An entry's key is that of the first page.
+  std::vector<Tlb>& superpageTlbs;
   const Settings settings;
   const Layout layout;
   const unsigned cores;
@@ -74,6 +76,9 @@ class Design {
   // A heap page enters or leaves a core's TLB.
   virtual Gate enterTlb(CoreId core, Page page, TlbEntry& entry);
   virtual void leaveTlb(CoreId /*core*/, Page /*page*/) {}
+  // Whether the page is part of a 2 MiB page now. If so, enterTlb finds `inSuperpage` set. A design
+  // that gives a page another frame all the same has 4 KiB pages there from then on.
+  virtual bool inSuperpage(Page /*page*/) const { return true; }
   // The address under which the line is cached now.
   virtual NvAddr locate(Line line) const { return NvAddr{raw(line) * kLineBytes}; }
 

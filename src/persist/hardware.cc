@@ -27,18 +27,16 @@ const Stat kDramFlushes{"cpu.dram_flushes", "lines",
                         "clwb, clflushopt and clflush of DRAM, which make nothing durable."};
 const Stat kConflicts{"sections.line_conflicts", "stores",
                       "Stores that waited for a line that another open section owned."};
-const Parameter kTlbL2Latency{"tlb.l2_latency",
-                              Kind::kCycles,
-                              7,
-                              {1, 10000},
-                              "A look-up in the second-level TLB, if there is one."};
-const Stat kTlbL2Hits{"tlb.l2_hits", "accesses",
-                      "First-level misses that the second level served."};
-const Stat kTlbMisses{"tlb.misses", "fills", "Data TLB fills."};
-const Stat kHeapTlbMisses{"tlb.heap_misses", "fills", "Data TLB fills for heap pages."};
 
 // Sections that keep giving way to each other end up in software, where locks are enough.
 constexpr unsigned kMostRetries = 16;
+
+// The second level holds as many 2 MiB pages as it does small ones.
+std::vector<Tlb> superpageTlbsFor(const Settings& settings) {
+  const uint64_t entries = settings[kSuperpageEntries];
+  if (entries == 0) return {};
+  return {settings[kCores], Tlb(entries, std::max(entries, settings[kTlbL2Entries]))};
+}
 
 }  // namespace
 
@@ -46,47 +44,25 @@ Hardware::Hardware(Host& host, const DesignInfo::Parts& design, const Settings& 
                    Stats& stats, LineStore contents)
     : nvram_(host, static_cast<Domain>(settings[kDomain]), stats, std::move(contents)),
       tlbs_(settings[kCores], Tlb(settings[kTlbEntries], tlbReach(settings))),
+      superpageTlbs_(superpageTlbsFor(settings)),
       context_{host,
                nvram_,
                stats,
                tlbs_,
+               superpageTlbs_,
                settings,
                Layout(settings),
                static_cast<unsigned>(settings[kCores]),
                settings[kCheck] != 0},
       atomic_(design.atomic),
-      secondLevelLatency_(settings[kTlbL2Entries] != 0 ? settings[kTlbL2Latency] : 0),
       design_(design.create(context_)),
+      filler_(context_, *design_),
       inPlace_(context_, *design_,
                [this](CoreId core, Page page) {
                  const bool held = tlbs_[core].find(heapKey(page)) != nullptr;
                  return held ? Gate::pass() : fillTlb(core, heapKey(page));
                }),
       sections_(settings[kCores]) {}
-
-Gate Hardware::fillTlb(CoreId core, TlbKey key) {
-  if (TlbEntry* held = tlbs_[core].find(key)) {
-    tlbs_[core].promote(*held);
-    ++context_.stats[kTlbL2Hits];
-    return Gate::pass(secondLevelLatency_);
-  }
-  // The victim goes first, since the new page may need the slot that this frees.
-  TlbEntry& entry = tlbs_[core].victim();
-  if (entry.key != TlbEntry::kUnused) dropTlbEntry(core, entry);
-  const Gate gate = inHeap(key) ? design_->enterTlb(core, pageOf(key), entry) : Gate::pass();
-  if (gate.open) {
-    tlbs_[core].install(entry, key);
-    ++context_.stats[kTlbMisses];
-    context_.stats[kHeapTlbMisses] += inHeap(key) ? 1 : 0;
-  }
-  return {gate.open, gate.delay + secondLevelLatency_};
-}
-
-void Hardware::dropTlbEntry(CoreId core, TlbEntry& entry) {
-  const TlbKey key = entry.key;
-  tlbs_[core].remove(entry);
-  if (inHeap(key)) design_->leaveTlb(core, pageOf(key));
-}
 
 void Hardware::flush(CoreId core, Line line, Copies copies, Done durable) {
   ++context_.stats[kHeapFlushes];

@@ -8,6 +8,7 @@
 
 #include "persist/design.h"
 #include "persist/in_place.h"
+#include "persist/tlb_filler.h"
 
 namespace sspsim {
 
@@ -32,9 +33,10 @@ class Hardware {
   // The common cases need no call. A load goes ahead if its page is in tlb() and its line is not
   // `flipping`; a store, if its line is `updated` as well. Otherwise: fillTlb, wait, or store.
   Tlb& tlb(CoreId core) { return tlbs_[core]; }
-  // The host walks the page table first, unless Tlb::find has the key in the second level.
-  Gate fillTlb(CoreId core, TlbKey key);
-  void dropTlbEntry(CoreId core, TlbEntry& entry);
+  // The host makes this walk before it asks for a fill.
+  Walk walkFor(CoreId core, TlbKey key) const { return filler_.walkFor(core, key); }
+  Gate fillTlb(CoreId core, TlbKey key) { return filler_.fill(core, key); }
+  void dropTlbEntry(CoreId core, TlbEntry& entry) { filler_.drop(core, entry); }
   Gate store(CoreId core, TlbEntry& entry, Line line);
 
   // A store to the doorbell page. The host handles the ROI and set-up registers itself.
@@ -111,12 +113,12 @@ class Hardware {
   bool heldAside(Line line) const;
 
   Nvram nvram_;
-  std::vector<Tlb> tlbs_;
+  std::vector<Tlb> tlbs_, superpageTlbs_;
   const Context context_;
   const bool atomic_;
-  const Cycle secondLevelLatency_;
   bool ownershipIgnored_ = false;
   std::unique_ptr<Design> design_;
+  TlbFiller filler_;
   InPlace inPlace_;
 
   std::vector<Section> sections_;

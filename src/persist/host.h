@@ -71,6 +71,9 @@ class Host {
   virtual void readDram(uint64_t offset, Done done) = 0;
   virtual void writeDram(uint64_t offset) = 0;
 
+  // Whether the system's mappings of this page would allow a 2 MiB page around it.
+  virtual bool allowsSuperpage(Page /*page*/) const { return true; }
+
   // Something that a timeline could show has just ended.
   virtual void annotate(CoreId /*core*/, const char* /*what*/, Cycle /*since*/) {}
 

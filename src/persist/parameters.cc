@@ -33,6 +33,12 @@ const Parameter kTlbL2Entries{"tlb.l2_entries",
                               {0, 8192},
                               "Entries in a second-level TLB that includes the first; 0 for none. "
                               "A page is in use until it has left both."};
+const Parameter kSuperpageEntries{"tlb.superpage_entries",
+                                  Kind::kCount,
+                                  0,
+                                  {0, 4096},
+                                  "First-level entries for 2 MiB pages, which the heap and large "
+                                  "DAX mappings then have; 0 for none."};
 const Parameter kNvramSize{
     "nvram.size",
     Kind::kBytes,

@@ -67,8 +67,8 @@ class Settings {
 };
 
 // Those that both hosts and every design depend on.
-extern const Parameter kCores, kFrequency, kTlbEntries, kTlbL2Entries, kNvramSize, kDomain, kCheck,
-    kSeed;
+extern const Parameter kCores, kFrequency, kTlbEntries, kTlbL2Entries, kSuperpageEntries,
+    kNvramSize, kDomain, kCheck, kSeed;
 
 // The pages that one core's TLBs hold between them.
 uint64_t tlbReach(const Settings& settings);

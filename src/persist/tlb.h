@@ -25,6 +25,8 @@ struct TlbEntry {
 
   TlbKey key = kUnused;
   bool firstLevel = false;
+  // It was cut from a superpage's entry, with no walk of its own, and has no second frame.
+  bool inSuperpage = false;
   uint64_t lastUse = 0;
   Cycle ready = 0;  // When the fill ends, for a host that keeps time by stamps.
   std::array<Frame, 2> frames{};
@@ -36,7 +38,7 @@ struct TlbEntry {
 // One or two levels, each fully associative and least recently used. The second includes the first.
 class Tlb {
  public:
-  Tlb(size_t firstLevel, size_t entries) : entries_(entries), firstLevelSize_(firstLevel) {}
+  Tlb(size_t firstLevel, size_t entries);
 
   // Null unless it is in the first level.
   [[gnu::always_inline]] TlbEntry* access(TlbKey key) {
@@ -53,55 +55,43 @@ class Tlb {
     const uint16_t* index = indices_.find(key);
     return index != nullptr ? &entries_[*index] : nullptr;
   }
+  // The unused ones too.
+  std::vector<TlbEntry>& entries() { return entries_; }
 
-  TlbEntry& victim() {
-    TlbEntry* oldest = entries_.data();
-    uint64_t earliest = oldest->lastUse;
-    for (TlbEntry& entry : entries_) {
-      oldest = entry.lastUse < earliest ? &entry : oldest;
-      earliest = std::min(earliest, entry.lastUse);
-    }
-    return *oldest;
-  }
+  // An unused entry, or else the least recently used.
+  TlbEntry& victim();
+  // The entry that must leave the first level before another can enter; null if there is room.
+  TlbEntry* firstLevelVictim();
+  // Takes an entry from the first level to the second.
+  void demote(TlbEntry& entry);
 
-  void install(TlbEntry& entry, TlbKey key) {
-    entry.key = key;
-    indices_[key] = static_cast<uint16_t>(&entry - entries_.data());
-    promote(entry);
-  }
-
-  void promote(TlbEntry& entry) {
-    entry.firstLevel = true;
-    entry.lastUse = ++uses_;
-    if (firstLevelSize_ == entries_.size()) return;
-    firstLevel_.push_back(indices_[entry.key]);
-    if (firstLevel_.size() <= firstLevelSize_) return;
-    demote(
-        entries_[*std::min_element(firstLevel_.begin(), firstLevel_.end(), [this](auto a, auto b) {
-          return entries_[a].lastUse < entries_[b].lastUse;
-        })]);
-  }
-
-  void remove(TlbEntry& entry) {
-    demote(entry);
-    indices_.erase(entry.key);
-    entry = TlbEntry{};
-  }
+  void install(TlbEntry& entry, TlbKey key);
+  void promote(TlbEntry& entry);
+  void remove(TlbEntry& entry);
 
  private:
+  struct Link {
+    uint16_t before, after;
+  };
+
   [[gnu::noinline]] TlbEntry* findAndHint(TlbKey key) {
     const uint16_t* index = indices_.find(key);
     return index != nullptr ? &entries_[hints_[raw(key) % hints_.size()] = *index] : nullptr;
   }
-  void demote(TlbEntry& entry) {
-    entry.firstLevel = false;
-    firstLevel_.erase(std::remove(firstLevel_.begin(), firstLevel_.end(), &entry - entries_.data()),
-                      firstLevel_.end());
+  uint16_t indexOf(const TlbEntry& entry) const {
+    return static_cast<uint16_t>(&entry - entries_.data());
   }
+  uint16_t ends() const { return static_cast<uint16_t>(entries_.size()); }
+  void link(uint16_t index, uint16_t before);
+  // Takes it out of the first level or the queue.
+  void detach(TlbEntry& entry);
 
   std::vector<TlbEntry> entries_;
   size_t firstLevelSize_;
-  std::vector<uint16_t> firstLevel_;  // Kept only if there are two levels.
+  std::vector<uint16_t> firstLevel_;
+  // All the others are in a circular queue, which starts and ends at the extra link: the unused
+  // ones, and then the rest as they left the first level, which is the order of their last uses.
+  std::vector<Link> links_;
   FlatMap<TlbKey, uint16_t> indices_;
   std::array<uint16_t, 512> hints_{};  // Where a key was last found; spares the hash look-up.
   uint64_t uses_ = 0;

@@ -17,6 +17,7 @@ constexpr unsigned kLineBytes = 64;
 constexpr unsigned kPageBytes = 4096;
 constexpr unsigned kLineWords = kLineBytes / kWordBytes;
 constexpr unsigned kPageLines = kPageBytes / kLineBytes;
+constexpr unsigned kSuperpagePages = 512;
 constexpr unsigned kMaxCores = 64;
 constexpr Cycle kNever = ~Cycle{0};
 
@@ -36,6 +37,10 @@ constexpr uint64_t raw(Enum value) {
 constexpr Page pageOf(Line line) { return Page{raw(line) / kPageLines}; }
 constexpr unsigned indexOf(Line line) { return raw(line) % kPageLines; }
 constexpr uint64_t bitOf(Line line) { return uint64_t{1} << indexOf(line); }
+// The first page of the 2 MiB that this one lies in.
+constexpr Page superpageOf(Page page) {
+  return Page{raw(page) / kSuperpagePages * kSuperpagePages};
+}
 constexpr Line lineOf(Page page, unsigned index) { return Line{raw(page) * kPageLines + index}; }
 // The aligned unit of `lines` lines that holds this one, as a bitmap of its page.
 constexpr uint64_t unitOf(Line line, unsigned lines) {

@@ -85,6 +85,7 @@ class Pool {
     freeAt_[at] = latest;
     return freeAt_[first_];
   }
+  bool full(Cycle time) const { return holds(entries_, time); }
   // Whether so many are held at that time.
   bool holds(size_t count, Cycle time) const {
     const size_t others = count - (count != 0 && freeAt_[first_] > time ? 1 : 0);

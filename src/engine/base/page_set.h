@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "persist/types.h"
@@ -18,6 +19,13 @@ class PageSet {
     if (page / 64 >= words_.size()) words_.resize(page / 64 + 1);
     words_[page / 64] |= uint64_t{1} << page % 64;
     ++size_;
+  }
+  // Whether it has any from `first` up to `end`, which are multiples of 64.
+  bool any(uint64_t first, uint64_t end) const {
+    for (uint64_t word = first / 64; word < std::min<uint64_t>(end / 64, words_.size()); ++word) {
+      if (words_[word] != 0) return true;
+    }
+    return false;
   }
   // One more than the highest.
   uint64_t end() const {

@@ -13,6 +13,9 @@ const Parameter kLinkLatency{"interconnect.latency",
 namespace {
 
 const Stat kSnoops{"l3.snoops", "messages", "Copies in other cores invalidated or made shared."};
+const Stat kPrefetches{"l2.prefetches", "lines", "Lines that the prefetchers fetched."};
+const Stat kUsefulPrefetches{"l2.useful_prefetches", "lines",
+                             "Those that the core then asked for."};
 
 constexpr auto kAny = [](const auto& /*state*/) { return true; };
 
@@ -25,7 +28,11 @@ Hierarchy::Core::Core(CoreId id, const Settings& settings)
       l2(kL2, settings),
       l1iMshrs(settings[kL1i.mshrs]),
       l1dMshrs(settings[kL1d.mshrs]),
-      l2Mshrs(settings[kL2.mshrs]) {}
+      l2Mshrs(settings[kL2.mshrs]) {
+  for (const auto& [name, info] : PrefetcherInfo::all()) {
+    if (settings[info->enabled] != 0) prefetchers.push_back(info->create(settings));
+  }
+}
 
 Hierarchy::Hierarchy(const Settings& settings, Stats& stats, Backing& backing)
     : stats_(stats),
@@ -62,11 +69,46 @@ void Hierarchy::reserveL3(uint64_t bytes) {
 Hierarchy::Hit Hierarchy::missL1(CoreId core, PhysAddr address, Line line, bool exclusive,
                                  Cycle time) {
   ++stats_[kL1d.misses];
-  Cycle& mshr = cores_[core]->l1dMshrs.take();
-  const Hit hit = accessL2(core, address, line, exclusive, std::max(time, mshr) + l1Latency_);
+  Core& caches = *cores_[core];
+  Cycle& mshr = caches.l1dMshrs.take();
+  time = std::max(time, mshr) + l1Latency_;
+  const bool missed = !caches.prefetchers.empty() && caches.l2.find(address) == kMiss;
+  const Hit hit = accessL2(core, address, line, exclusive, time);
   mshr = hit.ready;
   if (!hit.copy.inL1) placeInL1(core, address, hit.copy, hit.ready);
-  return hit;
+  if (caches.prefetchers.empty()) return hit;
+  prefetchAround(core, address, line, missed, time);
+  if (caches.l1d.find(address) != kMiss) return hit;
+  // In a cache of very few ways, a prefetch may have pushed out the line that it came with.
+  const Hit again = accessL2(core, address, line, exclusive, time);
+  placeInL1(core, address, again.copy, again.ready);
+  return again;
+}
+
+// A prefetch is dropped if it would wait for an MSHR, or take a line from a core that may write it.
+void Hierarchy::prefetchAround(CoreId core, PhysAddr address, Line line, bool missed, Cycle time) {
+  Core& caches = *cores_[core];
+  const bool inHeap = line != kNoLine;
+  const uint64_t number =
+      inHeap ? raw(line) + kPersistentBase / kLineBytes : raw(address) / kLineBytes;
+  const Prefetcher::Demand demand{number / kPageLines, static_cast<unsigned>(number % kPageLines),
+                                  missed};
+  uint64_t wanted = 0;
+  for (const auto& prefetcher : caches.prefetchers) wanted |= prefetcher->predict(demand);
+  forEachBit(wanted, [&](unsigned index) {
+    const Line next = inHeap ? lineOf(pageOf(line), index) : kNoLine;
+    const PhysAddr at = inHeap ? backing_.addressFor(next)
+                               : PhysAddr{(demand.page * kPageLines + index) * kLineBytes};
+    if (caches.l2.find(at) != kMiss || caches.l2Mshrs.full(time) ||
+        (marks_.any() && marks_.others(core, at)))
+      return;
+    if (const uint32_t home = l3_.find(at); home != kMiss && l3_[home].sharers != 0) {
+      const CacheArray<Private>& theirs = cores_[__builtin_ctzll(l3_[home].sharers)]->l2;
+      if (theirs[theirs.find(at)].exclusive) return;
+    }
+    ++stats_[kPrefetches];
+    missL2(core, at, next, false, time, kMiss).copy.prefetched = true;
+  });
 }
 
 uint32_t Hierarchy::missL1i(CoreId core, PhysAddr address, Cycle time) {
@@ -88,10 +130,17 @@ Hierarchy::Hit Hierarchy::accessL2(CoreId core, PhysAddr address, Line line, boo
   if (way != kMiss) {
     caches.l2.touch(way);
     Private& copy = caches.l2[way];
+    if (std::exchange(copy.prefetched, false)) ++stats_[kUsefulPrefetches];
     if (!exclusive || copy.exclusive) return {std::max(time + l2Latency_, copy.ready), copy};
   }
-
   ++stats_[kL2.misses];
+  return missL2(core, address, line, exclusive, time, way);
+}
+
+// `way` is where L2 has the line without the right to write it, if it does.
+Hierarchy::Hit Hierarchy::missL2(CoreId core, PhysAddr address, Line line, bool exclusive,
+                                 Cycle time, uint32_t way) {
+  Core& caches = *cores_[core];
   ++stats_[kL3.accesses];
   Cycle& mshr = caches.l2Mshrs.take();
   time = std::max(time, mshr) + l2Latency_ + l3Latency_;
@@ -149,7 +198,7 @@ Hierarchy::Private& Hierarchy::placeInL2(CoreId core, uint32_t home, Cycle ready
   if (l3_[home].line != kNoLine) copy.data = l3Data_[home];
   copy.ready = copy.written = ready;
   copy.home = home;
-  copy.exclusive = copy.dirty = copy.inL1 = false;
+  copy.exclusive = copy.dirty = copy.inL1 = copy.prefetched = false;
   l3_[home].sharers |= uint64_t{1} << core;
   return copy;
 }

@@ -6,6 +6,7 @@
 #include "engine/base/calendar.h"
 #include "engine/cache/cache_array.h"
 #include "engine/cache/line_marks.h"
+#include "engine/cache/prefetcher.h"
 #include "persist/host.h"
 
 namespace sspsim::engine {
@@ -18,6 +19,10 @@ class Backing {
   virtual ~Backing() = default;
   virtual Cycle fill(PhysAddr address, Line line, Cycle time, LineData& data) = 0;
   virtual void evicted(PhysAddr address, Line line, const LineData& data) = 0;
+  // The address of a line of the heap, for a prefetch. It need not lie next to its neighbours.
+  virtual PhysAddr addressFor(Line line) const {
+    return PhysAddr{kPersistentBase + raw(line) * kLineBytes};
+  }
 };
 
 // Each core's L1I, L1D and L2, and a shared L3 with the MESI directory. L3 includes the L2s, and an
@@ -30,6 +35,7 @@ class Hierarchy {
     Cycle ready, written;
     uint32_t home;  // Its way in L3.
     bool exclusive, dirty, inL1;
+    bool prefetched;  // And not used since.
   };
   struct Hit {
     Cycle ready;
@@ -55,6 +61,7 @@ class Hierarchy {
     CacheArray<Pointer> l1d;
     CacheArray<Private> l2;
     Pool l1iMshrs, l1dMshrs, l2Mshrs;
+    std::vector<std::unique_ptr<Prefetcher>> prefetchers;
   };
   Core& cachesOf(CoreId core) { return *cores_[core]; }
 
@@ -122,6 +129,8 @@ class Hierarchy {
                                Cycle time);
   [[gnu::noinline]] uint32_t missL1i(CoreId core, PhysAddr address, Cycle time);
   Hit accessL2(CoreId core, PhysAddr address, Line line, bool exclusive, Cycle time);
+  Hit missL2(CoreId core, PhysAddr address, Line line, bool exclusive, Cycle time, uint32_t way);
+  void prefetchAround(CoreId core, PhysAddr address, Line line, bool missed, Cycle time);
   void placeInL1(CoreId core, PhysAddr address, Private& copy, Cycle ready);
   Private& placeInL2(CoreId core, uint32_t home, Cycle ready);
   uint32_t placeInL3(PhysAddr address, Line line);

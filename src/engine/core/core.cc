@@ -42,6 +42,11 @@ const Parameter kLockLatency{
     10,
     {0, 10000},
     "As cpu.fence_latency, for a locked instruction, before its own load."};
+const Parameter kClwbEvicts{"cpu.clwb_evicts",
+                            Kind::kFlag,
+                            0,
+                            {0, 1},
+                            "`clwb` takes its line out of the caches, as `clflushopt` does."};
 const Stat kUops{"cpu.uops", "micro-ops", "Micro-ops retired."};
 const Stat kApproximated{
     "cpu.approximated_instructions", "instructions",
@@ -85,6 +90,7 @@ Core::Core(CoreId id, const Settings& settings, Stats& stats, Machine& machine,
       pauseLatency_(settings[kPauseLatency]),
       fenceLatency_(settings[kFenceLatency]),
       lockLatency_(settings[kLockLatency]),
+      cleanedCopies_(settings[kClwbEvicts] != 0 ? Copies::kInvalidate : Copies::kKeep),
       pipeline_(settings),
       predictor_(powerOfTwo(settings, kPredictorEntries), powerOfTwo(settings, kTargetEntries),
                  powerOfTwo(settings, kReturnStack)),
@@ -291,7 +297,7 @@ void Core::flush(uint16_t index, GuestAddr address) {
   if (!inHeap(address)) machine_.hardware().countDramFlush();
   FlushKind kind = uop.op == Op::kOrderedFlush ? FlushKind::kOrdered : FlushKind::kUnordered;
   if (index == Block::kNoUop) kind = FlushKind::kKernels;
-  const Copies copies = uop.op == Op::kClean ? Copies::kKeep : Copies::kInvalidate;
+  const Copies copies = uop.op == Op::kClean ? cleanedCopies_ : Copies::kInvalidate;
   pipeline_.storeQueue.push(port_.flush(address, kind, copies, retired));
 }
 

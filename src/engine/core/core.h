@@ -82,6 +82,7 @@ class Core {
   Hierarchy::Core& caches_;
   Scheduler& scheduler_;
   const Cycle mispredictPenalty_, pauseLatency_, fenceLatency_, lockLatency_;
+  const Copies cleanedCopies_;
   Pipeline pipeline_;
   BranchPredictor predictor_;
   MemoryPort port_;

@@ -44,7 +44,8 @@ MemoryPort::MemoryPort(CoreId id, const Settings& settings, Stats& stats, Machin
       walkLatency_(settings[kWalkLatency]),
       streamingLatency_(settings.cycles(kStreamingLatency)),
       combiningBuffers_(settings[kCombiningBuffers]),
-      walkers_(settings[kWalkers]) {}
+      walkers_(settings[kWalkers]),
+      buffers_(settings) {}
 
 void MemoryPort::catchUp(Cycle time) {
   ++suspensions_;
@@ -70,11 +71,12 @@ TlbEntry& MemoryPort::resolve(GuestAddr address, Cycle& time) {
       time = sleep(time);
       continue;
     }
-    if (tlb_.find(key) == nullptr) {
+    if (const Walk walk = hardware_.walkFor(id_, key); walk != Walk::kNone) {
       // The page that leaves, or the one that enters, sets the controller to work at this time.
       catchUp(time);
       Cycle& walker = walkers_.take();
-      time = caches_.walk(id_, machine_.pageTableEntry(key), std::max(time, walker) + walkLatency_);
+      time = caches_.walk(id_, machine_.pageTableEntry(entryKey(key, walk)),
+                          std::max(time, walker) + walkLatency_);
       walker = time;
     }
     const Gate gate = hardware_.fillTlb(id_, key);
@@ -195,28 +197,46 @@ Cycle MemoryPort::storeStreaming(const Access& access, uint64_t value, Cycle kno
   return store(access, value, known, retired, StoreKind::kStreaming);
 }
 
+void MemoryPort::awaitFlushBuffer() {
+  for (Cycle free = 0; (free = buffers_.freeFrom(drained_)) != drained_;) {
+    awaitsBuffer_ = free == kNever;
+    drained_ = awaitsBuffer_ ? sleep(drained_) : free;
+  }
+  awaitsBuffer_ = false;
+}
+
 Cycle MemoryPort::flush(GuestAddr address, FlushKind kind, Copies copies, Cycle retired) {
   const bool ordered = kind == FlushKind::kOrdered;
   drained_ = std::max(retired, drained_) + 1;
+  const bool streamed = kind == FlushKind::kCombining;
   ++stats_[kFlushes];
+  awaitFlushBuffer();
   if (!inHeap(address)) {
     caches_.writeBack(PhysAddr{raw(address)}, copies);
     const Cycle end = drained_ + caches_.depth() + machine_.linkLatency();
     flushed_ = std::max(flushed_, end);
+    buffers_.take();
+    buffers_.durable(end, streamed);
     return ordered ? drain(end) : drained_;
   }
   catchUp(drained_);
   // The page must be in the TLB, and so not in the middle of a consolidation.
   entryFor(address, drained_);
-  ++flushesInFlight_;
+  buffers_.take();
   if (ordered) orderedFlushed_ = kNever;
   heap_.flushing(id_, heapLine(address), kind);
-  hardware_.flush(id_, heapLine(address), copies, [this, ordered] {
+  Done durable = [this, ordered, streamed] {
     const Cycle end = machine_.now() + machine_.linkLatency();
     flushed_ = std::max(flushed_, end);
     if (ordered) orderedFlushed_ = end;
-    if (--flushesInFlight_ == 0 || ordered) wake();
-  });
+    buffers_.durable(end, streamed);
+    if (buffers_.inFlight() == 0 || ordered || awaitsBuffer_) wake();
+  };
+  if (streamed) {
+    machine_.stream(id_, heapLine(address), std::move(durable));
+  } else {
+    hardware_.flush(id_, heapLine(address), copies, std::move(durable));
+  }
   if (machine_.writeBuffersFull()) waitForWriteBuffer(drained_);
   if (!ordered) return drained_;
   while (orderedFlushed_ == kNever) sleep(drained_);
@@ -230,7 +250,8 @@ Cycle MemoryPort::fence(Cycle time, Fence fence) {
   }
   const Cycle streaming = streams_.empty() ? 0 : streamingLatency_;
   streams_.clear();
-  while (flushesInFlight_ != 0) sleep(time);
+  while (buffers_.inFlight() != 0) sleep(time);
+  buffers_.fence();
   flushed_ += streaming;
   heap_.fenced(id_, fence);
   return drain(std::max(time, flushed_));

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/base/scheduler.h"
+#include "engine/core/flush_buffers.h"
 #include "engine/machine/heap_view.h"
 #include "engine/machine/machine.h"
 
@@ -56,7 +57,7 @@ class MemoryPort {
   Cycle drain(Cycle time) { return drained_ = std::max(time, drained_); }
   // The same, and it waits for those too.
   Cycle fence(Cycle time, Fence fence);
-  bool hasUnfenced() const { return flushesInFlight_ != 0 || !streams_.empty(); }
+  bool hasUnfenced() const { return buffers_.inFlight() != 0 || !streams_.empty(); }
   bool observed() const { return heap_.observed(); }
   Cycle ring(ssp_doorbell bell, uint64_t value, Cycle retired);
   // When the latest store reached the cache.
@@ -154,6 +155,7 @@ class MemoryPort {
   void trackSpeculativeStore(GuestAddr address, PhysAddr cached);
   void claimFirstPart(const Access& access, bool exclusive, Cycle time);
 
+  void awaitFlushBuffer();
   void catchUp(Cycle time);
   Cycle sleep(Cycle time);
 
@@ -174,7 +176,8 @@ class MemoryPort {
   Cycle translating_ = 0;
   std::array<RecentStore, 128> recent_{};
   Cycle drained_ = 0;  // When the latest store reached the cache. They do so in order.
-  unsigned flushesInFlight_ = 0;
+  FlushBuffers buffers_;
+  bool awaitsBuffer_ = false;
   Cycle flushed_ = 0, orderedFlushed_ = 0;  // The latter is kNever while one is in flight.
   std::vector<GuestAddr> streams_;          // Lines in the write-combining buffers, oldest first.
 

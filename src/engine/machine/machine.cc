@@ -19,6 +19,13 @@ const Parameter kWriteBackInterval{
     2,
     {1, 10000},
     "From the start of one line's write-back to the next, for each core and for the controller."};
+const Parameter kFlushTime{
+    "cpu.flush_time",
+    Kind::kTime,
+    0,
+    {0, 1000 * kUs},
+    "The same interval after a core's flush of a dirty heap line, if it is longer. It holds for "
+    "the flushes of a hardware design too, but not for non-temporal stores."};
 
 }  // namespace
 
@@ -28,6 +35,7 @@ Machine::Machine(const DesignInfo::Parts& design, const Settings& settings, Stat
       heapTablesInDram_(settings[kHeapTables] != 0),
       linkLatency_(settings[kLinkLatency]),
       writeBackInterval_(settings[kWriteBackInterval]),
+      flushTime_(std::max(writeBackInterval_, settings.cycles(kFlushTime))),
       writeBuffers_(settings[kWriteBuffers]),
       pageTables_(guestDramBytes(settings)),
       controllerDram_(pageTables_ + kPageTableBytes),
@@ -95,7 +103,9 @@ LineData Machine::peek(Line line) {
 void Machine::writeBack(CoreId from, Line line, Copies copies, Done done) {
   Cycle& next = nextWriteBack_[from == kController ? kMaxCores : from];
   const Cycle start = std::max(now(), next);
-  next = start + writeBackInterval_;
+  const bool slow = flushTime_ != writeBackInterval_ && from != kController && !streaming_ &&
+                    caches_.newest(cachedAs(line)).dirty;
+  next = start + (slow ? flushTime_ : writeBackInterval_);
   span(from, "flush", start, start + caches_.depth());
   if (spareWriteBacks_.empty()) {
     spareWriteBacks_.push_back(writeBacks_.size());
@@ -105,6 +115,12 @@ void Machine::writeBack(CoreId from, Line line, Copies copies, Done done) {
   spareWriteBacks_.pop_back();
   writeBacks_[which] = {line, copies, std::move(done)};
   events_.at(start + caches_.depth(), [this, which] { finishWriteBack(which); });
+}
+
+void Machine::stream(CoreId core, Line line, Done durable) {
+  streaming_ = true;
+  hardware_.flush(core, line, Copies::kInvalidate, std::move(durable));
+  streaming_ = false;
 }
 
 void Machine::finishWriteBack(size_t which) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "engine/base/event_queue.h"
+#include "engine/base/page_set.h"
 #include "engine/base/timeline.h"
 #include "engine/cache/hierarchy.h"
 #include "engine/memory/memory_system.h"
@@ -41,6 +42,10 @@ class Machine : public Host, private Backing, private WriteListener {
   }
   // Where the walker finds a page's last-level entry.
   PhysAddr pageTableEntry(TlbKey key) const;
+  // The heap pages that the system maps singly, which no superpage can then serve.
+  void setSmallPages(const PageSet& pages) { smallPages_ = &pages; }
+  // Hardware::flush of a line that was streamed, which the caches need not give up first.
+  void stream(CoreId core, Line line, Done durable);
   // Gives a CXL device that encrypts a key for this range.
   void keyRange(NvAddr start, uint64_t bytes) { memories_.keyed[raw(start)] = raw(start) + bytes; }
   // Whether a miss has pushed a dirty line towards a full queue since this was last asked.
@@ -68,6 +73,9 @@ class Machine : public Host, private Backing, private WriteListener {
   void writeNvram(NvAddr address, WriteId id) override { write(kNvram, raw(address), id); }
   void readDram(uint64_t offset, Done done) override;
   void writeDram(uint64_t offset) override { write(kDram, controllerDram_ + offset, 0); }
+  bool allowsSuperpage(Page page) const override {
+    return smallPages_ == nullptr || !smallPages_->contains(raw(page));
+  }
   void annotate(CoreId core, const char* what, Cycle since) override {
     span(core, what, since, now());
   }
@@ -88,6 +96,7 @@ class Machine : public Host, private Backing, private WriteListener {
   void started(WriteId id, size_t bank, Cycle start, Cycle end) override;
   Cycle fill(PhysAddr address, Line line, Cycle time, LineData& data) override;
   void evicted(PhysAddr address, Line line, const LineData& data) override;
+  PhysAddr addressFor(Line line) const override { return cachedAs(line); }
   void accepted(WriteId id) override { hardware_.nvram().accepted(id); }
   void completed(WriteId id) override { hardware_.nvram().completed(id); }
   void changed(Line line) {
@@ -95,7 +104,7 @@ class Machine : public Host, private Backing, private WriteListener {
   }
 
   const bool checking_, heapTablesInDram_;
-  const Cycle linkLatency_, writeBackInterval_;
+  const Cycle linkLatency_, writeBackInterval_, flushTime_;
   const uint64_t writeBuffers_, pageTables_, controllerDram_, cxlDramBytes_;
   EventQueue events_;
   MemorySystem memories_;
@@ -111,7 +120,8 @@ class Machine : public Host, private Backing, private WriteListener {
   // Those on their way. A callback that held one would be too large to keep without allocating.
   std::vector<WriteBack> writeBacks_;
   std::vector<size_t> spareWriteBacks_;
-  bool congested_ = false;
+  const PageSet* smallPages_ = nullptr;
+  bool congested_ = false, streaming_ = false;
   Copies oldCopies_ = Copies::kInvalidate;
 };
 

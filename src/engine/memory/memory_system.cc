@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/memory/channels.h"
 #include "engine/memory/controller.h"
+#include "engine/memory/directory.h"
 #include "engine/memory/nvram_devices.h"
 
 namespace sspsim::engine {
@@ -11,6 +13,12 @@ namespace {
 const Parameter& kNvramDevice = nvramDevices().declareChoice(
     "nvram.device",
     "Banks with row buffers, or Optane DIMMs; configs/optane.toml has the latter's figures.");
+const Parameter kDramChannels{"dram.channels",
+                              Kind::kCount,
+                              1,
+                              {1, 16},
+                              "Channels, each with the banks and queues that the other keys give, "
+                              "and a bus. Only the first shares its bus with NVRAM."};
 const Parameter kCxlMemory{
     "cxl.memory", {"none", "dram", "nvram", "both"}, "What lies behind the CXL link."};
 const Parameter kCxlLatency{"cxl.latency",
@@ -44,6 +52,14 @@ const Parameter kCxlCipherLatency{
     {0, 1000 * kUs},
     "What cxl.encryption adds to each access of an object. An assumption: "
     "AES-256's 14 rounds, pipelined at 1 GHz."};
+const Parameter kCxlDirectory{"cxl.directory",
+                              Kind::kFlag,
+                              0,
+                              {0, 1},
+                              "What lies behind the link is another socket's memory, which writes "
+                              "a line to mark it when it is first read from afar."};
+const Stat kDirectoryWrites{"cxl.directory_writes", "lines",
+                            "Writes that cxl.directory added. They are not in nvram_writes."};
 const Stat kCxlWaits{"cxl.wait_cycles", "cycles", "Time that lines waited for the link, summed."};
 
 bool behindCxl(const MemoryKind& kind, const Settings& settings) {
@@ -77,17 +93,34 @@ std::unique_ptr<Memory> MemorySystem::build(const MemoryKind& kind, const Settin
                                   make);
 }
 
+template <typename Make>
+std::unique_ptr<Memory> MemorySystem::behindLink(const Settings& settings, WriteListener* listener,
+                                                 Make make) {
+  if (settings[kCxlDirectory] == 0) return std::make_unique<Remote>(cxl_, events_, listener, make);
+  return std::make_unique<Remote>(cxl_, events_, listener, [&](WriteListener* told) {
+    return std::make_unique<Directory>(events_, stats_[kDirectoryWrites], told, make);
+  });
+}
+
+std::unique_ptr<Memory> MemorySystem::dram(const Settings& settings, Bus& first,
+                                           WriteListener* listener) {
+  std::vector<std::unique_ptr<Memory>> channels;
+  while (channels.size() < settings[kDramChannels]) {
+    Bus& bus = channels.empty() ? first : furtherChannels_.emplace_back();
+    channels.push_back(
+        std::make_unique<Controller>(kDram, settings, events_, bus, stats_, listener));
+  }
+  if (channels.size() == 1) return std::move(channels.front());
+  return std::make_unique<Channels>(std::move(channels));
+}
+
 std::unique_ptr<Memory> MemorySystem::buildCxlDram(const Settings& settings) {
   if (cxlDramBytes(settings) == 0) return nullptr;
   if (cxlDramBytes(settings) > settings[kDramSize] / 2) {
     throw BadInput("cxl.dram_size is over half of dram.size, which includes it: raise dram.size");
   }
-  const auto dram = [&](WriteListener* told) {
-    return std::make_unique<Controller>(kDram, settings, events_, buses_[2], stats_, told);
-  };
-  const auto link = [&](WriteListener* told) {
-    return std::make_unique<Remote>(cxl_, events_, told, dram);
-  };
+  const auto far = [&](WriteListener* told) { return dram(settings, buses_[2], told); };
+  const auto link = [&](WriteListener* told) { return behindLink(settings, told, far); };
   const auto chip = std::make_shared<Link>(settings.cycles(kDram.controllerLatency), 0, nullptr);
   return std::make_unique<Remote>(chip, events_, nullptr, link);
 }
@@ -101,7 +134,7 @@ std::unique_ptr<Memory> MemorySystem::beyondChip(const MemoryKind& kind, const S
                                          std::move(memory));
   };
   if (!behindCxl(kind, settings)) return make(listener);
-  return std::make_unique<Remote>(cxl_, events_, listener, make);
+  return behindLink(settings, listener, make);
 }
 
 std::unique_ptr<Memory> MemorySystem::controller(const MemoryKind& kind, const Settings& settings,
@@ -113,7 +146,7 @@ std::unique_ptr<Memory> MemorySystem::controller(const MemoryKind& kind, const S
   if (&kind == &kNvram) {
     return nvramDevices().chosen(kNvramDevice, settings)(settings, events_, bus, stats_, listener);
   }
-  return std::make_unique<Controller>(kind, settings, events_, bus, stats_, listener);
+  return dram(settings, bus, listener);
 }
 
 }  // namespace sspsim::engine

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <memory>
 
 #include "engine/memory/link.h"
@@ -30,12 +31,16 @@ class MemorySystem {
  private:
   std::unique_ptr<Memory> controller(const MemoryKind& kind, const Settings& settings,
                                      WriteListener* listener);
+  std::unique_ptr<Memory> dram(const Settings& settings, Bus& first, WriteListener* listener);
+  template <typename Make>
+  std::unique_ptr<Memory> behindLink(const Settings& settings, WriteListener* listener, Make make);
   std::unique_ptr<Memory> beyondChip(const MemoryKind& kind, const Settings& settings,
                                      WriteListener* listener);
 
   EventQueue& events_;
   Stats& stats_;
   std::array<Bus, 3> buses_;
+  std::deque<Bus> furtherChannels_;
   std::shared_ptr<Link> cxl_;
 };
 

@@ -37,8 +37,9 @@ Kernel::Kernel(Services& services, const Streams& streams, const ModuleInfo* mod
   hostVolume_.openStreams(files_);
   services.add(services, *this, space_, sideEffects_, runLoop_, threads_, process_, futexes_,
                clocks_, timers_, memory_, shootdowns_, signals_, handlers_, signalTimers_,
-               pageFaults_, dax_, persistentMalloc_, guards_, swap_, random_, fileEvents_,
-               fileLocks_, hostVolume_, kernelVolume_, files_, fileSystem_, limits_, modules_);
+               firstUses_, pageFaults_, dax_, persistentMalloc_, guards_, swap_, random_,
+               fileEvents_, fileLocks_, hostVolume_, kernelVolume_, files_, fileSystem_, limits_,
+               modules_);
   modules_.load(services, module);
 }
 

@@ -50,7 +50,8 @@ class Kernel {
   Signals signals_{threads_, sideEffects_};
   SignalHandlers handlers_{settings_, clock_, sideEffects_, signals_, shootdowns_};
   SignalTimers signalTimers_{timers_, signals_, threads_};
-  PageFaults pageFaults_{space_, handlers_};
+  FirstUses firstUses_{settings_, clock_, space_, machine_};
+  PageFaults pageFaults_{space_, firstUses_, handlers_};
 
   Dax dax_{space_, memory_, services_.get<Remarks>()};
   PersistentMalloc persistentMalloc_{settings_, space_, dax_, memory_};

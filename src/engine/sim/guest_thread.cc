@@ -276,7 +276,7 @@ void GuestThread::enterUnusualBlock(const Block& block) {
 void GuestThread::flush(uint16_t uop, uint64_t address) {
   parking_.noteSideEffect();
   AddressSpace& space = program_.space();
-  const std::optional<Translation> at = space.translate(address, PROT_READ);
+  const std::optional<Translation> at = space.translateNow(address, PROT_READ);
   if (!at) {
     // A pager's absent page has no line to write back, so it is not brought in.
     if (space.pagerAt(address) != nullptr) return;

@@ -24,6 +24,8 @@ const Stat kRotations{"ssp.rotations", "frames", "Shadow frames exchanged for we
 const Stat kConsolidations{"ssp.consolidations", "pages", "Pages whose two frames were merged."};
 const Stat kShadowWins{"ssp.shadow_wins", "pages",
                        "Consolidated pages that moved to their shadow frame."};
+const Stat kMoved{"ssp.moved_pages", "pages",
+                  "Those of them that were copied whole to put a superpage together."};
 
 }  // namespace
 
@@ -67,20 +69,46 @@ void Consolidator::start() {
   while (!queue_.empty() && copying_ < mostCopying_ && wanted()) {
     Slot& slot = *queue_.front();
     queue_.pop_front();
-    slot.state = Slot::State::kConsolidating;
-    slot.busySince = context_.host.now();
-    ++copying_;
-    ++busy_;
-    ++context_.stats[kConsolidations];
-    context_.host.trace(Topic::kConsolidation, kController, [&] {
-      return "consolidate page " + guestAddress(slot.page) + ": copy " +
-             std::to_string(__builtin_popcountll(losers(slot))) + " line(s) to its " +
-             (shadowWins(slot) ? "shadow" : "home") + " frame";
-    });
-    forEachBit(losers(slot), [&](unsigned index) { copy(slot, lineOf(slot.page, index)); });
-    copies_[slot.id].then(
-        [this, &slot] { journal_.whenRoom(1, [this, &slot] { release(slot); }); });
+    begin(slot);
   }
+}
+
+void Consolidator::hurry(Slot& slot) {
+  if (slot.state != Slot::State::kQueued || copying_ == mostCopying_) return;
+  cancel(slot);
+  begin(slot);
+}
+
+// It is a consolidation that the shadow wins, and so is as safe: the RELEASE is its commit point.
+void Consolidator::move(Page page, Slot* free) {
+  if (copying_ == mostCopying_ || cache_.freeSlots() == 0) return;
+  Slot* slot = nullptr;
+  if (free != nullptr && free->id < cache_.usableSlots()) {
+    slot = &cache_.bind(page, *free);
+  } else if (free == nullptr || journal_.hasRoom(2)) {
+    slot = cache_.bind(page);
+    if (free != nullptr) exchangeShadows(*slot, *free);  // No page may have a slot of the pool.
+  } else {
+    return;
+  }
+  slot->moving = true;
+  ++context_.stats[kMoved];
+  begin(*slot);
+}
+
+void Consolidator::begin(Slot& slot) {
+  slot.state = Slot::State::kConsolidating;
+  slot.busySince = context_.host.now();
+  ++copying_;
+  ++busy_;
+  ++context_.stats[kConsolidations];
+  context_.host.trace(Topic::kConsolidation, kController, [&] {
+    return "consolidate page " + guestAddress(slot.page) + ": copy " +
+           std::to_string(__builtin_popcountll(losers(slot))) + " line(s) to its " +
+           (shadowWins(slot) ? "shadow" : "home") + " frame";
+  });
+  forEachBit(losers(slot), [&](unsigned index) { copy(slot, lineOf(slot.page, index)); });
+  copies_[slot.id].then([this, &slot] { journal_.whenRoom(1, [this, &slot] { release(slot); }); });
 }
 
 // The caches may hold a plain store to the line. No other can follow, as no TLB has the page.
@@ -147,13 +175,16 @@ void Consolidator::recycle(Slot& slot) {
   waiters_.wakeAll(context_.host);
 }
 
-// One group of two records, so that no cut leaves a frame in both slots. Nothing waits for it:
-// both frames are dead either way, and any commit that uses the new one lies behind it.
 void Consolidator::rotate(Slot& slot) {
-  Slot& pooled = cache_.slots()[cache_.slots().size() - 1 - rotations_++ % poolFrames_];
+  exchangeShadows(slot, cache_.slots()[cache_.slots().size() - 1 - rotations_++ % poolFrames_]);
+  ++context_.stats[kRotations];
+}
+
+// One group of two records, so that no cut leaves a frame in both slots. Nothing waits for it:
+// both frames are dead either way, and any record that uses the new one lies behind it.
+void Consolidator::exchangeShadows(Slot& slot, Slot& pooled) {
   std::swap(slot.shadow, pooled.shadow);
   slot.wear = 0;
-  ++context_.stats[kRotations];
   const auto recordOf = [](const Slot& idle) {
     return Record{Record::kUpdate, idle.id, {idle.home, idle.shadow, 0}, {}, false};
   };

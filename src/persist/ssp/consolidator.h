@@ -18,6 +18,10 @@ class Consolidator {
   void consider(Slot& slot);
   // A queued page is wanted again.
   void cancel(Slot& slot);
+  // For promotion. Starts on a queued page now, if the engine has room, even under the lazy policy.
+  void hurry(Slot& slot);
+  // Likewise, moves a page that has no slot into the shadow of this free one, or of any.
+  void move(Page page, Slot* free);
   // Wakes the core when a slot comes free, and sees to it that one does.
   void awaitSlot(CoreId core);
 
@@ -27,19 +31,23 @@ class Consolidator {
   void skipRetags() { retags_ = false; }
 
  private:
-  static bool shadowWins(const Slot& slot) { return __builtin_popcountll(slot.committed) > 32; }
+  static bool shadowWins(const Slot& slot) {
+    return slot.moving || __builtin_popcountll(slot.committed) > 32;
+  }
   // The lines in the emptier frame.
   static uint64_t losers(const Slot& slot) {
     return shadowWins(slot) ? ~slot.committed : slot.committed;
   }
 
   void start();
+  void begin(Slot& slot);
   void copy(Slot& slot, Line line);
   void release(Slot& slot);
   void remap(Slot& slot, Position record);
   void finish(Slot& slot);
   void recycle(Slot& slot);
   void rotate(Slot& slot);
+  void exchangeShadows(Slot& slot, Slot& pooled);
 
   const Context& context_;
   SspCache& cache_;

@@ -22,12 +22,14 @@ constexpr unsigned kSlotBits = 13, kFrameBits = 23;
 // A record is the slot's whole new image, so replay needs nothing older.
 //   word 0: lap (1), bitmap[62:0] or, in a RELEASE, the page (63)
 //   word 1: lap (1), bitmap[63] (1), kind (2), END (1), slot (13), home (23), shadow (23)
+// On a machine with more slots than 13 bits can name, the frames get only the bits that nvram.size
+// needs, and the slot the rest.
 struct Record {
   enum Kind : uint8_t { kUpdate, kRelease, kPad };
   using Words = std::array<uint64_t, 2>;
 
-  Words encode(bool lap) const;
-  static Record decode(const Words& words);
+  Words encode(bool lap, unsigned frameBits = kFrameBits) const;
+  static Record decode(const Words& words, unsigned frameBits = kFrameBits);
   static bool lapOf(uint64_t word) { return (word >> 63) != 0; }
   static uint64_t blank(bool lap) { return uint64_t{lap} << 63; }
 
@@ -69,7 +71,8 @@ class Format {
   const Layout layout;
   // Slots past those that pages can use only keep a frame for the rotation pool.
   const SlotId usableSlots, slots;
-  const uint64_t capacity;  // In records.
+  const unsigned frameBits;  // In a record.
+  const uint64_t capacity;   // In records.
   const NvAddr tail;
 
  protected:

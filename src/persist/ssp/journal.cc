@@ -75,7 +75,7 @@ void Journal::put(const Record& record) {
   const unsigned word = wordOf(format_.recordAt(head_));
   // Zeros would pass for records on every other lap.
   if (word == 0) buffer_.fill(Record::blank(!lap));
-  const Record::Words words = record.encode(lap);
+  const Record::Words words = record.encode(lap, format_.frameBits);
   std::copy(words.begin(), words.end(), buffer_.begin() + word);
   bufferHasCommit_ |= record.kind == Record::kUpdate;
   if (++head_ % kLineRecords == 0) writeBuffer();

@@ -25,8 +25,8 @@ const Stat kShootdowns{"ssp.shootdowns", "shootdowns",
 Shootdown::Shootdown(const Context& context)
     : context_(context),
       enabled_(context.settings[kFlip] == 1),
-      latency_(enabled_ ? context.settings.cycles(kLatency) : 0),
-      handler_(enabled_ ? context.settings.cycles(kHandler) : 0),
+      latency_(enabled_ || !context.superpageTlbs.empty() ? context.settings.cycles(kLatency) : 0),
+      handler_(enabled_ || !context.superpageTlbs.empty() ? context.settings.cycles(kHandler) : 0),
       cores_(context.cores) {}
 
 bool Shootdown::clear(CoreId core, Slot& slot) {
@@ -46,8 +46,7 @@ bool Shootdown::clear(CoreId core, Slot& slot) {
   forEachBit(others, [&](CoreId other) {
     Tlb& tlb = context_.tlbs[other];
     tlb.remove(*tlb.find(heapKey(slot.page)));
-    cores_[other].debt += handler_;
-    context_.host.wake(other);  // It may have been waiting for a flip to reach that entry.
+    interrupt(other);
   });
   slot.tlbs &= ~others;
   return true;

@@ -14,6 +14,12 @@ class Shootdown {
 
   // True once no other core maps the page. Until then the core waits, and is woken.
   bool clear(CoreId core, Slot& slot);
+  // A core has lost TLB entries to a shootdown, and pays for its handler.
+  void interrupt(CoreId core) {
+    cores_[core].debt += handler_;
+    context_.host.wake(core);  // It may have been waiting for a flip to reach that entry.
+  }
+  Cycle latency() const { return latency_; }
   // The time that this core has spent in handlers. It is charged at its next heap TLB fill.
   Cycle takeDebt(CoreId core) { return std::exchange(cores_[core].debt, 0); }
 

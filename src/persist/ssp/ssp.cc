@@ -50,6 +50,7 @@ Ssp::Ssp(const Context& context, std::unique_ptr<const Format> format, unsigned 
       consolidator_(context, cache_, journal_),
       flips_(context),
       shootdown_(context),
+      superpages_(context, cache_, consolidator_, journal_, shootdown_),
       cores_(context.cores, Core(context.settings[kWriteSetEntries])) {
   // Pages that a crash left split have no reference that could drop.
   if (cache_.freeSlots() == format_->usableSlots) return;
@@ -61,6 +62,11 @@ Ssp::Ssp(const Context& context, std::unique_ptr<const Format> format, unsigned 
 Gate Ssp::enterTlb(CoreId core, Page page, TlbEntry& entry) {
   Core& state = cores_[core];
   if (state.loading) return Gate::wait();
+  if (superpages_.contains(page) || superpages_.promote(core, page)) {
+    state.loaded = false;
+    entry.frames[0] = Frame{raw(page)};
+    return Gate::pass(shootdown_.takeDebt(core));
+  }
   Slot* slot = cache_.find(page);
   if (slot == nullptr) slot = cache_.bind(page);
   if (slot == nullptr || slot->state == Slot::State::kConsolidating) return awaitSlot(core);
@@ -89,9 +95,11 @@ Gate Ssp::awaitSlot(CoreId core) {
 }
 
 void Ssp::leaveTlb(CoreId core, Page page) {
-  Slot& slot = *cache_.find(page);
-  slot.tlbs &= ~(uint64_t{1} << core);
-  consolidator_.consider(slot);
+  Slot* slot = cache_.find(page);
+  // An entry that was filled from a superpage took no slot.
+  if (slot == nullptr || (slot->tlbs >> core & 1) == 0) return;
+  slot->tlbs &= ~(uint64_t{1} << core);
+  consolidator_.consider(*slot);
 }
 
 NvAddr Ssp::locate(Line line) const {
@@ -109,6 +117,7 @@ std::vector<Page> Ssp::splitPages() const {
 }
 
 Admission Ssp::firstStore(CoreId core, Line line) {
+  if (!superpages_.admitStore(core, pageOf(line))) return Admission::kWait;
   Core& state = cores_[core];
   Slot& slot = *cache_.find(pageOf(line));
   if (!shootdown_.clear(core, slot)) return Admission::kWait;

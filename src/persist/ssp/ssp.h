@@ -4,6 +4,7 @@
 #include "persist/ssp/consolidator.h"
 #include "persist/ssp/flip_current_bit.h"
 #include "persist/ssp/shootdown.h"
+#include "persist/ssp/superpages.h"
 #include "persist/ssp/write_set_buffer.h"
 
 namespace sspsim::ssp {
@@ -19,6 +20,7 @@ class Ssp : public Design {
 
   Gate enterTlb(CoreId core, Page page, TlbEntry& entry) override;
   void leaveTlb(CoreId core, Page page) override;
+  bool inSuperpage(Page page) const override { return superpages_.contains(page); }
   NvAddr locate(Line line) const override;
   std::vector<Page> splitPages() const override;
   unsigned unitLines() const override { return unitLines_; }
@@ -58,6 +60,7 @@ class Ssp : public Design {
   Consolidator consolidator_;
   FlipCurrentBit flips_;
   Shootdown shootdown_;
+  Superpages superpages_;
   std::vector<Core> cores_;
 };
 

@@ -22,6 +22,9 @@ const Stat kMisses{"ssp.cache_misses", "accesses",
 constexpr unsigned kLineSlots = 2;
 constexpr uint32_t kNothing = ~uint32_t{0};
 
+// Only time depends on it, so the largest tables may wrap round the controller's region.
+uint64_t placeOf(uint64_t line) { return line * kLineBytes % kControllerDramBytes; }
+
 }  // namespace
 
 SspCache::SspCache(const Context& context, const Format& format)
@@ -59,20 +62,27 @@ const Slot* SspCache::find(Page page) const {
 
 // The slot freed last is taken first: it is in the slice, and checkpoints have fewer to write.
 Slot* SspCache::bind(Page page) {
-  if (free_.empty()) return nullptr;
-  Slot& slot = slots_[free_.front()];
-  free_.pop_front();
+  return free_.empty() ? nullptr : &bind(page, slots_[free_.front()]);
+}
+
+Slot& SspCache::bind(Page page, Slot& slot) {
+  if (slot.id == free_.front()) {
+    free_.pop_front();
+  } else {
+    free_.erase(std::find(free_.begin(), free_.end(), slot.id));
+  }
   slot.state = Slot::State::kActive;
   slot.page = page;
   slot.home = context_.homeOf(page);
   bound_[page] = slot.id;
-  return &slot;
+  return slot;
 }
 
 void SspCache::unbind(Slot& slot) {
   bound_.erase(slot.page);
   slot.state = Slot::State::kFree;
   slot.current = slot.committed = slot.durable = 0;
+  slot.moving = false;
   free_.push_front(slot.id);
 }
 
@@ -83,8 +93,8 @@ bool SspCache::access(const Slot& slot, Done loaded) {
   if (held == wanted) return true;
   ++context_.stats[kMisses];
   // Every access changes a count or a bitmap, so what leaves is dirty.
-  if (held != kNothing) context_.host.writeDram(uint64_t{held} * kLineBytes);
-  context_.host.readDram(uint64_t{wanted} * kLineBytes, std::move(loaded));
+  if (held != kNothing) context_.host.writeDram(placeOf(held));
+  context_.host.readDram(placeOf(wanted), std::move(loaded));
   return false;
 }
 

@@ -18,6 +18,7 @@ struct Slot {
 
   SlotId id = 0;
   State state = State::kFree;
+  bool moving = false;  // Its consolidation is to end in the shadow frame, whatever that costs.
   Page page{};
   Frame home{}, shadow{};
   uint64_t current = 0;
@@ -42,10 +43,13 @@ class SspCache {
   Slot* find(Page page) { return const_cast<Slot*>(std::as_const(*this).find(page)); }
   std::vector<Slot>& slots() { return slots_; }
   const std::vector<Slot>& slots() const { return slots_; }
+  SlotId usableSlots() const { return format_.usableSlots; }
   size_t freeSlots() const { return free_.size(); }
 
   // Neither writes to NVRAM: recovery takes a slot with no committed bits as unbound.
   Slot* bind(Page page);
+  // To this slot, which is free.
+  Slot& bind(Page page, Slot& slot);
   void unbind(Slot& slot);
 
   Cycle latency() const { return latency_; }

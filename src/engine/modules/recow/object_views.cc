@@ -29,6 +29,7 @@ class ObjectViews : public KernelModule {
     if (start > AddressSpace::kTop - bytes) throw SyscallError{ENOMEM};
     if (!space_.isFree(start, bytes)) throw SyscallError{EEXIST};
     dax_.map(*file, offset, start, bytes, PROT_READ);
+    space_.populate(start, bytes);
     views_[start] = {file, bytes, offset, table};
   }
 
@@ -41,9 +42,10 @@ class ObjectViews : public KernelModule {
     for (const obj_move& move : moves) {
       const uint64_t page = start + uint64_t{move.page} * kPageBytes;
       // Every page of a view has a page-table entry, so each costs as one that is in use.
-      space_.translate(page, PROT_READ);
+      space_.translateNow(page, PROT_READ);
       dax_.map(*view.file, view.offset + uint64_t{move.frame} * kPageBytes, page, kPageBytes,
                PROT_READ);
+      space_.populate(page, kPageBytes);
       thread.memory().write<uint32_t>(view.entryOf(move.page), move.page ^ move.frame);
     }
     shootdowns_.perform(thread);
@@ -75,7 +77,7 @@ class ObjectViews : public KernelModule {
         view.offset / kPageBytes + move.frame >= view.file->size / kPageBytes) {
       throw SyscallError{EINVAL};
     }
-    const auto entry = space_.translate(view.entryOf(move.page), PROT_WRITE);
+    const auto entry = space_.translateNow(view.entryOf(move.page), PROT_WRITE);
     if (!entry || !inDram(entry->address)) throw SyscallError{EFAULT};
   }
 

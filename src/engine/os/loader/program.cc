@@ -107,7 +107,7 @@ void Program::load(const ElfFile& elf, const std::string& name, bool reserved) {
 void Program::put(uint64_t address, const void* bytes, uint64_t size) {
   for (uint64_t done = 0; done < size;) {
     const uint64_t part = std::min(size - done, kPageBytes - (address + done) % kPageBytes);
-    std::memcpy(space_.bytes(space_.translate(address + done, 0).value().address),
+    std::memcpy(space_.bytes(space_.translateNow(address + done, 0).value().address),
                 static_cast<const uint8_t*>(bytes) + done, part);
     done += part;
   }

@@ -199,6 +199,10 @@ void AddressSpace::forbidWrites(uint64_t start, uint64_t bytes) {
   forEachArea(start, bytes, [](uint64_t /*first*/, Area& area) { area.neverWritable = true; });
 }
 
+void AddressSpace::populate(uint64_t start, uint64_t bytes) {
+  forEachArea(start, bytes, [](uint64_t /*first*/, Area& area) { area.populated = true; });
+}
+
 template <typename Test>
 bool AddressSpace::anyArea(uint64_t start, uint64_t bytes, Test test) const {
   for (auto area = std::make_reverse_iterator(areas_.lower_bound(start + bytes));
@@ -272,9 +276,40 @@ std::optional<GuestAddr> AddressSpace::frameOf(uint64_t page, uint64_t start, co
   return frames_[page] = frame;
 }
 
+// The file system is taken to have aligned what is large enough, as one that is set up for DAX
+// does.
+bool AddressSpace::inSuperpages(uint64_t start, const Area& area) const {
+  return superpages_ && area.target && inHeap(*area.target) && !area.populated &&
+         area.end - start >= uint64_t{kSuperpagePages} * kPageBytes;
+}
+
+// A frame of persistent memory counts as mapped once anything has reached it.
+bool AddressSpace::awaitsFirstUse(uint64_t address, unsigned needed) const {
+  if (!timed_ || !timed_() || needed == PROT_EXEC) return false;
+  const auto* found = areaAt(address);
+  if (found == nullptr || (found->second.protection & needed) != needed) return false;
+  const auto& [start, area] = *found;
+  const uint64_t page = address / kPageBytes * kPageBytes;
+  if (area.pager != nullptr || area.supplier != nullptr || area.populated ||
+      endsBefore(area.view, page - start))
+    return false;
+  if (!area.target) return (area.view.shared ? borrowed_ : frames_).count(page) == 0;
+  if (!inHeap(*area.target)) return false;  // The program's code, and the doorbell.
+  const Page frame = pageOf(heapLine(*area.target + (page - start)));
+  if (!inSuperpages(start, area)) return !touchedHeap_.contains(raw(frame));
+  return !touchedHeap_.any(raw(superpageOf(frame)), raw(superpageOf(frame)) + kSuperpagePages);
+}
+
 std::optional<Translation> AddressSpace::translate(uint64_t address, unsigned needed) {
+  if (awaitsFirstUse(address, needed)) return std::nullopt;
+  return translateNow(address, needed);
+}
+
+std::optional<Translation> AddressSpace::translateNow(uint64_t address, unsigned needed) {
   if (tap_ == nullptr || tap_->inCall()) return lookUp(address, needed);
-  const auto pages = [this] { return touchedDram_.size() + touchedHeap_.size() + residentPages(); };
+  const auto pages = [this] {
+    return touchedDram_.size() + touchedHeap_.size() + smallHeap_.size() + residentPages();
+  };
   const uint64_t before = pages();
   tap_->enter(KernelTap::Call::kTranslate, address, needed);
   const std::optional<Translation> found = lookUp(address, needed);
@@ -297,6 +332,9 @@ std::optional<Translation> AddressSpace::lookUp(uint64_t address, unsigned neede
   }
   if (!result) return std::nullopt;
   touch(result->address);
+  if (superpages_ && inHeap(result->address) && !inSuperpages(start, area)) {
+    smallHeap_.insert(heapOffset(result->address) / kPageBytes);
+  }
   result->address = result->address + (address - page);
   return result;
 }

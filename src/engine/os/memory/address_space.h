@@ -47,6 +47,7 @@ class AddressSpace : public GuestMemory {
     bool neverWritable = false;
     // If set, its own frames are persistent memory. This takes the first fault, and calls provide.
     Pager* supplier = nullptr;
+    bool populated = false;  // Each page has had its own entry from the start.
   };
 
   // The first `reservedBytes` of DRAM are for mapOnto; other frames come from the rest.
@@ -77,6 +78,8 @@ class AddressSpace : public GuestMemory {
   // No part of this mapped range may be made writable, for as long as it is mapped.
   void forbidWrites(uint64_t start, uint64_t bytes);
   bool forbidsWrites(uint64_t start, uint64_t bytes) const;
+  // Gives each page of a mapped range its own entry: it never faults, and is in no superpage.
+  void populate(uint64_t start, uint64_t bytes);
   // Pages lose their own frames, and so read as zero or as their file again.
   void release(uint64_t start, uint64_t bytes);
   // After a file has shrunk. Returns whether any mapping reaches past its file's end.
@@ -89,6 +92,15 @@ class AddressSpace : public GuestMemory {
   bool isPastEnd(uint64_t address, unsigned needed) const;
 
   std::optional<Translation> translate(uint64_t address, unsigned needed) override;
+  // From now on, and while `timed` says so, the first use of a page or a superpage faults.
+  void faultOnFirstUse(std::function<bool()> timed) { timed_ = std::move(timed); }
+  void useSuperpages() { superpages_ = true; }
+  // The kernel's own translation, which brings such a page in.
+  std::optional<Translation> translateNow(uint64_t address, unsigned needed);
+  // Whether the access is allowed, but would fault for being the page's first.
+  bool awaitsFirstUse(uint64_t address, unsigned needed) const;
+  // The heap pages that some mapping has reached by an entry of 4 KiB.
+  const PageSet& smallHeapPages() const { return smallHeap_; }
   // For a supplier. False if the page no longer needs the frame.
   bool provide(uint64_t address, GuestAddr frame);
   // Is told of each page that gets a supplier's frame, or moves with one.
@@ -178,13 +190,16 @@ class AddressSpace : public GuestMemory {
   void noteStale(uint64_t start, const Area& area);
   std::optional<GuestAddr> frameOf(uint64_t page, uint64_t start, const Area& area);
   std::optional<Translation> lookUp(uint64_t address, unsigned needed);
+  bool inSuperpages(uint64_t start, const Area& area) const;
   uint64_t newFrame();
 
   HeapWatcher* watcher_ = nullptr;
   KernelTap* tap_ = nullptr;
   std::function<void(uint64_t, GuestAddr)> supplied_;
   Frames frames_, borrowed_;  // The pages' own, and those of shared files.
-  PageSet touchedDram_, touchedHeap_, loaded_;
+  std::function<bool()> timed_;
+  bool superpages_ = false;
+  PageSet touchedDram_, touchedHeap_, loaded_, smallHeap_;
   uint64_t nextFrame_, framesEnd_, mostResident_ = 0;
   std::vector<uint64_t> spare_;
   std::vector<GuestAddr> stale_, released_, sparePersistent_;

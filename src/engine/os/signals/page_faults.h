@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/os/paging/first_uses.h"
 #include "engine/os/signals/handlers.h"
 
 namespace sspsim::engine {
@@ -7,11 +8,14 @@ namespace sspsim::engine {
 // Sends a thread's page fault to the pager that owns the address, or else to the guest's handler.
 class PageFaults {
  public:
-  PageFaults(const AddressSpace& space, SignalHandlers& handlers)
-      : space_(space), handlers_(handlers) {}
+  PageFaults(const AddressSpace& space, const FirstUses& firstUses, SignalHandlers& handlers)
+      : space_(space), firstUses_(firstUses), handlers_(handlers) {}
 
   // Tells the thread's executor where to go on. Throws GuestError if there is nowhere.
   void handle(Thread& thread, const PageFault& fault) const {
+    if (firstUses_.handle(thread, fault.address, fault.needed)) {
+      return thread.executor().continueAt(thread.executor().pc());
+    }
     std::string what = fault.what();
     if (Pager* pager = space_.pagerAt(fault.address)) {
       if (KernelTap* tap = space_.tap())
@@ -35,6 +39,7 @@ class PageFaults {
 
  private:
   const AddressSpace& space_;
+  const FirstUses& firstUses_;
   SignalHandlers& handlers_;
 };
 

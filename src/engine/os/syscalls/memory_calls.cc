@@ -7,6 +7,7 @@
 #include "engine/os/files/memory_file.h"
 #include "engine/os/files/persistent_malloc.h"
 #include "engine/os/loader/program.h"
+#include "engine/os/paging/first_uses.h"
 #include "engine/os/paging/shootdowns.h"
 #include "engine/os/syscalls/linux_calls.h"
 
@@ -151,6 +152,7 @@ class Mapping {
     const uint64_t staging = fixed() ? findGap(space_, bytes_, kStagingTop) : start;
     space_.mapAnonymous(staging, bytes_, PROT_READ | PROT_WRITE);
     file.read(thread_, staging, bytes_, view.offset);
+    services_.get<FirstUses>().charge(thread_, bytes_ / kPageBytes);
     space_.protect(staging, bytes_, protection_, false);
     space_.showFile(staging, bytes_, {view.file, view.offset});
     if (fixed()) space_.move(staging, start, bytes_);

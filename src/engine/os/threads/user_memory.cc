@@ -21,7 +21,7 @@ void UserMemory::snoop(GuestAddr address, uint64_t size, bool writes) {
 
 GuestAddr UserMemory::faultIn(uint64_t address, unsigned needed) {
   while (true) {
-    if (const auto found = space_.translate(address, needed)) return found->address;
+    if (const auto found = space_.translateNow(address, needed)) return found->address;
     Pager* pager = space_.pagerAt(address);
     if (pager == nullptr || pager->fault(thread_, address, needed)) throw SyscallError{EFAULT};
   }

@@ -21,7 +21,12 @@ _ENGINE_ONLY = (
     "dram.controller_latency",
     "nvram.controller_latency",
     "tlb.heap_tables",
-    "cpu.streaming_latency",
+    "dram.channels",
+    "cpu.streaming_",
+    "cpu.flush_",
+    "cpu.clwb_evicts",
+    "prefetch.",
+    "os.fault_latency",
     *(f"{level}.replacement" for level in ("l1i", "l1d", "l2", "l3")),
 )
 _ENGINE_FLAGS = {

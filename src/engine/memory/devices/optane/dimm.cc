@@ -1,6 +1,7 @@
 #include "engine/memory/devices/optane/dimm.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "persist/errors.h"
@@ -12,7 +13,7 @@ const Parameter kBufferSize{"optane.buffer_size",
                             Kind::kBytes,
                             16 * kKiB,
                             {kLineBytes, kMiB},
-                            "Each DIMM's write-combining buffer, which reads share."};
+                            "Each DIMM's write-combining buffer, and its read buffer too."};
 const Parameter kReadTime{"optane.read_time",
                           Kind::kTime,
                           37 * kNs,
@@ -23,6 +24,18 @@ const Parameter kWriteBacks{"optane.write_backs",
                             4,
                             {1, 64},
                             "Media lines on their way from a DIMM's buffer to its media at once."};
+const Parameter kCandidates{"optane.candidates",
+                            Kind::kCount,
+                            1,
+                            {1, 64},
+                            "Random lines of the buffer that a DIMM tries, to replace one that has "
+                            "been wholly read or written. Failing that it takes the last."};
+const Parameter kCleanDelay{
+    "optane.clean_delay",
+    Kind::kTime,
+    0,
+    {0, 1000 * kUs},
+    "How long a wholly written media line stays in the buffer, unless it is replaced first."};
 const Stat kMediaReads{"optane.media_reads", "media lines",
                        "Reads of the media, those of a read-modify-write included."};
 const Stat kMediaWrites{
@@ -45,9 +58,11 @@ OptaneDimm::OptaneDimm(const Settings& settings, EventQueue& events, Stats& stat
       stats_(stats),
       latency_(kNvram, settings),
       readTime_(std::max<Cycle>(1, settings.cycles(kReadTime))),
+      cleanDelay_(settings.cycles(kCleanDelay)),
       lineBytes_(settings[kNvram.rowSize]),
       allParts_(partsOfLine(lineBytes_)),
       capacity_(settings[kBufferSize] / lineBytes_),
+      candidates_(settings[kCandidates]),
       writeBacks_(settings[kWriteBacks]),
       draws_(mix(seed)) {
   if (settings[kBufferSize] % lineBytes_ != 0) {
@@ -55,9 +70,14 @@ OptaneDimm::OptaneDimm(const Settings& settings, EventQueue& events, Stats& stat
   }
 }
 
-Cycle OptaneDimm::read(uint64_t address, Cycle time) {
-  Entry& entry = entryFor(address, time);
-  if ((entry.valid & partOf(address)) != 0) {
+Cycle OptaneDimm::read(uint64_t address, Cycle time, Cycle waited) {
+  const MediaLine line{address / lineBytes_};
+  Entry* const written = writes_.find(line);
+  Entry& entry = written != nullptr ? *written : entryFor(reads_, line, time);
+  const bool hit =
+      (entry.valid & partOf(address)) != 0 && (written != nullptr || !leftMeanwhile(entry, waited));
+  if (written == nullptr) entry.used |= partOf(address);
+  if (hit) {
     ++stats_[kNvram.rowHits];
     return std::max(time, entry.ready);
   }
@@ -67,37 +87,53 @@ Cycle OptaneDimm::read(uint64_t address, Cycle time) {
   return entry.ready = start + latency_.read - latency_.rowHit;
 }
 
+// A read is timed as it is made, so the order in which waiting reads get in is drawn instead. If
+// each of a line's n unread parts waits a random time, the next comes after an nth of the mean. By
+// then a busy DIMM may have replaced every line of its buffer.
+bool OptaneDimm::leftMeanwhile(const Entry& entry, Cycle waited) {
+  if (waited == 0) return false;
+  const int unread = std::max(1, __builtin_popcountll(allParts_ & ~entry.used));
+  const double uniform = static_cast<double>(mix(++draws_) >> 11) * 0x1p-53;
+  return uniform < std::exp(-static_cast<double>(capacity_ * readTime_) * unread /
+                            static_cast<double>(waited));
+}
+
 Cycle OptaneDimm::write(uint64_t address, Cycle time) {
-  Entry& entry = entryFor(address, time);
+  const MediaLine line{address / lineBytes_};
+  Entry& entry = entryFor(writes_, line, time);
+  if (const Entry* read = reads_.find(line)) entry.valid |= read->valid;
   const uint64_t before = entry.dirty;
   entry.dirty |= partOf(address);
   entry.valid |= partOf(address);
+  entry.used = entry.dirty;
   stats_[kMediaWrites] += before == 0 ? 1 : 0;
   time = std::max(time, entry.ready);
   if (entry.dirty == allParts_ && before != allParts_) {
-    filled_.push_back(entry.line);
+    filled_.push_back({entry.line, time + cleanDelay_});
     if (filled_.size() > capacity_) filled_.pop_front();
-    if (!std::exchange(cleaning_, true)) events_.at(time, [this] { clean(); });
+    if (!std::exchange(cleaning_, true)) events_.at(time + cleanDelay_, [this] { clean(); });
   }
   return time;
 }
 
 // Replacement is random. So the more lines are in use at once, the more of them leave too early.
-OptaneDimm::Entry& OptaneDimm::entryFor(uint64_t address, Cycle time) {
-  const MediaLine line{address / lineBytes_};
-  if (const size_t* place = places_.find(line)) return entries_[*place];
-  size_t place = entries_.size();
+OptaneDimm::Entry& OptaneDimm::entryFor(Buffer& buffer, MediaLine line, Cycle time) {
+  if (Entry* entry = buffer.find(line)) return *entry;
+  size_t place = buffer.entries.size();
   if (place < capacity_) {
-    entries_.emplace_back();
+    buffer.entries.emplace_back();
   } else {
-    place = mix(++draws_) % capacity_;
-    Entry& old = entries_[place];
+    for (uint64_t tries = 0; tries < candidates_; ++tries) {
+      place = mix(++draws_) % capacity_;
+      if (buffer.entries[place].used == allParts_) break;
+    }
+    Entry& old = buffer.entries[place];
     time = std::max(time, old.ready);
     if (old.dirty != 0) time = writeBack(old, time);
-    places_.erase(old.line);
+    buffer.places.erase(old.line);
   }
-  places_[line] = place;
-  return entries_[place] = {line, 0, 0, time};
+  buffer.places[line] = place;
+  return buffer.entries[place] = {line, 0, 0, time};
 }
 
 // Returns when the line has left the buffer. The read of missing parts delays the write, but takes
@@ -120,10 +156,11 @@ Cycle OptaneDimm::writeBack(Entry& entry, Cycle time) {
 void OptaneDimm::clean() {
   const Cycle now = events_.now();
   for (; !filled_.empty(); filled_.pop_front()) {
-    const size_t* place = places_.find(filled_.front());
-    if (place == nullptr || entries_[*place].dirty != allParts_) continue;
-    Entry& entry = entries_[*place];
-    const Cycle free = media_.firstGap(std::max(now, entry.ready), latency_.write);
+    Entry* const found = writes_.find(filled_.front().line);
+    if (found == nullptr || found->dirty != allParts_) continue;
+    Entry& entry = *found;
+    const Cycle free =
+        media_.firstGap(std::max({now, entry.ready, filled_.front().due}), latency_.write);
     if (free == now) writeBack(entry, now);
     events_.at(free == now ? now + latency_.write : free, [this] { clean(); });
     return;

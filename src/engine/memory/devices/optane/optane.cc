@@ -15,6 +15,18 @@ const Parameter kInterleave{"optane.interleave",
                             4 * kKiB,
                             {kLineBytes, kGiB},
                             "Consecutive bytes that lie on one DIMM."};
+const Parameter kControllers{"optane.controllers",
+                             Kind::kCount,
+                             1,
+                             {1, 6},
+                             "Memory controllers, which take the DIMMs in turn. A write that waits "
+                             "for one DIMM holds up others for the same controller."};
+const Parameter kSlices{"optane.slices",
+                        Kind::kCount,
+                        1,
+                        {1, 64},
+                        "Slices of L3, in which requests wait for a full queue. They take turns, "
+                        "so with more than one the requests lose their order."};
 
 std::unique_ptr<Memory> make(const Settings& settings, EventQueue& events, Bus& bus, Stats& stats,
                              WriteListener* listener) {
@@ -33,7 +45,9 @@ Optane::Optane(const Settings& settings, EventQueue& events, Bus& bus, Stats& st
       latency_(kNvram, settings),
       interleave_(settings[kInterleave]),
       writeQueue_(settings[kNvram.writeQueue]),
-      otherBuses_(settings[kDimms] - 1) {
+      reorders_(settings[kSlices] > 1),
+      otherBuses_(settings[kDimms] - 1),
+      waiting_(settings[kControllers], WaitingWrites(settings[kSlices])) {
   for (const Parameter* unused :
        {&kNvram.banks, &kNvram.mapping, &kNvram.rowWrites, &kNvram.refreshInterval,
         &kNvram.refreshTime, &kNvram.rowHitStreak, &kNvram.busyReads, &kNvram.writeBusWait,
@@ -56,7 +70,9 @@ Optane::Optane(const Settings& settings, EventQueue& events, Bus& bus, Stats& st
 Cycle Optane::read(uint64_t address, Cycle arrival) {
   Channel& channel = channelOf(address);
   Cycle& entry = channel.readQueue.take();
-  const Cycle buffered = channel.dimm.read(withinDimm(address), std::max(arrival, entry));
+  const Cycle start = std::max(arrival, entry);
+  const Cycle buffered =
+      channel.dimm.read(withinDimm(address), start, reorders_ ? start - arrival : 0);
   entry = channel.bus.reserve(buffered + latency_.rowHit - latency_.burst, latency_.burst) +
           latency_.burst;
   ++stats_[kNvram.reads];
@@ -65,21 +81,24 @@ Cycle Optane::read(uint64_t address, Cycle arrival) {
 }
 
 void Optane::write(uint64_t address, WriteId id) {
-  stats_[kNvram.queueFull] +=
-      channelOf(address).writeQueue.size() + arrived_.size() >= writeQueue_ ? 1 : 0;
-  arrived_.push_back({address, id, 0});
-  if (arrived_.size() == 1) events_.at(events_.now(), [this] { accept(); });
+  const Channel& channel = channelOf(address);
+  WaitingWrites& waiting = waitingFor(channel);
+  const bool full = channel.writeQueue.size() == writeQueue_;
+  stats_[kNvram.queueFull] += channel.writeQueue.size() + waiting.size() >= writeQueue_ ? 1 : 0;
+  waiting.push({address, id});
+  ++backlog_;
+  if (!full) events_.at(events_.now(), [this, &waiting] { accept(waiting); });
 }
 
-void Optane::accept() {
-  while (!arrived_.empty()) {
-    Write write = arrived_.front();
-    Channel& channel = channelOf(write.address);
-    if (channel.writeQueue.size() == writeQueue_) return;
-    arrived_.pop_front();
-    write.accepted = events_.now();
-    channel.writeQueue.push_back(write);
-    if (listener_ != nullptr) listener_->accepted(write.id);
+void Optane::accept(WaitingWrites& waiting) {
+  const auto hasRoom = [this](const WaitingWrites::Write& write) {
+    return channelOf(write.address).writeQueue.size() < writeQueue_;
+  };
+  while (const std::optional<WaitingWrites::Write> write = waiting.pop(hasRoom)) {
+    Channel& channel = channelOf(write->address);
+    --backlog_;
+    channel.writeQueue.push_back({write->address, write->id, events_.now()});
+    if (listener_ != nullptr) listener_->accepted(write->id);
     if (channel.writeQueue.size() == 1) send(channel);
   }
 }
@@ -101,7 +120,7 @@ void Optane::complete(Channel& channel) {
   stats_[kNvram.writeCycles] += events_.now() - write.accepted;
   if (!channel.writeQueue.empty()) send(channel);
   if (listener_ != nullptr) listener_->completed(write.id);
-  accept();
+  accept(waitingFor(channel));
 }
 
 }  // namespace sspsim::engine

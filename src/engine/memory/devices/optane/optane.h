@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "engine/memory/devices/optane/dimm.h"
+#include "engine/memory/devices/optane/waiting_writes.h"
 
 namespace sspsim::engine {
 
-// Interleaved Optane DIMMs, each on a channel with a read and a write queue. Writes enter the
-// queues in the order of their arrival, so one that meets a full queue holds up those for others.
+// Interleaved Optane DIMMs, each on a channel with a read and a write queue. Requests that
+// find a queue full lose their order as they wait, which is what many threads cost a DIMM.
 class Optane final : public Memory {
  public:
   // The first DIMM is on `bus`.
@@ -17,7 +18,7 @@ class Optane final : public Memory {
 
   Cycle read(uint64_t address, Cycle arrival) override;
   void write(uint64_t address, WriteId id) override;
-  size_t backlog() const override { return arrived_.size(); }
+  size_t backlog() const override { return backlog_; }
 
  private:
   struct Write {
@@ -38,7 +39,10 @@ class Optane final : public Memory {
   uint64_t withinDimm(uint64_t address) const {
     return address / interleave_ / channels_.size() * interleave_ + address % interleave_;
   }
-  void accept();
+  WaitingWrites& waitingFor(const Channel& channel) {
+    return waiting_[(&channel - channels_.data()) % waiting_.size()];
+  }
+  void accept(WaitingWrites& waiting);
   void send(Channel& channel);
   void complete(Channel& channel);
 
@@ -47,10 +51,12 @@ class Optane final : public Memory {
   WriteListener* const listener_;
   const Latencies latency_;
   const uint64_t interleave_, writeQueue_;
+  const bool reorders_;
 
   std::vector<Bus> otherBuses_;
   std::vector<Channel> channels_;
-  std::deque<Write> arrived_;
+  std::vector<WaitingWrites> waiting_;  // For each controller.
+  size_t backlog_ = 0;
 };
 
 }  // namespace sspsim::engine
