@@ -111,6 +111,14 @@ void Hierarchy::prefetchAround(CoreId core, PhysAddr address, Line line, bool mi
   });
 }
 
+Cycle Hierarchy::bringIn(CoreId core, PhysAddr address, Line line, Cycle time) {
+  Core& caches = *cores_[core];
+  auto prefetchers = std::exchange(caches.prefetchers, {});
+  const Cycle ready = access(caches, address, line, true, time).ready;
+  caches.prefetchers = std::move(prefetchers);
+  return ready;
+}
+
 uint32_t Hierarchy::missL1i(CoreId core, PhysAddr address, Cycle time) {
   Core& caches = *cores_[core];
   ++stats_[kL1i.misses];

@@ -82,6 +82,9 @@ class Hierarchy {
     }
     return missL1(caches.id, address, line, exclusive, time);
   }
+  // The same for a design, which may be in the middle of moving the page's other lines. So it
+  // starts no prefetch.
+  Cycle bringIn(CoreId core, PhysAddr address, Line line, Cycle time);
   // When the instructions arrive; for a hit, no later than `time`.
   [[gnu::always_inline]] Cycle fetch(Core& caches, PhysAddr address, Cycle time) {
     ++l1iAccesses_;

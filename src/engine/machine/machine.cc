@@ -33,6 +33,7 @@ Machine::Machine(const DesignInfo::Parts& design, const Settings& settings, Stat
                  LineStore contents)
     : checking_(settings[kCheck] != 0),
       heapTablesInDram_(settings[kHeapTables] != 0),
+      readsWrite_(hasDirectory(settings)),
       linkLatency_(settings[kLinkLatency]),
       writeBackInterval_(settings[kWriteBackInterval]),
       flushTime_(std::max(writeBackInterval_, settings.cycles(kFlushTime))),
@@ -162,7 +163,7 @@ void Machine::overwrite(CoreId core, Line line, const LineData& data) {
 }
 
 void Machine::bringIn(CoreId core, Line line, NvAddr at, Done done) {
-  events_.at(caches_.access(core, physical(at), line, true, now()).ready, std::move(done));
+  events_.at(caches_.bringIn(core, physical(at), line, now()), std::move(done));
 }
 
 void Machine::readUncached(CoreId /*from*/, Line line, NvAddr source, Done done) {
@@ -194,6 +195,7 @@ void Machine::started(WriteId id, size_t bank, Cycle start, Cycle end) {
 }
 
 Cycle Machine::fill(PhysAddr address, Line line, Cycle time, LineData& data) {
+  if (readsWrite_) congested_ |= writeBuffersFull();
   if (!inNvram(address)) return read(kDram, raw(address), time);
   if (line == kNoLine) return read(kNvram, raw(nvAddress(address)), time);
   const Hardware::Fill fill = hardware_.fetch(line, lineStart(nvAddress(address)));

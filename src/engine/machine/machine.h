@@ -103,7 +103,7 @@ class Machine : public Host, private Backing, private WriteListener {
     if (observer_ != nullptr) observer_->changed(line);
   }
 
-  const bool checking_, heapTablesInDram_;
+  const bool checking_, heapTablesInDram_, readsWrite_;
   const Cycle linkLatency_, writeBackInterval_, flushTime_;
   const uint64_t writeBuffers_, pageTables_, controllerDram_, cxlDramBytes_;
   EventQueue events_;

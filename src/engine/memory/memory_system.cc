@@ -72,6 +72,8 @@ bool cxlEncrypts(const Settings& settings) {
   return behindCxl(kNvram, settings) && settings[kCxlEncryption] != 0;
 }
 
+bool hasDirectory(const Settings& settings) { return settings[kCxlMemory] != 0 && settings[kCxlDirectory] != 0; }
+
 uint64_t cxlDramBytes(const Settings& settings) {
   return settings[kCxlMemory] != 0 ? settings[kCxlDram] / kPageBytes * kPageBytes : 0;
 }
@@ -96,7 +98,7 @@ std::unique_ptr<Memory> MemorySystem::build(const MemoryKind& kind, const Settin
 template <typename Make>
 std::unique_ptr<Memory> MemorySystem::behindLink(const Settings& settings, WriteListener* listener,
                                                  Make make) {
-  if (settings[kCxlDirectory] == 0) return std::make_unique<Remote>(cxl_, events_, listener, make);
+  if (!hasDirectory(settings)) return std::make_unique<Remote>(cxl_, events_, listener, make);
   return std::make_unique<Remote>(cxl_, events_, listener, [&](WriteListener* told) {
     return std::make_unique<Directory>(events_, stats_[kDirectoryWrites], told, make);
   });

@@ -11,6 +11,8 @@ namespace sspsim::engine {
 
 // Whether NVRAM is a CXL device that encrypts the ranges that it has keys for.
 bool cxlEncrypts(const Settings& settings);
+// Whether a read of what lies behind the link may cause a write there.
+bool hasDirectory(const Settings& settings);
 // How much of DRAM, at the top of the guest's frames, lies behind the link while the rest does not.
 uint64_t cxlDramBytes(const Settings& settings);
 
