@@ -120,6 +120,79 @@ def labyrinth_corruptions(image: Image) -> dict[str, dict[int, int]]:
     }
 
 
+def bayes_corruptions(image: Image) -> dict[str, dict[int, int]]:
+    score = image.data + 64
+    variables = [score + 64 + 64 * number for number in range(32)]
+    child = next(at for at in variables if image[at])
+    parent = image[child]
+    nodes = [image[at + 8] for at in variables if image[at + 8]][:5]
+    five_parents = {child: nodes[0]}
+    for number, (node, following) in enumerate(zip(nodes, [*nodes[1:], 0], strict=True)):
+        five_parents |= {node: following, node + 8: number}
+    no_edges = {at + kin: 0 for at in variables for kin in (0, 8)}
+    return {
+        "out of range": {parent + 8: 32},
+        "out of order": {parent: parent},
+        "not a node": {child: 64},
+        "too many parents": no_edges | five_parents,
+        "has a cycle": {parent: 0, parent + 8: variables.index(child)},
+        "disagree": {child: 0},
+        "wrong likelihood": {child + 16: image[child + 16] ^ 1},
+        "wrong score": {score: image[score] ^ 1},
+    }
+
+
+def yada_corruptions(image: Image) -> dict[str, dict[int, int]]:
+    def work_list(link: int) -> list[int]:
+        return [image[link], *work_list(image[link] + 32)] if image[link] else []
+
+    def flaw(triangle: int) -> int:
+        return image[triangle + 48] >> 32
+
+    def pair(blocks: list[int], corners: list[tuple[int, int]], flaw: int) -> dict[int, int]:
+        """Two triangles that share the diagonal from the first of four corners to the third."""
+        a, b, c, d = (x | y << 16 for x, y in corners)
+        one = [0, 0, blocks[1], 0, 0, a | b << 32, c | flaw << 32]
+        other = [0, 0, blocks[0], 0, 0, c | d << 32, a | flaw << 32]
+        return {
+            block + 8 * place: word
+            for block, words in zip(blocks, (one, other), strict=True)
+            for place, word in enumerate(words)
+        }
+
+    meshes = [image.data + 64 + 64 * number for number in range(16)]
+    mesh = max((at for at in meshes if image[at + 16]), key=lambda at: len(work_list(at)))
+    first, last, anchor, triangles, inputs = range(mesh, mesh + 40, 8)
+    bad = work_list(first)
+    inner = next(at for at in bad if all(image[at + 8 * side] for side in range(3)))
+    neighbours = [image[inner + 8 * side] for side in range(3)]
+    back = next(at for at in range(neighbours[0], neighbours[0] + 24, 8) if image[at] == inner)
+    square = [(0, 0), (4096, 0), (4096, 4096), (0, 4096)]
+    kite = [(0, 10), (50, 0), (100, 10), (50, 20)]
+    alone = {first: 0, last: 0, anchor: bad[0], triangles: 2} | pair(bad[:2], square, 0)
+    assert (flaw(bad[0]), flaw(bad[-1])) == (2, 1)  # Encroached, and skinny.
+    ring = {bad[0] + 24: bad[-1], bad[-1] + 32: bad[0], bad[-1] + 24: 0, bad[-2] + 32: 0}
+    return {
+        "not a node": {anchor: 64},
+        "out of range": {inner + 40: 4097},
+        "flat or inverted": {inner + 40: 0},
+        "wrong flaw": {inner + 48: image[inner + 48] & 0xFFFFFFFF},
+        "has a hole": {inner: 0, back: 0},
+        "does not link back": {inner: bad[-1]},
+        "share no side": {inner: neighbours[1], inner + 8: neighbours[0]},
+        "not Delaunay": {first: bad[0], last: 0, anchor: 0} | pair(bad[:2], kite, 3),
+        "does not cover": alone | {first: bad[2]} | pair(bad[2:4], square, 0),
+        "miscounts its triangles": {triangles: image[triangles] + 1},
+        "miscounts its input points": {inputs: 65},
+        "broken work list": {bad[1] + 24: 0},
+        "sound triangle on": alone | {first: bad[0]},
+        "out of order": ring | {first: bad[-1], last: bad[-2]},
+        "wrong end": {last: bad[0]},
+        "not on its work list": {first: bad[1], bad[1] + 24: 0},
+        "are allocated": alone,
+    }
+
+
 def kmeans_corruptions(image: Image) -> dict[str, dict[int, int]]:
     return {"out of range": {image.data + 8: 1 << 40}}
 
@@ -187,6 +260,8 @@ OWN = {
     "intruder": intruder_corruptions,
     "ssca2": ssca2_corruptions,
     "labyrinth": labyrinth_corruptions,
+    "bayes": bayes_corruptions,
+    "yada": yada_corruptions,
     "kmeans": kmeans_corruptions,
     "tpcc": tpcc_corruptions,
 }

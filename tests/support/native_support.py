@@ -19,7 +19,8 @@ ISA_SOURCES = sorted(ROOT.glob("ssp_isa/*.c"))
 # One with a library needs an object, so test_objects.py runs it.
 WORKLOADS = {name: entry for name, entry in _CATALOGUE.items() if "library" not in entry}
 PROGRAMS = sorted({workload["program"] for workload in WORKLOADS.values()})
-WRITING = {"ycsb": "--modifies 100", "files": "--reads 0"}  # Every transaction then leaves a trace.
+# Every transaction then leaves a trace.
+WRITING = {"ycsb": "--modifies 100", "files": "--reads 0", "bayes": "--kicks 100"}
 FLAGS = ["-O2", "-pthread", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{ROOT}/ssp_isa"]
 CRASHED = 9
 FILES = 10

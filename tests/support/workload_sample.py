@@ -10,7 +10,8 @@ NAMES = [name for name, entry in workloads().items() if name not in _ALIKE and n
 
 def transactions(name, usual):
     """Fewer where a transaction is long."""
-    longer = {"ycsb-e": 5, "labyrinth": 5, "tpcc": 10, "conv": 5} | dict.fromkeys(_FILES, 8)
+    longer = dict.fromkeys(("ycsb-e", "labyrinth", "yada", "conv"), 5) | {"bayes": 2, "tpcc": 10}
+    longer |= dict.fromkeys(_FILES, 8)
     return usual // longer.get(name, 1)
 
 
