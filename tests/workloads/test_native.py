@@ -3,6 +3,8 @@
 tests/native/mock_host.c supplies overflow, abort, crashes and a heap that outlives the process.
 """
 
+import cmath
+import math
 import re
 import runpy
 import shutil
@@ -187,6 +189,12 @@ def test_one_tree_through_many_rebalancings(build: Build, program: str, size: in
         ("ycsb", "--threads 2 --size 250 --tx 9000 --skew 0 --scans 40 --inserts 9 --updates 40"),
         ("kmeans", "--threads 2 --tx 4000 --clusters 256"),
         ("labyrinth", "--size 786432 --tx 20"),
+        ("bayes", "--size 32 --tx 2000 --records 4096 --parents 6 --kicks 100 --threads 2"),
+        ("bayes", "--size 64 --tx 4000 --records 64 --parents 1"),
+        ("bayes", "--threads 64 --tx 640"),
+        ("yada", "--size 64 --tx 2000 --angle 1 --threads 2"),
+        ("yada", "--size 128 --tx 4000 --angle 35"),  # The meshes fill.
+        ("yada", "--threads 64 --tx 640"),
     ],
 )
 def test_options_at_their_limits(build: Build, program: str, arguments: str) -> None:
@@ -216,6 +224,11 @@ def test_ycsb_inserts_its_share(build: Build) -> None:
         ("ycsb", "--record-bytes 100"),
         ("ycsb", "--scans 60 --updates 60"),
         ("labyrinth", "--size 786433"),
+        ("bayes", "--records 100"),
+        ("bayes", "--parents 7"),
+        ("bayes", "--kicks 101"),
+        ("yada", "--angle 0"),
+        ("yada", "--angle 36"),
     ],
 )
 def test_impossible_shapes_exit_2(build: Build, program: str, arguments: str) -> None:
@@ -234,6 +247,49 @@ def test_vacation_does_not_repeat_itself_on_one_heap(build: Build, heap: Path) -
     first, second = (run(binary, arguments, heap) for _ in range(2))
     assert_ok(second)
     assert first.stdout != second.stdout
+
+
+def test_bayes_picks_the_move_that_gains_most(build: Build) -> None:
+    assert_ok(run(build("tests/native/bayes_moves.c", "workloads/bayes/learner.c")))
+
+
+def test_bayes_climbs_to_a_peak_and_only_a_kick_moves_it(build: Build, heap: Path) -> None:
+    def score_after(arguments: str) -> int:
+        assert_ok(run(build("bayes"), f"--size 32 {arguments}", heap))
+        image = Image(heap)
+        return image[image.data + 64] - (1 << 64)
+
+    start = score_after("--tx 0")
+    peak = score_after("--tx 1000 --kicks 0 --seed 2")
+    assert peak > start
+    assert score_after("--tx 1000 --kicks 0 --seed 3") == peak
+    assert score_after("--tx 1 --warmup 0 --kicks 100") < peak
+
+
+@pytest.mark.parametrize("angle", [15, 25])
+def test_yada_refines_a_mesh_to_its_angle_and_clears_it(
+    build: Build, heap: Path, angle: int
+) -> None:
+    def step() -> None:
+        assert_ok(run(build("yada"), f"--size 64 --angle {angle} --tx 1 --warmup 0", heap))
+
+    step()
+    image = Image(heap)
+    first, _, anchor, triangles, inputs = range(image.data + 64, image.data + 104, 8)
+    assert image[first] and image[inputs] == 64
+    for _ in range(400):
+        step()
+        if not image[first]:
+            break
+    found, angles = [image[anchor]], []
+    for at in found:
+        found += {image[at + 8 * side] for side in range(3)} - {0, *found}
+        words = image[at + 40] | image[at + 48] << 64
+        a, b, c = (complex(words >> k & 0xFFFF, words >> k + 16 & 0xFFFF) for k in (0, 32, 64))
+        angles += [cmath.phase((r - p) / (q - p)) for p, q, r in ((a, b, c), (b, c, a), (c, a, b))]
+    assert angle - 0.01 < math.degrees(min(angles)) < angle + 2
+    step()
+    assert (image[anchor], image[triangles]) == (0, len(found) - 16)
 
 
 @pytest.fixture
