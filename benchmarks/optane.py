@@ -25,7 +25,7 @@ FOLDER = Path(__file__).parent
 USES = ("fit", "check", "further")
 MEDIAN, WORST = 0.12, 0.30
 PEAK_THREADS = (1, 2, 4, 6)
-LEAST_BYTES, MOST_BYTES = 1 << 16, 1 << 22
+LEAST_BYTES, MOST_BYTES = 1 << 16, 1 << 20
 # The study ran with its prefetchers off.
 AS_MEASURED = {"prefetch.stream": False, "prefetch.adjacent": False}
 KINDS = {"read": "reads", "nt": "non-temporal stores", "clwb": "store + clwb"}
@@ -46,9 +46,9 @@ class Probe:
         self._run = functools.cache(self._simulate)
 
     def _simulate(self, point: Point) -> sspsim.Result:
-        # Many threads need longer before they have spread over the DIMMs.
-        total = self._total * max(point.dimms if point.threads > 1 else 1, point.threads // 8)
-        total = max(total, 2 * point.bytes * point.threads)
+        # Many threads take longer to settle into the way that they share the DIMMs.
+        longer = point.threads if point.dimms > 1 else max(point.threads // 8, 1)
+        total = max(self._total * longer, 2 * point.bytes * point.threads)
         machine = {"cpu.cores": point.threads, "optane.dimms": point.dimms}
         return sspsim.run(
             self._binary,
@@ -91,7 +91,9 @@ def compare(probe: Probe, rows: list[dict[str, str]]) -> list[float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bytes", type=int, default=1 << 20, help="moved by a run of one thread")
+    parser.add_argument(
+        "--bytes", type=int, default=MOST_BYTES, help="moved by a run of one thread"
+    )
     parser.add_argument("--use", choices=USES, action="append", help="only these rows")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", dest="settings")
     options = parser.parse_args()

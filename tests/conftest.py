@@ -7,6 +7,7 @@ import pytest
 
 import sspsim
 from commands import run_cli
+from probe_support import PROBE, measure
 
 pytest.register_assert_rewrite("native_support", "paper_support")
 
@@ -33,6 +34,12 @@ def build(tmp_path_factory):
         return binary
 
     return build
+
+
+@pytest.fixture
+def probe(build):
+    """probe_support.measure, with its binary."""
+    return functools.partial(measure, build(PROBE))
 
 
 @pytest.fixture(scope="session")

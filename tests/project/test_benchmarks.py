@@ -23,7 +23,7 @@ SMALL = {
     "crash_campaign.py": ("sps --tx 4 --jobs 1", r"\| all \|  \| 48 \|.* 0 \|"),
     "software_speed.py": ("hash-rand --tx 8 --size 16 --repeats 1", r"Lowest ratio: [\d.]+"),
     "many_cores.py": ("--threads 2 --tx 8 --repeats 1", r"Lowest ratio of instructions: [\d.]+"),
-    "optane.py": ("--bytes 65536", r"store \+ clwb, 2 threads( \| [\d.]+ \([\d.]+\)){5}"),
+    "optane.py": ("--bytes 65536 --use fit", r"19 fit rows: median error [\d.]+%"),
     "ssp_devices.py": ("--scale tiny --out . --cache .", r"\| optane-cxl \| 4( \| [\d.]+){5}"),
     "sweep_jobs.py": ("--tx 20 --repeats 1", r"[\d.]+ times as fast"),
     "sweep_bookkeeping.py": ("100 200", r"\b200\b"),

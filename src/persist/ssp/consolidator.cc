@@ -92,6 +92,7 @@ void Consolidator::move(Page page, Slot* free) {
     return;
   }
   slot->moving = true;
+  slot->awaited = free == nullptr;  // It will have the frame that the page leaves.
   ++context_.stats[kMoved];
   begin(*slot);
 }

@@ -83,7 +83,11 @@ void SspCache::unbind(Slot& slot) {
   slot.state = Slot::State::kFree;
   slot.current = slot.committed = slot.durable = 0;
   slot.moving = false;
-  free_.push_front(slot.id);
+  if (std::exchange(slot.awaited, false)) {
+    free_.push_back(slot.id);
+  } else {
+    free_.push_front(slot.id);
+  }
 }
 
 bool SspCache::access(const Slot& slot, Done loaded) {

@@ -19,6 +19,8 @@ struct Slot {
   SlotId id = 0;
   State state = State::kFree;
   bool moving = false;  // Its consolidation is to end in the shadow frame, whatever that costs.
+  bool awaited =
+      false;  // A promotion needs its shadow frame, so once free it is the last to be taken.
   Page page{};
   Frame home{}, shadow{};
   uint64_t current = 0;

@@ -124,6 +124,7 @@ bool Superpages::promote(CoreId core, Page page) {
   }
   uint64_t interrupted = 0;
   for (Slot* slot : bound) {
+    slot->awaited |= slot->committed != 0;  // If the shadow wins, it will have the page's frame.
     if (ready || slot->committed != 0) evict(*slot, interrupted);
   }
   if (!displaced.empty()) bringHome(first, displaced, interrupted);
@@ -170,8 +171,10 @@ void Superpages::bringHome(Page first, const std::vector<Page>& displaced, uint6
   for (const Page page : displaced) {
     const uint64_t index = raw(page) - raw(first);
     if (Slot* holder = holders[index]) {
-      // Freeing a slot may exchange its shadow for wear.
-      if (unbound(page) && (holder->state == Slot::State::kFree || unbound(holder->page)) &&
+      holder->awaited = holder->state != Slot::State::kFree;
+      if (holder->awaited) evict(*holder, interrupted);
+      // Freeing a slot may have exchanged its shadow for wear.
+      if (holder->state == Slot::State::kFree && unbound(page) &&
           raw(holder->shadow) == raw(page)) {
         consolidator_.move(page, holder);
       }

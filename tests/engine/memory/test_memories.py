@@ -13,49 +13,36 @@ from pytest import approx
 import sspsim
 from commands import HANG_SECONDS
 from locations import ROOT
+from probe_support import KIB
 from sspsim import config
 from sspsim.hosts.gem5 import machine, memory
 from sspsim.native import engine
 
 BENCHMARKS = ROOT / "benchmarks"
 CROSS_CHECK = BENCHMARKS / "dramsim3_cross_check.py"
-KIB = 1024
-
-
-@pytest.fixture
-def probe(build):
-    """The figure that the guest prints, and the run's stats."""
-
-    def probe(words, threads=1, total=256 * KIB, machine="optane", settings=None):
-        result = sspsim.run(
-            build(BENCHMARKS / "guests/memory_probe.c"),
-            "none",
-            arguments=[*words.split(), threads, total],
-            config=machine,
-            settings={"cpu.cores": threads} | (settings or {}),
-            capture=True,
-        )
-        return float(result.output), result.stats
-
-    return probe
 
 
 def test_optane_is_within_its_tolerance_of_the_hardware():
-    command = [sys.executable, BENCHMARKS / "optane.py", "--brief", "--bytes", str(256 * KIB)]
+    command = [sys.executable, BENCHMARKS / "optane.py", "--use", "fit", "--use", "check"]
     done = subprocess.run(
-        command, capture_output=True, text=True, timeout=HANG_SECONDS, check=False
+        [*command, "--bytes", str(512 * KIB)],
+        capture_output=True,
+        text=True,
+        timeout=HANG_SECONDS,
+        check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert len(re.findall(r"% \|", done.stdout)) == 11
+    assert len(re.findall(r"% \|", done.stdout)) == 31
 
 
 @pytest.mark.parametrize(
     ("size", "line", "amplification"), [(64, 256, 4), (128, 256, 2), (512, 256, 1), (256, 512, 2)]
 )
 def test_a_write_of_part_of_a_media_line_costs_all_of_it(probe, size, line, amplification):
-    rate, stats = probe(f"bandwidth nt random {size}", settings={"nvram.row_size": f"{line}B"})
+    settings = {"nvram.row_size": f"{line}B", "optane.slices": 1}
+    rate, stats = probe(f"bandwidth nt random {size}", settings=settings)
     assert stats["nvram.write_amplification"] == approx(amplification, rel=0.01)
-    assert rate == approx(line / 113 / amplification, rel=0.08)
+    assert rate == approx(line / 116 / amplification, rel=0.08)
     partial = stats["optane.read_modify_writes"] / stats["optane.media_writes"]
     assert partial == approx(min(amplification - 1, 1), abs=0.04)
 
@@ -64,10 +51,50 @@ def test_a_write_of_part_of_a_media_line_costs_all_of_it(probe, size, line, ampl
 def test_many_writers_evict_each_others_lines_from_the_buffer(probe, kind):
     words = f"bandwidth {kind} sequential 256"
     (few, _), (many, stats) = probe(words, 2), probe(words, 16)
-    assert many < 0.93 * few
-    assert stats["nvram.write_amplification"] > 1.08
+    assert many < 0.6 * few
+    assert stats["nvram.write_amplification"] > 1.7
+    in_order = probe(words, 16, settings={"optane.slices": 1})[1]
+    assert in_order["nvram.write_amplification"] < 1.2
     roomy = probe(words, 16, settings={"optane.buffer_size": "1MiB"})[1]
     assert roomy["nvram.write_amplification"] == 1
+
+
+def test_many_readers_lose_their_lines_from_the_buffer(probe):
+    words = "bandwidth read sequential 256"
+    (few, _), (many, stats) = probe(words, 4), probe(words, 24, 1024 * KIB)
+    assert many < 0.75 * few
+    assert stats["optane.media_reads"] > 1.3 * stats["nvram.reads"] / 4
+
+
+def test_a_write_that_waits_holds_up_only_its_own_controller():
+    def cycles(other_dimm):
+        trace = [(24576 * i, True, 0) for i in range(400)]
+        trace += [(4096 * other_dimm + 24576 * i, True, 0) for i in range(400)]
+        return engine.replay("nvram", config.resolve("optane").values, trace)["cycles"]
+
+    assert cycles(2) > 1.5 * cycles(1)
+
+
+def test_dram_channels_add_bandwidth():
+    trace = [(64 * line, False, 0) for line in range(3000)]
+    one, three = (
+        engine.replay("dram", config.resolve(None, {"dram.channels": count}).values, trace)[
+            "cycles"
+        ]
+        for count in (1, 3)
+    )
+    assert one / three == approx(3, rel=0.1)
+
+
+def test_another_socket_writes_a_line_at_its_first_read(probe):
+    words = "bandwidth read sequential 256"
+    marked, unmarked = (
+        probe(words, 4, machine="remote-socket", settings={"cxl.directory": on})
+        for on in (True, False)
+    )
+    assert marked[1]["cxl.directory_writes"] == approx(256 * KIB / 64, rel=0.01)
+    assert (marked[1]["nvram_writes.total"], unmarked[1]["cxl.directory_writes"]) == (0, 0)
+    assert marked[0] < 0.7 * unmarked[0]
 
 
 def test_interleaved_dimms_add_bandwidth(probe):
@@ -82,7 +109,9 @@ def test_interleaved_dimms_add_bandwidth(probe):
 def test_the_buffer_joins_the_halves_of_as_many_lines_as_it_holds(lines, media_writes):
     halves = ((0, 64), (128, 192))
     trace = [(256 * line + at, True, 0) for half in halves for line in range(lines) for at in half]
-    stats = engine.replay("nvram", config.resolve("optane").values, trace)
+    stats = engine.replay(
+        "nvram", config.resolve("optane", {"optane.dimms": 1, "optane.slices": 1}).values, trace
+    )
     assert stats["optane.media_writes"] / lines == approx(media_writes, rel=0.01)
 
 
@@ -122,6 +151,7 @@ def test_the_link_limits_bandwidth_in_each_direction(probe, kind):
     [
         ("optane", {"optane.dimms": 3, "optane.buffer_size": "1KiB", "nvram.write_queue": 2}),
         ("optane", {"cxl.memory": "both"}),
+        ("remote-socket", {}),
         ("tiny", {"cxl.memory": "nvram"}),
     ],
 )
@@ -168,6 +198,12 @@ def test_a_memory_that_cannot_be_built_is_refused_by_name(name, key, value):
         ("tlb.heap_tables", "dram"),
         ("cpu.streaming_latency", "5ns"),
         ("l3.replacement", "random"),
+        ("dram.channels", 2),
+        ("cpu.flush_buffers", 4),
+        ("cpu.streaming_hold", "5ns"),
+        ("cpu.clwb_evicts", True),
+        ("prefetch.stream", True),
+        ("os.fault_latency", "1us"),
     ],
 )
 def test_gem5_refuses_what_it_does_not_model(key, value):

@@ -21,6 +21,16 @@ TEST_CASE("each field of a journal record has its own bits") {
   CHECK(words({Record::kUpdate, 0, {{}, Frame{kLastFrame}, 0}, {}, false})[1] == kLastFrame);
 }
 
+TEST_CASE("a record with narrower frames names more slots") {
+  const Record in{
+      Record::kUpdate, (1 << 17) - 1, {Frame{(1 << 21) - 2}, Frame{5}, ~0ULL}, {}, true};
+  const Record out = Record::decode(in.encode(true, 21), 21);
+  CHECK(out.slot == in.slot);
+  CHECK(out.image.home == in.image.home);
+  CHECK(out.image.shadow == in.image.shadow);
+  CHECK(out.end);
+}
+
 TEST_CASE("journal records decode to what was encoded, on either lap") {
   for (uint64_t i = 0; i < 500; ++i) {
     const uint64_t bits = mix(i);

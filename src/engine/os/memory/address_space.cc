@@ -18,6 +18,13 @@ bool endsBefore(const FileView& view, uint64_t distance) {
   return view.file != nullptr && view.offset + distance >= view.file->size();
 }
 
+// The file system is taken to have aligned what is large enough, as one that is set up for DAX
+// does.
+bool suitsSuperpages(uint64_t start, const Area& area) {
+  return area.target && inHeap(*area.target) && !area.populated &&
+         area.end - start >= uint64_t{kSuperpagePages} * kPageBytes;
+}
+
 template <typename Frames, typename Visit>
 void forEachFrame(Frames& frames, uint64_t start, uint64_t end, Visit visit) {
   std::for_each(frames.lower_bound(start), frames.lower_bound(end),
@@ -276,13 +283,6 @@ std::optional<GuestAddr> AddressSpace::frameOf(uint64_t page, uint64_t start, co
   return frames_[page] = frame;
 }
 
-// The file system is taken to have aligned what is large enough, as one that is set up for DAX
-// does.
-bool AddressSpace::inSuperpages(uint64_t start, const Area& area) const {
-  return superpages_ && area.target && inHeap(*area.target) && !area.populated &&
-         area.end - start >= uint64_t{kSuperpagePages} * kPageBytes;
-}
-
 // A frame of persistent memory counts as mapped once anything has reached it.
 bool AddressSpace::awaitsFirstUse(uint64_t address, unsigned needed) const {
   if (!timed_ || !timed_() || needed == PROT_EXEC) return false;
@@ -296,7 +296,7 @@ bool AddressSpace::awaitsFirstUse(uint64_t address, unsigned needed) const {
   if (!area.target) return (area.view.shared ? borrowed_ : frames_).count(page) == 0;
   if (!inHeap(*area.target)) return false;  // The program's code, and the doorbell.
   const Page frame = pageOf(heapLine(*area.target + (page - start)));
-  if (!inSuperpages(start, area)) return !touchedHeap_.contains(raw(frame));
+  if (!superpages_ || !suitsSuperpages(start, area)) return !touchedHeap_.contains(raw(frame));
   return !touchedHeap_.any(raw(superpageOf(frame)), raw(superpageOf(frame)) + kSuperpagePages);
 }
 
@@ -332,7 +332,7 @@ std::optional<Translation> AddressSpace::lookUp(uint64_t address, unsigned neede
   }
   if (!result) return std::nullopt;
   touch(result->address);
-  if (superpages_ && inHeap(result->address) && !inSuperpages(start, area)) {
+  if (inHeap(result->address) && !suitsSuperpages(start, area)) {
     smallHeap_.insert(heapOffset(result->address) / kPageBytes);
   }
   result->address = result->address + (address - page);

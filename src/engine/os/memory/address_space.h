@@ -190,7 +190,6 @@ class AddressSpace : public GuestMemory {
   void noteStale(uint64_t start, const Area& area);
   std::optional<GuestAddr> frameOf(uint64_t page, uint64_t start, const Area& area);
   std::optional<Translation> lookUp(uint64_t address, unsigned needed);
-  bool inSuperpages(uint64_t start, const Area& area) const;
   uint64_t newFrame();
 
   HeapWatcher* watcher_ = nullptr;
