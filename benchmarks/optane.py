@@ -22,7 +22,7 @@ from common import SSPSIM, table_head, table_row
 import sspsim
 
 FOLDER = Path(__file__).parent
-USES = ("fit", "check", "further")
+USES = ("fit", "check", "further", "blind")
 MEDIAN, WORST = 0.12, 0.30
 PEAK_THREADS = (1, 2, 4, 6)
 LEAST_BYTES, MOST_BYTES = 1 << 16, 1 << 20
@@ -114,7 +114,7 @@ def main() -> int:
                 f"\n{len(errors)} {use} rows: median error {median:.1%}, "
                 f"largest {max(errors):.1%}, {missed} past {WORST:.0%}\n"
             )
-            passed &= median <= MEDIAN and (missed == 0 or use == "further")
+            passed &= median <= MEDIAN and (missed == 0 or use in USES[2:])
     return 0 if passed else 1
 
 

@@ -33,19 +33,33 @@ PER_TRANSACTION = (
     "stall.stores",
     "stall.commit",
 )
+# The server's memories, and what it costs a core to write to them.
+OPTANES_MEMORY = (
+    "nvram.",
+    "optane.",
+    "dram.",
+    "bus.",
+    "cpu.flush_",
+    "cpu.streaming_",
+    "tlb.heap_tables",
+    "l3.mshrs",
+    "l3.write_buffers",
+)
 Row = dict[str, str | float]
 
 
 def machines() -> dict[str, dict[str, object]]:
-    """Each with the same cores and caches, and under ADR."""
+    """Each with Table 2's cores, caches and TLB, and under ADR."""
     optane = config.resolve("optane")
-    dimm: dict[str, object] = dict(optane.formatted(sorted(optane.explicit)))
+    keys = sorted(key for key in optane.explicit if key.startswith(OPTANES_MEMORY))
+    six: dict[str, object] = dict(optane.formatted(keys))
+    dimm = six | {"optane.dimms": 1}
     local: dict[str, object] = {"nvram.domain": "adr"}
     return {
         "local": local,
         "cxl": local | {"cxl.memory": "nvram"},
         "optane": dimm,
-        "optane-6": dimm | {"optane.dimms": 6},
+        "optane-6": six,
         # Every page of a heap at the quick scale stays in the TLB, so SSP consolidates none.
         "optane-big-tlb": dimm | {"tlb.entries": 1920},
         "optane-cxl": dimm | {"cxl.memory": "nvram"},

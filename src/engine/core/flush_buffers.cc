@@ -19,7 +19,7 @@ const Parameter kStreamingHold{"cpu.streaming_hold",
                                Kind::kTime,
                                0,
                                {0, 1000 * kUs},
-                               "The same for the line of a non-temporal store."};
+                               "As cpu.flush_hold, for the line of a non-temporal store."};
 
 }  // namespace
 

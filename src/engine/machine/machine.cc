@@ -24,7 +24,7 @@ const Parameter kFlushTime{
     Kind::kTime,
     0,
     {0, 1000 * kUs},
-    "The same interval after a core's flush of a dirty heap line, if it is longer. It holds for "
+    "The least time from a core's flush of a dirty heap line to its next write-back. It holds for "
     "the flushes of a hardware design too, but not for non-temporal stores."};
 
 }  // namespace

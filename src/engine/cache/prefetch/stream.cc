@@ -11,12 +11,12 @@ namespace {
 const Parameter kStreams{
     "prefetch.streams", Kind::kCount, 32, {1, 1024}, "Pages that prefetch.stream follows at once."};
 const Parameter kDistance{
-    "prefetch.distance", Kind::kCount, 20, {1, kPageLines}, "The most lines that it runs ahead."};
+    "prefetch.distance", Kind::kCount, 20, {1, kPageLines}, "The most lines that prefetch.stream runs ahead."};
 const Parameter kDegree{"prefetch.degree",
                         Kind::kCount,
                         2,
                         {1, kPageLines},
-                        "The most lines that it fetches for each request."};
+                        "The most lines that prefetch.stream fetches for each request."};
 
 // A stream is believed after this many steps in one direction, none longer than kLongestStep.
 // Intel does not publish either.
