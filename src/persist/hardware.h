@@ -33,6 +33,7 @@ class Hardware {
   // The common cases need no call. A load goes ahead if its page is in tlb() and its line is not
   // `flipping`; a store, if its line is `updated` as well. Otherwise: fillTlb, wait, or store.
   Tlb& tlb(CoreId core) { return tlbs_[core]; }
+  bool inSuperpage(TlbKey key) const { return filler_.inSuperpage(key); }
   // The host makes this walk before it asks for a fill.
   Walk walkFor(CoreId core, TlbKey key) const { return filler_.walkFor(core, key); }
   Gate fillTlb(CoreId core, TlbKey key) { return filler_.fill(core, key); }

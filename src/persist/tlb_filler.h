@@ -25,12 +25,12 @@ class TlbFiller {
  public:
   TlbFiller(const Context& context, Design& design);
 
+  bool inSuperpage(TlbKey key) const;
   Walk walkFor(CoreId core, TlbKey key) const;
   Gate fill(CoreId core, TlbKey key);
   void drop(CoreId core, TlbEntry& entry);
 
  private:
-  bool inSuperpage(TlbKey key) const;
   void makeRoomInFirstLevel(CoreId core);
   // Returns whether the first level had it.
   bool useSuperpage(CoreId core, Page page);

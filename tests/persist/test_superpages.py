@@ -95,3 +95,46 @@ def test_a_record_can_name_the_slots_of_many_large_tlbs(simulate, tmp_path):
     assert simulate("sps", "ssp", {"cpu.cores": 64}, tx=8, **machine).stats["recovery.writes"] > 0
     with pytest.raises(sspsim.BadInput, match=r"at this nvram\.size"):
         simulate("sps", "ssp", {"cpu.cores": 64, "nvram.size": "32GiB"}, config="optane")
+
+
+def test_a_hardware_transaction_may_reach_any_number_of_a_superpages_pages(build, simulate):
+    guest = build(
+        r"""
+        #include <immintrin.h>
+        #include <ssp_isa.h>
+        int main(void) {
+          volatile char* heap = pm_root(1 << 20);
+          if (_xbegin() != _XBEGIN_STARTED) return 1;
+          heap[0] = 1;
+          for (int page = 1; page < 100; page++) (void)heap[page * 4160];
+          _xend();
+          return heap[0] != 1;
+        }""",
+        "-mrtm",
+    )
+    assert simulate(guest, "none", {"tlb.superpage_entries": 32}).stats["htm.commits"] == 1
+
+
+def test_protecting_one_page_splits_its_superpage(build, simulate):
+    guest = build(
+        r"""
+        #include <fcntl.h>
+        #include <ssp_isa.h>
+        #include <sys/mman.h>
+        #include <unistd.h>
+        int main(int count, char** words) {
+          const int file = open("/pmem/f", O_RDWR | O_CREAT, 0600);
+          if (ftruncate(file, 16 << 20) != 0) return 1;
+          char* middle = (char*)mmap(0, 16 << 20, 3, MAP_SHARED, file, 0) + (7 << 20);
+          if (words[count - 1][0] == 'p') mprotect(middle, 4096, PROT_READ);
+          ROI_BEGIN();
+          for (int page = -8; page < 8; page++) (void)*(volatile char*)(middle + page * 4096);
+          ROI_END();
+          return 0;
+        }"""
+    )
+    whole, split = (
+        simulate(guest, "none", {"tlb.superpage_entries": 32}, [how]).stats["tlb.heap_misses"]
+        for how in ("leave", "protect")
+    )
+    assert (whole, split) == (1, 16)

@@ -327,12 +327,15 @@ Cycle Core::retireUpTo(uint16_t uop) {
   return pipeline_.retired();
 }
 
-void Core::dropRest() {
-  if (block_ == nullptr) return;
+uint64_t Core::dropRest() {
+  if (block_ == nullptr) return 0;
+  uint64_t dropped = 0;
   for (const Instruction& instruction : block_->instructions) {
-    if (instruction.firstUop >= next_ && stats_[kInstructions] != 0) --stats_[kInstructions];
+    dropped += instruction.firstUop >= next_ ? 1 : 0;
   }
+  stats_[kInstructions] -= std::min(dropped, stats_[kInstructions]);
   forgetBlock();
+  return dropped;
 }
 
 }  // namespace sspsim::engine

@@ -41,7 +41,8 @@ class Core {
   Cycle fence(Fence fence) { return port_.fence(retireUpTo(Block::kNoUop), fence); }
   void recount(int64_t instructions) { stats_[kInstructions] += instructions; }
   // Takes the instructions that have not been timed out of the count, and forgets the block.
-  void dropRest();
+  // Returns how many.
+  uint64_t dropRest();
   void holdUntil(Cycle time) { pipeline_.skipTo(time); }
   // Forgets the rest of the block as well.
   void restartAt(Cycle time) {

@@ -294,8 +294,12 @@ void MemoryPort::trackSpeculativeStore(GuestAddr address, PhysAddr cached) {
 
 bool MemoryPort::publish() {
   for (const auto& [address, cached] : heldLines_) {
+    // No design moves a superpage's lines, so those need no entry.
     const TlbEntry* entry = tlb_.find(keyOf(address));
-    if (entry == nullptr || targetOf(*entry, address).address != cached) return false;
+    if (entry == nullptr && !hardware_.inSuperpage(keyOf(address))) return false;
+    const PhysAddr now =
+        entry != nullptr ? targetOf(*entry, address).address : machine_.cachedAs(address);
+    if (now != cached) return false;
   }
   // An observer may cut the power, which must find all of the stores in the cache or none.
   std::vector<std::pair<GuestAddr, uint64_t>> changed;

@@ -73,6 +73,7 @@ void Kernel::syscall(Thread& thread) {
   } catch (const Interrupted& how) {
     interrupted = how;
   }
+  firstUses_.charge(thread, thread.memory().takeFirstUses());
   if (interrupted) handlers_.deliverInCall(thread, request.number, *interrupted);
   signals_.endCall(thread);
   handlers_.deliver(thread);

@@ -276,7 +276,7 @@ void GuestThread::enterUnusualBlock(const Block& block) {
 void GuestThread::flush(uint16_t uop, uint64_t address) {
   parking_.noteSideEffect();
   AddressSpace& space = program_.space();
-  const std::optional<Translation> at = space.translateNow(address, PROT_READ);
+  const std::optional<Translation> at = space.translate(address, PROT_READ);
   if (!at) {
     // A pager's absent page has no line to write back, so it is not brought in.
     if (space.pagerAt(address) != nullptr) return;
@@ -364,13 +364,13 @@ std::optional<PageFault> GuestThread::faultForKernel(const std::exception_ptr& e
 void GuestThread::stopAtInstruction() {
   if (!clock_.timed()) return;
   thread_.core().retireUpTo(executor_->currentUop());
-  thread_.core().dropRest();
+  clock_.takeBackInstructions(thread_.core().dropRest());
 }
 
 void GuestThread::abandonInstruction(const std::optional<PageFault>& fault) {
   parking_.noteSideEffect();
   if (rtm_.doomed()) {
-    if (clock_.timed()) thread_.core().dropRest();
+    if (clock_.timed()) clock_.takeBackInstructions(thread_.core().dropRest());
     rtm_.finishAbort();
     if (watcher_ != nullptr) watcher_->undone();
     yieldIfSliceIsOver();

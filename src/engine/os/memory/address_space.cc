@@ -51,6 +51,14 @@ const std::pair<const uint64_t, AddressSpace::Area>* AddressSpace::areaAt(uint64
 void AddressSpace::splitAt(uint64_t address) {
   auto area = areas_.lower_bound(address);
   if (area == areas_.begin() || (--area)->second.end <= address) return;
+  // A 2 MiB page cannot lie in two areas.
+  if (superpages_ && suitsSuperpages(area->first, area->second)) {
+    const Page frame = pageOf(heapLine(*area->second.target + (address - area->first)));
+    const uint64_t first = raw(superpageOf(frame));
+    for (uint64_t page = first; first != raw(frame) && page < first + kSuperpagePages; ++page) {
+      smallHeap_.insert(page);
+    }
+  }
   areas_[address] = tailOf(area->second, address - area->first);
   area->second.end = address;
 }

@@ -32,9 +32,20 @@ bool FirstUses::handle(Thread& thread, uint64_t address, unsigned needed) const 
 }
 
 void FirstUses::charge(Thread& thread, uint64_t pages) const {
-  if (latency_ == 0) return;
+  if (latency_ == 0 || pages == 0) return;
   clock_.count(kFirstUses, pages);
   thread.spend(pages * latency_);
+}
+
+void FirstUses::populate(Thread& thread, uint64_t start, uint64_t bytes) const {
+  if (latency_ == 0) return;
+  uint64_t faults = 0;
+  for (uint64_t page = start / kPageBytes * kPageBytes; page < start + bytes; page += kPageBytes) {
+    if (space_.pagerAt(page) != nullptr) continue;
+    faults += space_.awaitsFirstUse(page, PROT_READ) ? 1 : 0;
+    if (!space_.translateNow(page, PROT_READ)) break;
+  }
+  charge(thread, faults);
 }
 
 }  // namespace sspsim::engine

@@ -14,6 +14,10 @@ class FirstUses {
   bool handle(Thread& thread, uint64_t address, unsigned needed) const;
   // For pages that a system call has brought in, where Linux would wait for their faults.
   void charge(Thread& thread, uint64_t pages) const;
+  // Brings in a range ahead of its use, and charges the thread.
+  void populate(Thread& thread, uint64_t start, uint64_t bytes) const;
+  // For mlockall: no page faults from now on, at no cost.
+  void populateAll() const { space_.faultOnFirstUse(nullptr); }
 
  private:
   const GuestClock& clock_;

@@ -173,6 +173,9 @@ uint64_t map(Thread& thread, Services& services, uint64_t hint, uint64_t length,
   Mapping mapping(thread, services, hint, length, mode, flags);
   const uint64_t start = file != nullptr ? mapping.ofFile(*file, offset) : mapping.ofNothing();
   services.get<Shootdowns>().perform(thread);
+  if ((flags & (MAP_POPULATE | MAP_LOCKED)) != 0) {
+    services.get<FirstUses>().populate(thread, start, length);
+  }
   return start;
 }
 
@@ -226,16 +229,17 @@ void protect(Thread& thread, AddressSpace& space, Shootdowns& shootdowns, uint64
   if (!allMapped) throw SyscallError{ENOMEM};
 }
 
-void advise(Thread& thread, AddressSpace& space, Shootdowns& shootdowns, uint64_t start,
-            uint64_t length, unsigned advice) {
-  // Those from MADV_DONTFORK to MADV_POPULATE_WRITE only hint, or concern a child.
-  constexpr unsigned kLastHint = 23;
+void advise(Thread& thread, AddressSpace& space, Shootdowns& shootdowns, FirstUses& firstUses,
+            uint64_t start, uint64_t length, unsigned advice) {
+  // The others from MADV_DONTFORK on only hint, or concern a child.
+  constexpr unsigned kPopulateRead = 22, kPopulateWrite = 23;
   requireValid(advice <= MADV_DONTNEED || advice == MADV_FREE ||
-               (advice >= MADV_DONTFORK && advice <= kLastHint));
+               (advice >= MADV_DONTFORK && advice <= kPopulateWrite));
   const uint64_t bytes = pagesOf(start, length);
   if (advice == MADV_DONTNEED) space.release(start, bytes);
   shootdowns.perform(thread);
   requireMapped(space, start, bytes);
+  if (advice >= kPopulateRead) firstUses.populate(thread, start, bytes);
 }
 
 uint64_t moveBreak(Thread& thread, Program& program, Shootdowns& shootdowns,
@@ -276,10 +280,16 @@ void addMemoryCalls(SyscallTable& table) {
   table.add(SYS_brk, moveBreak);
   table.add(SYS_msync, synchronize);
   // Nothing is ever swapped out.
-  table.add({SYS_mlock, SYS_munlock}, [](AddressSpace& space, uint64_t start, uint64_t length) {
+  table.add(SYS_mlock, [](Thread& thread, AddressSpace& space, FirstUses& firstUses, uint64_t start,
+                          uint64_t length) {
+    requireMapped(space, start, length);
+    firstUses.populate(thread, start, length);
+  });
+  table.add(SYS_munlock, [](AddressSpace& space, uint64_t start, uint64_t length) {
     requireMapped(space, start, length);
   });
-  table.add({SYS_mlockall, SYS_munlockall}, [] {});
+  table.add(SYS_mlockall, [](FirstUses& firstUses) { firstUses.populateAll(); });
+  table.add(SYS_munlockall, [] {});
 }
 
 }  // namespace sspsim::engine

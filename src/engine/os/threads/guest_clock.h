@@ -29,6 +29,8 @@ class GuestClock {
   // Of all threads, timed or not.
   uint64_t instructions() const { return instructions_; }
   void addInstructions(uint64_t count) { instructions_ += count; }
+  // While timed, for those of a block that did not run.
+  void takeBackInstructions(uint64_t count) { instructions_ -= count; }
   // What the guest reads at that cycle of simulated time.
   Cycle readingAt(Cycle time) const { return time + untimedInstructions(); }
 

@@ -20,6 +20,7 @@ void UserMemory::snoop(GuestAddr address, uint64_t size, bool writes) {
 }
 
 GuestAddr UserMemory::faultIn(uint64_t address, unsigned needed) {
+  if (space_.awaitsFirstUse(address, needed)) ++firstUses_;
   while (true) {
     if (const auto found = space_.translateNow(address, needed)) return found->address;
     Pager* pager = space_.pagerAt(address);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "engine/machine/machine.h"
 #include "engine/os/memory/address_space.h"
@@ -35,6 +36,8 @@ class UserMemory {
   }
   // A C string, no longer than a path, or its first `most` bytes.
   std::string readString(uint64_t address, size_t most = std::string::npos);
+  // The pages that these have been the first to use, since this was last asked.
+  uint64_t takeFirstUses() { return std::exchange(firstUses_, 0); }
 
  private:
   GuestAddr faultIn(uint64_t address, unsigned needed);
@@ -43,6 +46,7 @@ class UserMemory {
   Thread& thread_;
   AddressSpace& space_;
   Machine& machine_;
+  uint64_t firstUses_ = 0;
 };
 
 }  // namespace sspsim::engine
