@@ -59,7 +59,8 @@ STEPS = r"""
 #include <sys/mman.h>
 
 int main(void) {
-  volatile char* pages = mmap(0, 1 << 24, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+  volatile char* pages = mmap(0, 1 << 24, PROT_READ | PROT_WRITE, flags, -1, 0);
   for (int page = 0; page < 4096; page++) {
     pages[page << 12] = 1;
     __asm__ volatile(".rept 20; add $1, %%eax; .endr" ::: "eax");
