@@ -1,12 +1,14 @@
 """Fixtures that build guests and run them, through the command line or in this process."""
 
 import functools
+import os
 from pathlib import Path
 
 import pytest
 
 import sspsim
 from commands import run_cli
+from plugin_support import EXAMPLE
 from probe_support import PROBE, measure
 
 pytest.register_assert_rewrite("native_support", "paper_support")
@@ -16,6 +18,19 @@ pytest.register_assert_rewrite("native_support", "paper_support")
 def cli(tmp_path):
     """cli(*args, **subprocess_options): the completed process, run in the test's tmp_path."""
     return functools.partial(run_cli, cwd=tmp_path)
+
+
+@pytest.fixture
+def plugged(cli, tmp_path_factory):
+    """As cli, with a plug-in, which is compiled once for all tests."""
+    cache = tmp_path_factory.getbasetemp() / "plugin-cache"
+
+    def plugged(*words, plugin=EXAMPLE, **options):
+        environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+        flags = ["--plugin", plugin] if plugin else []
+        return cli(words[0], *flags, *words[1:], env=environment, **options)
+
+    return plugged
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,9 @@ LineData& DirtyLines::change(Line line, CoreId core) {
 }
 
 void DirtyLines::stored(Line line, CoreId core, PacketPtr store) {
+  if (hardware_.design().watchesStores()) {
+    hardware_.storing(core, line, store->getOffset(kLineBytes), store->getSize());
+  }
   store->writeDataToBlock(bytesOf(change(line, core)), kLineBytes);
 }
 

@@ -6,6 +6,7 @@
 #include "base/trace.hh"
 #include "debug/SspConsolidation.hh"
 #include "debug/SspFlip.hh"
+#include "debug/SspHook.hh"
 #include "debug/SspJournal.hh"
 #include "debug/SspSection.hh"
 #include "debug/SspWrite.hh"
@@ -22,8 +23,8 @@ constexpr uint64_t kPageTableBytes = 32 * kMiB;  // Of volatile pages; only thei
 const gem5::debug::SimpleFlag& flagOf(Topic topic) {
   namespace debug = gem5::debug;
   static const gem5::debug::SimpleFlag* const kFlags[] = {
-      &debug::SspSection, &debug::SspFlip, &debug::SspJournal, &debug::SspConsolidation,
-      &debug::SspWrite};
+      &debug::SspSection,       &debug::SspFlip,  &debug::SspJournal,
+      &debug::SspConsolidation, &debug::SspWrite, &debug::SspHook};
   return *kFlags[raw(topic)];
 }
 
@@ -138,7 +139,7 @@ void Machine::sendToController(CoreId from, Done arrived) {
   cores_[from]->sendToController(track(std::move(arrived)));
 }
 
-void Machine::broadcast(CoreId from, Done arrived) {
+void Machine::sendToAll(CoreId from, Line /*about*/, Done arrived) {
   cores_[from]->broadcast(track(std::move(arrived)));
 }
 

@@ -78,7 +78,6 @@ class Machine : public Host {
   void after(Cycle delay, Done done) override;
   void wake(CoreId core) override;
   void sendToController(CoreId from, Done arrived) override;
-  void broadcast(CoreId from, Done arrived) override;
   LineData peek(Line line) override;
   LineData inspect(Line line) override { return lines_.newest(line); }
   void writeBack(CoreId from, Line line, Copies copies, Done done) override;
@@ -95,6 +94,7 @@ class Machine : public Host {
   void writeDram(uint64_t offset) override;
 
  private:
+  void sendToAll(CoreId from, Line about, Done arrived) override;
   bool traces(Topic topic) const override;
   void print(Topic topic, CoreId core, const std::string& text) override;
   // Counts an operation as pending until the returned callback has run.

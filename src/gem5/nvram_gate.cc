@@ -86,8 +86,17 @@ void NvramGate::fill(PacketPtr packet) {
     serve();
     return;
   }
-  if (heap) ++heapFills_;
-  read(heap ? machine_.lines().source(line) : NvAddr{raw(line) * kLineBytes}, serve);
+  if (!heap) {
+    read(NvAddr{raw(line) * kLineBytes}, serve);
+    return;
+  }
+  ++heapFills_;
+  const NvAddr source = machine_.lines().source(line);
+  if (const Cycle delay = Machine::guarded([&] { return machine_.hardware().chargeFill(line); })) {
+    machine_.after(delay, [this, source, serve] { read(source, serve); });
+  } else {
+    read(source, serve);
+  }
 }
 
 // A write that takes no time has come from Machine::refreshCopies, and is for the caches only.

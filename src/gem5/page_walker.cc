@@ -40,6 +40,7 @@ std::vector<PageWalker::Walk>::iterator PageWalker::walkFor(TlbKey key) {
 }
 
 void PageWalker::walk(TlbKey key) {
+  walkFor(key)->since = gem5::curTick();
   const sspsim::Walk kind = machine_.hardware().walkFor(core_, key);
   if (kind == sspsim::Walk::kNone) {
     fill(key);
@@ -52,7 +53,9 @@ void PageWalker::walk(TlbKey key) {
 }
 
 void PageWalker::fill(TlbKey key) {
-  const Gate gate = Machine::guarded([&] { return machine_.hardware().fillTlb(core_, key); });
+  const Cycle walked = (gem5::curTick() - walkFor(key)->since) / timing_.cycle;
+  const Gate gate =
+      Machine::guarded([&] { return machine_.hardware().fillTlb(core_, key, walked); });
   if (!gate.open) {
     walkFor(key)->asleep = true;
     return;

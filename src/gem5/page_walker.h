@@ -34,6 +34,7 @@ class PageWalker {
   struct Walk {
     TlbKey key;
     bool asleep;
+    gem5::Tick since = 0;
   };
 
   std::vector<Walk>::iterator walkFor(TlbKey key);

@@ -54,7 +54,7 @@ void Watchdog::look() {
     if (!active) continue;
     if (!ran) {
       // Only a line's owner can keep a core waiting while the hardware has nothing to do.
-      stuck |= !hardwareMoved && machine_.hardware().describeWait(core).empty();
+      stuck |= !hardwareMoved && !machine_.hardware().waitsForOwner(core);
       continue;
     }
     // Back in a state that it has been in, with memory as it was, it will come back for ever.

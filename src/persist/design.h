@@ -20,9 +20,6 @@
 
 namespace sspsim {
 
-inline std::string guestAddress(Line line) { return hex(SSP_HEAP_BASE + raw(line) * kLineBytes); }
-inline std::string guestAddress(Page page) { return guestAddress(lineOf(page, 0)); }
-
 // The answer to a core's request: go on after `delay`, or ask again after the next Host::wake.
 struct Gate {
   static constexpr Gate pass(Cycle delay = 0) { return {true, delay}; }
@@ -48,6 +45,8 @@ struct Context {
   std::vector<Tlb>& tlbs;
   // Empty on a machine without 2 MiB pages. An entry's key is that of the first page.
   std::vector<Tlb>& superpageTlbs;
+  // By core, how long the page walk took that has led to its enterTlb.
+  const std::vector<Cycle>& walkCycles;
   const Settings settings;
   const Layout layout;
   const unsigned cores;
@@ -96,6 +95,10 @@ class Design {
   // A store outside the design's sections, to a line that none of them owns. A section that has
   // overflowed asks once for each of its lines.
   virtual Gate plainStore(CoreId /*core*/, Line /*line*/) { return Gate::pass(); }
+  // With `watchesStores`, each store to the heap, in a section or not, just before its bytes
+  // change.
+  virtual bool watchesStores() const { return false; }
+  virtual void storing(CoreId /*core*/, Line /*line*/, unsigned /*offset*/, unsigned /*size*/) {}
   // `lines` are those admitted, and never none. The section keeps them until `done`. At an overflow
   // they are committed early, under a log that can still undo them.
   virtual void commit(CoreId core, const std::vector<Line>& lines, Done done) = 0;
@@ -104,6 +107,8 @@ class Design {
 
   // Where a fill that missed the last cache reads.
   virtual NvAddr fillSource(Line /*line*/, NvAddr cachedAs) const { return cachedAs; }
+  // Cycles that such a fill spends in the controller before it reads.
+  virtual Cycle chargeFill(Line /*line*/) { return 0; }
   // An evicted line that the design is holding back from NVRAM, if this is one.
   virtual const LineData* heldBack(Line /*line*/) const { return nullptr; }
   // A dirty line leaves the caches.

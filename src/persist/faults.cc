@@ -7,25 +7,17 @@
 namespace sspsim {
 namespace {
 
-std::map<std::string, const Fault*>& registry() {
-  static std::map<std::string, const Fault*> faults;
+using Faults = std::map<std::pair<std::string, std::string>, const Fault*>;
+
+Faults& registry() {
+  static Faults faults;
   return faults;
 }
 
-const Fault kFaults[] = {
-    {"overflow_store_before_log",
-     "ssp",
-     "Nothing waits for a write to the overflow log. Needs a section that overflows.",
-     {nullptr, nullptr, skipWaits<Cause::kLog>}},
-    {"undo_store_before_log",
-     "undo",
-     "Nothing waits for a log write.",
-     {nullptr, nullptr, skipWaits<Cause::kLog>}},
-    {"undo_retire_before_data",
-     "undo",
-     "The log is retired before the data is durable.",
-     {nullptr, nullptr, skipWaits<Cause::kData>}},
-};
+DesignInfo::Parts withGeometry(DesignInfo::Parts parts, const DesignWithFaults::Geometry& more) {
+  parts.geometry.insert(parts.geometry.end(), more.begin(), more.end());
+  return parts;
+}
 
 }  // namespace
 
@@ -34,19 +26,26 @@ Fault::Fault(std::string name, std::string design, std::string meaning, Planting
       design(std::move(design)),
       meaning(std::move(meaning)),
       planting(planting) {
-  declare(registry(), *this);
+  if (!registry().emplace(std::pair(this->name, this->design), this).second) {
+    declarationErrors() += "the name " + this->name + " is already taken; ";
+  }
 }
 
-const std::map<std::string, const Fault*>& Fault::all() { return registry(); }
+const Faults& Fault::all() { return registry(); }
 
 const Fault& Fault::named(const std::string& name, const DesignInfo& design) {
-  const auto found = registry().find(name);
-  if (found == registry().end()) throw BadInput("unknown fault " + name);
-  if (found->second->design != design.name) {
-    throw BadInput("the fault " + name + " is a mistake in " + found->second->design + ", not in " +
-                   design.name + ": use --design " + found->second->design);
-  }
+  const auto found = registry().find({name, design.name});
+  if (found == registry().end()) throw BadInput(design.name + " has no fault " + name);
   return *found->second;
+}
+
+DesignWithFaults::DesignWithFaults(const std::string& name, std::string meaning,
+                                   DesignInfo::Parts parts, const Geometry& more,
+                                   const std::vector<Mistake>& mistakes)
+    : info_(name, std::move(meaning), withGeometry(std::move(parts), more)) {
+  for (const Mistake& mistake : mistakes) {
+    faults_.emplace_back(mistake.name, name, mistake.meaning, mistake.planting);
+  }
 }
 
 DesignInfo::Parts Fault::plantedIn(DesignInfo::Parts parts) const {

@@ -45,19 +45,22 @@ Hardware::Hardware(Host& host, const DesignInfo::Parts& design, const Settings& 
     : nvram_(host, static_cast<Domain>(settings[kDomain]), stats, std::move(contents)),
       tlbs_(settings[kCores], Tlb(settings[kTlbEntries], tlbReach(settings))),
       superpageTlbs_(superpageTlbsFor(settings)),
+      walkCycles_(settings[kCores]),
       context_{host,
                nvram_,
                stats,
                tlbs_,
                superpageTlbs_,
+               walkCycles_,
                settings,
                Layout(settings),
                static_cast<unsigned>(settings[kCores]),
                settings[kCheck] != 0},
       atomic_(design.atomic),
       design_(design.create(context_)),
-      filler_(context_, *design_),
-      inPlace_(context_, *design_,
+      hooks_(context_, *design_),
+      filler_(context_, hooks_),
+      inPlace_(context_, hooks_,
                [this](CoreId core, Page page) {
                  const bool held = tlbs_[core].find(heapKey(page)) != nullptr;
                  return held ? Gate::pass() : fillTlb(core, heapKey(page));
@@ -87,7 +90,7 @@ Gate Hardware::store(CoreId core, TlbEntry& entry, Line line) {
                      " bypasses the software log: this section runs again under the program's "
                      "handler, so each of its heap stores must be an ATOMIC_STORE");
   }
-  return design_->plainStore(core, line);
+  return hooks_.plainStore(core, line);
 }
 
 Gate Hardware::atomicStore(CoreId core, TlbEntry& entry, Line line) {
@@ -115,7 +118,7 @@ Gate Hardware::admit(CoreId core, Line line) {
   if (taken != kNoLine) return awaitOwner(core, taken);
 
   section.wanted = kNoLine;
-  if (!design_->mayClaim(core, line)) return Gate::wait();
+  if (!hooks_.mayClaim(core, line)) return Gate::wait();
   if (section.phase == Phase::kInPlace) {
     context_.host.trace(Topic::kSection, core, [&] { return "log " + guestAddress(line); });
     owners_[line] = {core, Hold::kLogged};
@@ -124,7 +127,7 @@ Gate Hardware::admit(CoreId core, Line line) {
     return Gate::wait();
   }
   owners_[line] = {core, Hold::kClaimed};
-  const Admission admission = open ? design_->firstStore(core, line) : Admission::kOverflow;
+  const Admission admission = open ? hooks_.firstStore(core, line) : Admission::kOverflow;
   if (admission == Admission::kWait) return Gate::wait();
   context_.host.trace(Topic::kSection, core, [&] {
     return "first store to " + guestAddress(line) +
@@ -231,18 +234,21 @@ void Hardware::yieldUnits(CoreId core) {
     context_.host.after(0, done);
     return;
   }
-  design_->abort(core, section.admitted, done);
+  hooks_.abort(core, section.admitted, done);
   for (size_t i = 0; i < written.size(); ++i) {
     context_.host.overwrite(core, section.others[i], written[i]);
   }
 }
 
+bool Hardware::waitsForOwner(CoreId core) const {
+  return sections_[core].wanted != kNoLine && owners_.find(sections_[core].wanted) != nullptr;
+}
+
 std::string Hardware::describeWait(CoreId core) const {
+  if (!waitsForOwner(core)) return hooks_.describeWait(core);
   const Line line = sections_[core].wanted;
-  const Owner* owner = line == kNoLine ? nullptr : owners_.find(line);
-  if (owner == nullptr) return "";
   return "line " + guestAddress(line) + ", which the section on core " +
-         std::to_string(owner->core) + " owns";
+         std::to_string(owners_.find(line)->core) + " owns";
 }
 
 Gate Hardware::ring(CoreId core, ssp_doorbell bell, uint64_t value) {
@@ -250,7 +256,7 @@ Gate Hardware::ring(CoreId core, ssp_doorbell bell, uint64_t value) {
   switch (bell) {
     case SSP_BELL_BEGIN: {
       if (section.phase != Phase::kClosed) throw GuestError("a section is already open");
-      const Gate gate = design_->beginSection(core);
+      const Gate gate = hooks_.beginSection(core);
       if (!gate.open) return gate;
       section.phase = Phase::kOpen;
       section.carriesOn = (value & SSP_BEGIN_CARRY_ON) != 0;
@@ -281,6 +287,8 @@ void Hardware::startClosing(CoreId core, bool commit) {
   section.status = commit && !section.committing ? undone : SSP_STATUS_COMMITTED;
   section.phase = Phase::kClosing;
   section.closingSince = context_.host.now();
+  const std::vector<Line>& lines = section.admitted.empty() ? section.others : section.admitted;
+  section.firstLine = lines.empty() ? kNoLine : lines.front();
   context_.host.trace(Topic::kSection, core, [&] {
     return (section.committing ? "commit of " : "abort of ") +
            std::to_string(section.admitted.size() + section.others.size()) + " line(s)";
@@ -305,9 +313,9 @@ void Hardware::startClosing(CoreId core, bool commit) {
   if (section.admitted.empty()) {
     done();
   } else if (section.committing) {
-    design_->commit(core, section.admitted, std::move(done));
+    hooks_.commit(core, section.admitted, std::move(done));
   } else {
-    design_->abort(core, section.admitted, std::move(done));
+    hooks_.abort(core, section.admitted, std::move(done));
   }
 }
 
@@ -327,7 +335,8 @@ Gate Hardware::close(CoreId core, bool commit) {
   }
   if (section.phase == Phase::kClosing) return Gate::wait();
   if (section.phase != Phase::kFinished) throw GuestError("a software section rang the hardware");
-  context_.host.annotate(core, section.committing ? "commit" : "abort", section.closingSince);
+  context_.host.annotate(core, section.committing ? "commit" : "abort", section.closingSince,
+                         section.firstLine);
   finish(core, "section");
   return Gate::pass();
 }
@@ -388,7 +397,7 @@ void Hardware::finish(CoreId core, const char* kind) {
     countCommitTime(context_.stats, context_.host.now() - section.closingSince);
     sampleDrift(context_.stats, context_.host.now());
   }
-  context_.host.annotate(core, kind, section.openSince);
+  context_.host.annotate(core, kind, section.openSince, std::exchange(section.firstLine, kNoLine));
   context_.host.trace(Topic::kSection, core, [&] {
     return (section.committing ? "committed after " : "undone after ") +
            std::to_string(context_.host.now() - section.openSince) + " cycles";
@@ -422,7 +431,7 @@ Hardware::Fill Hardware::fetch(Line line, NvAddr cachedAs) const {
 
 void Hardware::evicted(Line line, NvAddr cachedAs, const LineData& data) {
   if (!heldAside(line)) {
-    design_->evicted(line, cachedAs, data);
+    hooks_.evicted(line, cachedAs, data);
   } else if (overflowed(owners_.find(line)->core)) {
     aside_[line] = data;
   }

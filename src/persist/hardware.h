@@ -34,11 +34,18 @@ class Hardware {
   // `flipping`; a store, if its line is `updated` as well. Otherwise: fillTlb, wait, or store.
   Tlb& tlb(CoreId core) { return tlbs_[core]; }
   bool inSuperpage(TlbKey key) const { return filler_.inSuperpage(key); }
-  // The host makes this walk before it asks for a fill.
+  // The host makes this walk before it asks for a fill, and then says how long it took.
   Walk walkFor(CoreId core, TlbKey key) const { return filler_.walkFor(core, key); }
-  Gate fillTlb(CoreId core, TlbKey key) { return filler_.fill(core, key); }
+  Gate fillTlb(CoreId core, TlbKey key, Cycle walked = 0) {
+    walkCycles_[core] = walked;
+    return filler_.fill(core, key);
+  }
   void dropTlbEntry(CoreId core, TlbEntry& entry) { filler_.drop(core, entry); }
   Gate store(CoreId core, TlbEntry& entry, Line line);
+  // If the design watches stores, the host reports each just before the line's bytes change.
+  void storing(CoreId core, Line line, unsigned offset, unsigned size) {
+    hooks_.storing(core, line, offset, size);
+  }
 
   // A store to the doorbell page. The host handles the ROI and set-up registers itself.
   Gate ring(CoreId core, ssp_doorbell bell, uint64_t value);
@@ -49,6 +56,8 @@ class Hardware {
 
   // Below the caches.
   Fill fetch(Line line, NvAddr cachedAs) const;
+  // What a miss in the last cache waits before its read.
+  Cycle chargeFill(Line line) { return hooks_.chargeFill(line); }
   void evicted(Line line, NvAddr cachedAs, const LineData& data);
   bool drainsInPlace(Line line) const;
 
@@ -62,8 +71,9 @@ class Hardware {
   bool overflowed(CoreId core) const {
     return sections_[core].phase == Phase::kOverflowed || sections_[core].phase == Phase::kYielding;
   }
-  // What the core is waiting for, for a deadlock report; empty if it is not a line.
+  // For a deadlock report: the line or the design's hook that the core is waiting for, or empty.
   std::string describeWait(CoreId core) const;
+  bool waitsForOwner(CoreId core) const;
 
   // A planted fault: a section takes a line that another one owns.
   void ignoreOwnership() { ownershipIgnored_ = true; }
@@ -96,6 +106,7 @@ class Hardware {
     unsigned retries = 0;
     std::vector<Line> admitted, others;
     Line wanted = kNoLine;
+    Line firstLine = kNoLine;  // Once it is closing.
     Cycle openSince = 0, closingSince = 0;
     Waiters waiters;
   };
@@ -115,10 +126,12 @@ class Hardware {
 
   Nvram nvram_;
   std::vector<Tlb> tlbs_, superpageTlbs_;
+  std::vector<Cycle> walkCycles_;
   const Context context_;
   const bool atomic_;
   bool ownershipIgnored_ = false;
   std::unique_ptr<Design> design_;
+  Hooks hooks_;
   TlbFiller filler_;
   InPlace inPlace_;
 

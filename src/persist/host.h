@@ -5,11 +5,17 @@
 // that NVRAM writes to one address are accepted, and complete, in the order they were made.
 #pragma once
 
+#include <ssp_abi.h>
+
 #include <string>
 
+#include "persist/errors.h"
 #include "persist/types.h"
 
 namespace sspsim {
+
+inline std::string guestAddress(Line line) { return hex(SSP_HEAP_BASE + raw(line) * kLineBytes); }
+inline std::string guestAddress(Page page) { return guestAddress(lineOf(page, 0)); }
 
 using WriteId = uint64_t;
 
@@ -19,7 +25,7 @@ constexpr CoreId kController = ~CoreId{0};
 enum class Copies : uint8_t { kKeep, kInvalidate };
 
 // What a line of a debugging trace is about.
-enum class Topic : uint8_t { kSection, kFlip, kJournal, kConsolidation, kWrite };
+enum class Topic : uint8_t { kSection, kFlip, kJournal, kConsolidation, kWrite, kHook };
 
 class Host {
  public:
@@ -31,8 +37,10 @@ class Host {
   // Whatever a closed Gate held this core back for may have changed: it should ask again.
   virtual void wake(CoreId core) = 0;
   virtual void sendToController(CoreId from, Done arrived) = 0;
-  // A coherence message to every other core and the controller.
-  virtual void broadcast(CoreId from, Done arrived) = 0;
+  // A coherence message to every other core and the controller. A timeline shows `about` with it.
+  void broadcast(CoreId from, Done arrived, Line about = kNoLine) {
+    sendToAll(from, about, std::move(arrived));
+  }
 
   // The newest bytes of a line, wherever they are. Takes no time.
   virtual LineData peek(Line line) = 0;
@@ -75,7 +83,9 @@ class Host {
   virtual bool allowsSuperpage(Page /*page*/) const { return true; }
 
   // Something that a timeline could show has just ended.
-  virtual void annotate(CoreId /*core*/, const char* /*what*/, Cycle /*since*/) {}
+  void annotate(CoreId core, const char* what, Cycle since, Line about = kNoLine) {
+    addSpan(core, what, since, about);
+  }
 
   // A line for a debugging trace. `describe` gives the text, and runs only if somebody reads it.
   template <typename Describe>
@@ -84,6 +94,8 @@ class Host {
   }
 
  private:
+  virtual void sendToAll(CoreId from, Line about, Done arrived) = 0;
+  virtual void addSpan(CoreId /*core*/, const char* /*what*/, Cycle /*since*/, Line /*about*/) {}
   virtual bool traces(Topic /*topic*/) const { return false; }
   virtual void print(Topic /*topic*/, CoreId /*core*/, const std::string& /*text*/) {}
 };

@@ -4,9 +4,9 @@
 
 namespace sspsim {
 
-InPlace::InPlace(const Context& context, Design& design, Pin pin)
+InPlace::InPlace(const Context& context, Hooks& hooks, Pin pin)
     : context_(context),
-      design_(design),
+      hooks_(hooks),
       pin_(std::move(pin)),
       log_(context),
       cores_(context.cores) {}
@@ -19,7 +19,7 @@ void InPlace::takeOver(CoreId core, const std::vector<Line>& admitted, Done done
               if (admitted.empty()) {
                 done();
               } else {
-                design_.commit(core, admitted, done);
+                hooks_.commit(core, admitted, done);
               }
             });
 }
@@ -38,7 +38,7 @@ Gate InPlace::ready(CoreId core) {
   if (state.logging) return Gate::wait();
   Cycle delay = 0;
   for (; state.storable < log_.entries(core).size(); ++state.storable) {
-    const Gate gate = design_.plainStore(core, log_.entries(core)[state.storable].line);
+    const Gate gate = hooks_.plainStore(core, log_.entries(core)[state.storable].line);
     if (!gate.open) return gate;
     delay += gate.delay;
   }
@@ -49,7 +49,7 @@ void InPlace::rollBack(CoreId core) {
   for (const OverflowLog::Entry& entry : log_.entries(core)) {
     if (unrestored_.find(entry.line) != nullptr) continue;
     unrestored_[entry.line] = entry.old;
-    context_.host.discard(entry.line, design_.locate(entry.line));
+    context_.host.discard(entry.line, hooks_.design().locate(entry.line));
   }
 }
 

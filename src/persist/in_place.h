@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "persist/hooks.h"
 #include "persist/overflow_log.h"
 
 namespace sspsim {
@@ -15,7 +16,7 @@ class InPlace {
   // Brings a page into the core's TLB.
   using Pin = std::function<Gate(CoreId, Page)>;
 
-  InPlace(const Context& context, Design& design, Pin pin);
+  InPlace(const Context& context, Hooks& hooks, Pin pin);
 
   // The design has admitted a line, which the section has yet to store to.
   void remember(CoreId core, Line line) {
@@ -45,7 +46,7 @@ class InPlace {
   };
 
   const Context& context_;
-  Design& design_;
+  Hooks& hooks_;
   const Pin pin_;
   OverflowLog log_;
   std::vector<Core> cores_;

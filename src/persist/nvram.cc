@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "persist/errors.h"
+#include "persist/registry.h"
 #include "persist/wear.h"
 
 namespace sspsim {
@@ -20,9 +21,52 @@ const Stat kWrites[] = {
     {"nvram_writes.checkpoint", "lines", "Persistent SSP cache lines and the journal's tail."},
 };
 
+constexpr size_t kBuiltInCauses = std::size(kWrites), kMostCauses = 64;
+
+struct Declared {
+  const Stat* stat;
+  Cause kind;
+};
+
+std::vector<Declared>& ownCauses() {
+  static std::vector<Declared> causes;
+  return causes;
+}
+
+Cause kindOf(Cause cause) {
+  return raw(cause) < kBuiltInCauses ? cause : ownCauses()[raw(cause) - kBuiltInCauses].kind;
+}
+
 }  // namespace
 
-const Stat& statOf(Cause cause) { return kWrites[raw(cause)]; }
+OwnCause::OwnCause(const std::string& name, Cause kind, std::string meaning)
+    : stat_("nvram_writes." + name, "lines", std::move(meaning)), cause_(kindOf(kind)) {
+  if (name == "total" || name.empty() || name.find('.') != std::string::npos) {
+    declarationErrors() += "a cause of writes cannot be named '" + name + "'; ";
+  } else if (kBuiltInCauses + ownCauses().size() == kMostCauses) {
+    declarationErrors() += "there are too many causes of writes; ";
+  } else {
+    ownCauses().push_back({&stat_, cause_});
+    cause_ = static_cast<Cause>(kBuiltInCauses + ownCauses().size() - 1);
+  }
+}
+
+std::vector<Cause> allCauses() {
+  std::vector<Cause> causes(kBuiltInCauses + ownCauses().size());
+  for (size_t number = 0; number < causes.size(); ++number) {
+    causes[number] = static_cast<Cause>(number);
+  }
+  return causes;
+}
+
+const Stat& statOf(Cause cause) {
+  return raw(cause) < kBuiltInCauses ? kWrites[raw(cause)]
+                                     : *ownCauses()[raw(cause) - kBuiltInCauses].stat;
+}
+
+bool holdsHeapData(Cause cause) {
+  return kindOf(cause) == Cause::kData || kindOf(cause) == Cause::kConsolidation;
+}
 
 std::string nameOf(Cause cause) {
   const std::string& name = statOf(cause).name;
@@ -32,6 +76,7 @@ std::string nameOf(Cause cause) {
 uint64_t totalWrites(const Stats& stats) {
   uint64_t total = 0;
   for (const Stat& cause : kWrites) total += stats[cause];
+  for (const Declared& cause : ownCauses()) total += stats[*cause.stat];
   return total;
 }
 
@@ -58,7 +103,7 @@ void Nvram::issue(NvAddr address, const LineData& data, Cause cause, Done durabl
     throw GuestError("the overflow log and the design both write at " + hex(raw(address)) +
                      ": raise nvram.size, or have the design call Layout::requireRoom");
   }
-  if ((unawaited_ >> raw(cause) & 1) != 0) {
+  if ((unawaited_ >> raw(kindOf(cause)) & 1) != 0) {
     if (durable) host_.after(0, std::exchange(durable, nullptr));
     line = kNoLine;
   }
@@ -66,8 +111,10 @@ void Nvram::issue(NvAddr address, const LineData& data, Cause cause, Done durabl
   writes_.push_back({address, data, line, std::move(durable), cause, false});
   newest_[address] = id;
   if (line != kNoLine) ++unfinished_[line].writes;
-  host_.trace(Topic::kWrite, kController,
-              [&] { return nameOf(cause) + " write to " + hex(raw(address)); });
+  host_.trace(Topic::kWrite, kController, [&] {
+    return nameOf(cause) + " write to " + hex(raw(address)) +
+           (line != kNoLine ? ", of line " + guestAddress(line) : "");
+  });
   if (observer_ != nullptr) observer_->issued(id, address, writes_.back().data, cause);
   // Under eADR the path from the caches drains too. Writers still wait to be accepted.
   if (domain_ == Domain::kEadr) persist(id);

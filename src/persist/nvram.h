@@ -21,12 +21,25 @@ enum class Cause : uint8_t {
   kPageTable,
   kCheckpoint,
 };
+
+// A design's own cause, declared as a constant. Its writes count in nvram_writes.NAME. In all else,
+// such as wear and planted faults, they are like those of the built-in cause `kind`.
+class OwnCause {
+ public:
+  OwnCause(const std::string& name, Cause kind, std::string meaning);
+  operator Cause() const { return cause_; }  // NOLINT(google-explicit-constructor)
+
+ private:
+  const Stat stat_;
+  Cause cause_;
+};
+
+// Every cause, in the order of their numbers.
+std::vector<Cause> allCauses();
 const Stat& statOf(Cause cause);
 std::string nameOf(Cause cause);
 uint64_t totalWrites(const Stats& stats);
-constexpr bool holdsHeapData(Cause cause) {
-  return cause == Cause::kData || cause == Cause::kConsolidation;
-}
+bool holdsHeapData(Cause cause);
 
 // Hears each step of each write, so that it can tell what a power cut would leave.
 class NvramObserver {
@@ -63,6 +76,8 @@ class Nvram {
 
   // For the host.
   Cause causeOf(WriteId id) const { return writes_[id - first_].cause; }
+  NvAddr targetOf(WriteId id) const { return writes_[id - first_].address; }
+  Line heapLineOf(WriteId id) const { return writes_[id - first_].line; }
   void accepted(WriteId id);
   void completed(WriteId id);
 

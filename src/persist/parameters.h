@@ -14,9 +14,10 @@ namespace sspsim {
 
 constexpr uint64_t kKiB = 1024, kMiB = 1024 * kKiB, kGiB = 1024 * kMiB;
 constexpr uint64_t kNs = 1000, kUs = 1000 * kNs;  // Times are in picoseconds.
+constexpr uint64_t kPj = 1000;                    // Energies are in femtojoules.
 constexpr uint64_t kMHz = 1000000;
 
-enum class Kind : uint8_t { kCount, kBytes, kCycles, kTime, kFrequency, kChoice, kFlag };
+enum class Kind : uint8_t { kCount, kBytes, kCycles, kTime, kFrequency, kChoice, kFlag, kEnergy };
 
 struct Parameter {
   struct Range {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -42,7 +43,13 @@ class Stats {
  public:
   uint64_t& operator[](const Stat& stat) { return values_[stat.index]; }
   uint64_t operator[](const Stat& stat) const { return values_[stat.index]; }
-  void raise(const Stat& peak, uint64_t value) { (*this)[peak] = std::max((*this)[peak], value); }
+  void raise(const Stat& peak, uint64_t value) {
+    (*this)[peak] = std::max((*this)[peak], value);
+    peaks_[peak.index] = true;
+  }
+  // Whether it has been raised, so that its parts would not add up.
+  bool isPeak(const Stat& stat) const { return peaks_[stat.index]; }
+  const std::array<uint64_t, Stat::kMost>& byIndex() const { return values_; }
   // A key is counted at the next call, by when the host has fetched its cell.
   void count(const Tally& tally, uint64_t key) {
     Counts& counts = tallies_[tally.index];
@@ -57,6 +64,7 @@ class Stats {
 
  private:
   std::array<uint64_t, Stat::kMost> values_{};
+  std::bitset<Stat::kMost> peaks_;
   std::array<Counts, Tally::kMost> tallies_;
   std::array<std::optional<uint64_t>, Tally::kMost> uncounted_;
 };

@@ -16,15 +16,15 @@ const Stat kSuperpageMisses{"tlb.superpage_misses", "fills", "Those of them for 
 
 }  // namespace
 
-TlbFiller::TlbFiller(const Context& context, Design& design)
+TlbFiller::TlbFiller(const Context& context, Hooks& hooks)
     : context_(context),
-      design_(design),
+      hooks_(hooks),
       secondLevelLatency_(context.settings[kTlbL2Entries] != 0 ? context.settings[kTlbL2Latency]
                                                                : 0) {}
 
 bool TlbFiller::inSuperpage(TlbKey key) const {
-  return !context_.superpageTlbs.empty() && inHeap(key) && design_.inSuperpage(pageOf(key)) &&
-         context_.host.allowsSuperpage(pageOf(key)) &&
+  return !context_.superpageTlbs.empty() && inHeap(key) &&
+         hooks_.design().inSuperpage(pageOf(key)) && context_.host.allowsSuperpage(pageOf(key)) &&
          remapped_.find(superpageOf(pageOf(key))) == nullptr;
 }
 
@@ -49,7 +49,7 @@ Gate TlbFiller::fill(CoreId core, TlbKey key) {
   if (entry.key != TlbEntry::kUnused) drop(core, entry);
   entry.inSuperpage = inSuperpage(key);
   const Page page = pageOf(key);
-  const Gate gate = inHeap(key) ? design_.enterTlb(core, page, entry) : Gate::pass();
+  const Gate gate = inHeap(key) ? hooks_.enterTlb(core, page, entry) : Gate::pass();
   if (!gate.open) return {false, gate.delay + secondLevelLatency_};
   tlb.install(entry, key);
   if (entry.inSuperpage && entry.frames != std::array{Frame{raw(page)}, Frame{}}) {
@@ -67,7 +67,7 @@ Gate TlbFiller::fill(CoreId core, TlbKey key) {
 void TlbFiller::drop(CoreId core, TlbEntry& entry) {
   const TlbKey key = entry.key;
   context_.tlbs[core].remove(entry);
-  if (inHeap(key)) design_.leaveTlb(core, pageOf(key));
+  if (inHeap(key)) hooks_.leaveTlb(core, pageOf(key));
 }
 
 void TlbFiller::makeRoomInFirstLevel(CoreId core) {

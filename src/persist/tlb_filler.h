@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "persist/design.h"
+#include "persist/hooks.h"
 
 namespace sspsim {
 
@@ -23,7 +23,7 @@ constexpr TlbKey entryKey(TlbKey key, Walk walk) {
 // level.
 class TlbFiller {
  public:
-  TlbFiller(const Context& context, Design& design);
+  TlbFiller(const Context& context, Hooks& hooks);
 
   bool inSuperpage(TlbKey key) const;
   Walk walkFor(CoreId core, TlbKey key) const;
@@ -36,7 +36,7 @@ class TlbFiller {
   bool useSuperpage(CoreId core, Page page);
 
   const Context& context_;
-  Design& design_;
+  Hooks& hooks_;
   const Cycle secondLevelLatency_;
   FlatMap<Page, bool> remapped_;  // Superpages in which the design has used other frames.
 };

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Literal, NotRequired, Protocol, TypedDict
 
-# Base units: bytes, cycles, picoseconds (time) and hertz. A choice is an index; a flag is 0 or 1.
-# A share is a runtime's size or percentage. The engine knows it as bytes.
-Kind = Literal["count", "bytes", "share", "cycles", "time", "frequency", "choice", "flag"]
+# Base units: bytes, cycles, picoseconds (time), hertz and femtojoules. A choice is an index; a flag
+# is 0 or 1. A share is a runtime's size or percentage. The engine knows it as bytes.
+Kind = Literal["count", "bytes", "share", "cycles", "time", "frequency", "choice", "flag", "energy"]
+
+CONTROLLER: int  # in place of a core
+HEAP_BASE: int
 
 class BadInput(Exception):
     """The config, binary or image cannot be used."""
@@ -40,6 +43,27 @@ class Command:
         self, binary: bytes, arguments: list[bytes], environment: list[bytes], installed_as: bytes
     ) -> None: ...
 
+class EventTrace:
+    """As in engine/base/event_trace.h."""
+
+    def __init__(
+        self,
+        descriptor: int,
+        events: set[str],
+        cores: set[int],
+        addresses: set[int],
+        first: int,
+        last: int,
+    ) -> None: ...
+
+class Breakdown(TypedDict):
+    """Each part's stats, without those that are zero."""
+
+    cores: list[dict[str, int]]
+    blocks: list[tuple[int, Backtrace, dict[str, int]]]  # the kernel's threads have the address 0
+    intervals: list[dict[str, int]]
+    interval: int  # in cycles; it may be a multiple of the one asked for
+
 class BinaryInfo(TypedDict):
     dynamic: bool
     needs_v3: bool  # as its notes say
@@ -72,7 +96,9 @@ class Outcome(TypedDict):
     remarks: NotRequired[list[str]]  # for the user, such as the system calls that are not simulated
     refused_write: NotRequired[bytes]  # the latest path that the guest was not allowed to change
     found: NotRequired[list[bytes]]  # the image's DAX files, and b"" if pm_alloc's heap is in use
-    spans: NotRequired[list[tuple[str, str, int, int]]]  # track, name, start and end in cycles
+    # Track, name, start and end in cycles, and addresses.
+    spans: NotRequired[list[tuple[str, str, int, int, dict[str, str]]]]
+    breakdown: NotRequired[Breakdown]
     requests: NotRequired[dict[str, str]]  # each memory's trace, in DRAMsim3's format
     setup: NotRequired[dict[str, float]]  # as Result.setup
     provenance: NotRequired[dict[str, object]]  # what the host adds to the result's
@@ -166,6 +192,8 @@ def run(
     crash_at: int = 0,
     trace: bool = False,
     memory_trace: bool = False,
+    events: EventTrace | None = None,
+    breakdown: int | None = None,  # the cycles of an interval, or 0 for no intervals
     allow_write: list[bytes] = ...,
     setups: SetupStore | None = None,
 ) -> Outcome:

@@ -25,7 +25,8 @@ const Parameter kGem5Memory{"gem5.memory",
                             "The memory model, under --host gem5. A gem5 without DRAMsim3 uses its "
                             "own DRAM and NVM models (builtin), and the result says so."};
 
-constexpr std::array kKinds{"count", "bytes", "cycles", "time", "frequency", "choice", "flag"};
+constexpr std::array kKinds{"count",     "bytes",  "cycles", "time",
+                            "frequency", "choice", "flag",   "energy"};
 constexpr std::array kAggregations{"sum", "peak", "last"};
 
 // sspsim.cipher, which is imported when an object is first used.
@@ -114,9 +115,9 @@ py::list listDesigns() {
 
 py::list listFaults() {
   py::list list;
-  for (const auto& [name, fault] : Fault::all()) {
+  for (const auto& [key, fault] : Fault::all()) {
     list.append(
-        py::dict("name"_a = name, "design"_a = fault->design, "meaning"_a = fault->meaning));
+        py::dict("name"_a = fault->name, "design"_a = fault->design, "meaning"_a = fault->meaning));
   }
   return list;
 }
@@ -183,11 +184,30 @@ auto simulate(const Remarks& remarks, Work work) {
   }
 }
 
+py::list listOf(const Backtrace& places) {
+  py::list list;
+  for (const CodePlace& place : places)
+    list.append(py::make_tuple(textOf(place.file), place.address));
+  return list;
+}
+
+py::dict describe(const Breakdown& breakdown) {
+  py::list blocks;
+  for (const auto& [pc, counts] : breakdown.shares.blocks) {
+    blocks.append(py::make_tuple(pc, listOf(breakdown.code.resolve({pc})), counts));
+  }
+  return py::dict("cores"_a = breakdown.shares.cores, "blocks"_a = blocks,
+                  "intervals"_a = breakdown.shares.intervals,
+                  "interval"_a = breakdown.shares.interval);
+}
+
 py::dict run(const Command& command, const std::string& design, const Values& values, int in,
              int out, int error, const py::object& locate, const py::object& progress,
              const std::string& image, const std::string& saveAs, uint64_t crashAt, bool trace,
-             bool memoryTrace, const std::vector<std::string>& folders, const py::object& setups) {
+             bool memoryTrace, const std::vector<std::string>& folders, const py::object& setups,
+             EventTrace* events, std::optional<Cycle> interval) {
   const Settings settings(values);
+  Breakdown breakdown{interval.value_or(0), {}, {}};
   Remarks remarks;
   PythonSetups store(setups);
   Guest guest{command, streamsOf(in, out, error, locate), &remarks,
@@ -196,19 +216,23 @@ py::dict run(const Command& command, const std::string& design, const Values& va
   Timeline timeline{trace ? settings : Settings()};
   RequestTrace requests{Settings(values)};
   const Outcome outcome = simulate(remarks, [&] {
-    return runGuest(
-        guest, DesignInfo::named(design), settings,
-        {image, saveAs, crashAt, trace ? &timeline : nullptr, memoryTrace ? &requests : nullptr},
-        reportTo(progress));
+    return runGuest(guest, DesignInfo::named(design), settings,
+                    {image, saveAs, crashAt, trace ? &timeline : nullptr,
+                     memoryTrace ? &requests : nullptr, events, interval ? &breakdown : nullptr},
+                    reportTo(progress));
   });
   py::list spans;
   for (const Timeline::Span& span : timeline.take()) {
-    spans.append(py::make_tuple(span.track, span.name, span.start, span.end));
+    py::dict about;
+    if (span.line != kNoLine) about["address"] = guestAddress(span.line);
+    if (span.written) about["nvram_address"] = hex(raw(*span.written));
+    spans.append(py::make_tuple(span.track, span.name, span.start, span.end, about));
   }
   py::list found;
   for (const std::string& name : outcome.found) found.append(py::bytes(name));
   return py::dict(
-      "spans"_a = spans, "found"_a = found, "read"_a = keysRead(settings),
+      "spans"_a = spans, "breakdown"_a = describe(breakdown), "found"_a = found,
+      "read"_a = keysRead(settings),
       "requests"_a = py::dict("dram"_a = requests.text(kDram), "nvram"_a = requests.text(kNvram)),
       "exit_status"_a = outcome.exitStatus, "stats"_a = outcome.stats.byName(),
       "host_seconds"_a = outcome.hostSeconds, "power_cut"_a = outcome.powerWasCut,
@@ -229,13 +253,6 @@ py::dict replayRequests(const std::string& memory, const Values& settings,
   Replay result = replay(memory == "dram" ? kDram : kNvram, Settings(settings), requests);
   result.stats[kCycles] = result.end;
   return py::cast(result.stats.byName());
-}
-
-py::list listOf(const Backtrace& places) {
-  py::list list;
-  for (const CodePlace& place : places)
-    list.append(py::make_tuple(textOf(place.file), place.address));
-  return list;
 }
 
 py::list listOf(const std::vector<Violation>& violations) {
@@ -341,6 +358,14 @@ PYBIND11_MODULE(_engine, module) {
       .def("path", [](const ImageDraft& draft) { return textOf(draft.path()); })
       .def("publish", [](ImageDraft& draft) { return textOf(draft.publish()); })
       .def("release", &ImageDraft::release);
+  py::class_<EventTrace>(module, "EventTrace")
+      .def(py::init([](int descriptor, std::set<std::string> events, std::set<CoreId> cores,
+                       std::set<uint64_t> addresses, Cycle first, Cycle last) {
+        return EventTrace(descriptor,
+                          {std::move(events), std::move(cores), std::move(addresses), first, last});
+      }));
+  module.attr("CONTROLLER") = kController;
+  module.attr("HEAP_BASE") = uint64_t{SSP_HEAP_BASE};
   py::class_<Command>(module, "Command")
       .def(
           py::init<std::string, std::vector<std::string>, std::vector<std::string>, std::string>());
@@ -368,7 +393,7 @@ PYBIND11_MODULE(_engine, module) {
              "stdout"_a = 1, "stderr"_a = 2, "locate"_a = py::none(), "progress"_a = py::none(),
              "image"_a = "", "save_as"_a = "", "crash_at"_a = 0, "trace"_a = false,
              "memory_trace"_a = false, "allow_write"_a = std::vector<std::string>(),
-             "setups"_a = py::none());
+             "setups"_a = py::none(), "events"_a = nullptr, "breakdown"_a = py::none());
   module.def("replay", replayRequests);
   module.def("load_plugin", loadPlugin);
   module.def("declare_runtime", declareRuntime);

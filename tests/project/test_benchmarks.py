@@ -25,6 +25,7 @@ SMALL = {
     "many_cores.py": ("--threads 2 --tx 8 --repeats 1", r"Lowest ratio of instructions: [\d.]+"),
     "optane.py": ("--bytes 65536 --use fit", r"19 fit rows: median error [\d.]+%"),
     "ssp_devices.py": ("--scale tiny --out . --cache .", r"\| optane-cxl \| 4( \| [\d.]+){5}"),
+    "ssp_variants.py": ("--tx 8 --size 50 --out . --cache .", r"no pool( \| [\d.]+ \([\d.]+\)){3}"),
     "superpages.py": ("--mib 4 --operations 50", r"50% updates( \| \d+){5} \| [1-9]"),
     "sweep_jobs.py": ("--tx 20 --repeats 1", r"[\d.]+ times as fast"),
     "sweep_bookkeeping.py": ("100 200", r"\b200\b"),

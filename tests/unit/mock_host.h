@@ -56,7 +56,9 @@ class MockHost : public Host {
   void after(Cycle /*delay*/, Done done) override { pending_.push_back(std::move(done)); }
   void wake(CoreId core) override { asleep[core] = false; }
   void sendToController(CoreId /*from*/, Done arrived) override { after(0, std::move(arrived)); }
-  void broadcast(CoreId /*from*/, Done arrived) override { after(0, std::move(arrived)); }
+  void sendToAll(CoreId /*from*/, Line /*about*/, Done arrived) override {
+    after(0, std::move(arrived));
+  }
   LineData peek(Line line) override {
     const auto found = cache_.find(locate(line));
     return found != cache_.end() ? found->second.data : hardware.fetch(line, locate(line)).data;

@@ -3,11 +3,22 @@
 #include <algorithm>
 #include <deque>
 #include <queue>
+#include <utility>
 #include <vector>
 
 #include "persist/types.h"
 
 namespace sspsim::engine {
+
+// What set some work going. Only a Ledger gives it a value, or a meaning.
+enum class Origin : uint32_t {};
+
+class OriginWatcher {
+ public:
+  virtual ~OriginWatcher() = default;
+  // What has happened since the last call was this one's doing.
+  virtual void leaving(Origin origin) = 0;
+};
 
 // The clock of the memory controllers and of background work. Ties run in the order scheduled.
 class EventQueue {
@@ -15,6 +26,13 @@ class EventQueue {
   Cycle now() const { return now_; }
   Cycle nextTime() const { return next_; }
   bool empty() const { return near_.empty() && far_.empty(); }
+
+  // An event runs with the origin of whatever scheduled it.
+  Origin origin() const { return origin_; }
+  void setOrigin(Origin origin) {
+    if (__builtin_expect(origin != origin_, 0)) watcher_->leaving(std::exchange(origin_, origin));
+  }
+  void watchOrigins(OriginWatcher& watcher) { watcher_ = &watcher; }
 
   template <typename Action>
   void at(Cycle time, Action&& action) {
@@ -34,8 +52,11 @@ class EventQueue {
     next_ = std::min(near_.empty() ? kNever : near_.back().time,
                      far_.empty() ? kNever : far_.top().time);
     advance(event.time);
-    (*event.action)();
-    *event.action = nullptr;
+    const Origin before = origin_;
+    setOrigin(event.action->origin);
+    event.action->run();
+    setOrigin(before);
+    event.action->run = nullptr;
     spare_.push_back(event.action);
   }
 
@@ -47,10 +68,14 @@ class EventQueue {
   void advance(Cycle time) { now_ = std::max(now_, time); }
 
  private:
+  struct Pending {
+    Done run;
+    Origin origin{};
+  };
   struct Event {
     Cycle time;
     uint64_t order;
-    Done* action;
+    Pending* action;
     // Whether it runs later.
     bool operator<(const Event& other) const {
       return time != other.time ? time > other.time : order > other.order;
@@ -71,7 +96,8 @@ class EventQueue {
       far_.push(event);
     }
     next_ = std::min(next_, time);
-    return event.action;
+    event.action->origin = origin_;
+    return &event.action->run;
   }
 
   Cycle now_ = 0, next_ = kNever;
@@ -79,8 +105,10 @@ class EventQueue {
   // There are usually few, and a sorted array, the latest first, is then quicker than a heap.
   std::vector<Event> near_;
   std::priority_queue<Event> far_;
-  std::deque<Done> actions_;
-  std::vector<Done*> spare_;
+  std::deque<Pending> actions_;
+  std::vector<Pending*> spare_;
+  Origin origin_{};
+  OriginWatcher* watcher_ = nullptr;
 };
 
 }  // namespace sspsim::engine

@@ -21,12 +21,14 @@ Scheduler::Scheduler(const Settings& settings, EventQueue& events)
 bool Scheduler::resume() {
   if (!std::exchange(paused_, false)) current_ = pick();
   if (current_ == nullptr) return false;
+  events_.setOrigin(current_->origin);
   host_.switchTo(current_->fiber);
   return paused_;
 }
 
 void Scheduler::pause() {
   paused_ = true;
+  current_->origin = events_.origin();
   current_->fiber.switchTo(host_);
 }
 
@@ -73,7 +75,10 @@ Task* Scheduler::pick() {
 void Scheduler::reschedule() {
   Task& from = *current_;
   current_ = pick();
-  if (current_ != &from) from.fiber.switchTo(current_ != nullptr ? current_->fiber : host_);
+  if (current_ == &from) return;
+  from.origin = events_.origin();
+  if (current_ != nullptr) events_.setOrigin(current_->origin);
+  from.fiber.switchTo(current_ != nullptr ? current_->fiber : host_);
 }
 
 }  // namespace sspsim::engine

@@ -14,6 +14,7 @@ struct Task {
   Fiber fiber;
   Cycle time = 0;
   bool runnable = false;
+  Origin origin{};  // While it is not running.
 };
 
 // Interleaves the guest's threads and the hardware's events in order of simulated time.

@@ -29,11 +29,13 @@ void Timeline::restart(Cycle origin) {
   spans_.clear();
 }
 
-void Timeline::add(std::string track, std::string name, Cycle start, Cycle end) {
+void Timeline::add(std::string track, std::string name, Cycle start, Cycle end, Line line,
+                   std::optional<NvAddr> written) {
   if (spans_.size() == kMostSpans) {
     throw BadInput("the trace has more than a million spans: lower trace.length");
   }
-  spans_.push_back({std::move(track), std::move(name), start - origin_, end - origin_});
+  spans_.push_back(
+      {std::move(track), std::move(name), start - origin_, end - origin_, line, written});
 }
 
 }  // namespace sspsim::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,8 @@ class Timeline {
   struct Span {
     std::string track, name;
     Cycle start, end;  // From the start of the measured region.
+    Line line;         // The heap line that it concerns, if any.
+    std::optional<NvAddr> written;
   };
 
   explicit Timeline(const Settings& settings);
@@ -22,7 +25,8 @@ class Timeline {
   void restart(Cycle origin);
   bool covers(Cycle start) const { return start >= origin_ && start - origin_ - from_ < length_; }
   // For a start that is covered.
-  void add(std::string track, std::string name, Cycle start, Cycle end);
+  void add(std::string track, std::string name, Cycle start, Cycle end, Line line = kNoLine,
+           std::optional<NvAddr> written = {});
   std::vector<Span> take() { return std::move(spans_); }
 
  private:

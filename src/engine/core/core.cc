@@ -149,6 +149,9 @@ void Core::enter(const Block& block) {
     repeats = block_->exit == Exit::kRepeat && block_->lastPc == block.pc;
     leave(block.pc);
   }
+  if (Ledger* ledger = machine_.ledger(); __builtin_expect(ledger != nullptr, 0)) {
+    ledger->enter(id_, block.pc, pipeline_.retired());
+  }
   block_ = &block;
   uops_ = block.uops.data();
   next_ = 0;
@@ -168,6 +171,15 @@ void Core::enter(const Block& block) {
     }
     if (line == block.lastLine) return;
   }
+}
+
+void Core::takeOver(Cycle time) {
+  if (Ledger* ledger = machine_.ledger()) ledger->resume(id_, pipeline_.retired(), time);
+  restartAt(time);
+}
+
+void Core::chargeTime() {
+  if (Ledger* ledger = machine_.ledger()) ledger->chargeTime(id_, pipeline_.retired());
 }
 
 Fence Core::fenceOf(const Uop& uop) const {

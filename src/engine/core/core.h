@@ -49,6 +49,10 @@ class Core {
     forgetBlock();
     holdUntil(time);
   }
+  // The same for a thread that is given the core, which has had no work until then.
+  void takeOver(Cycle time);
+  // For the ledger, if there is one.
+  void chargeTime();
 
  private:
   // These two have the common case alone, and so need few registers.

@@ -71,6 +71,7 @@ TlbEntry& MemoryPort::resolve(GuestAddr address, Cycle& time) {
       time = sleep(time);
       continue;
     }
+    const Cycle asked = time;
     if (const Walk walk = hardware_.walkFor(id_, key); walk != Walk::kNone) {
       // The page that leaves, or the one that enters, sets the controller to work at this time.
       catchUp(time);
@@ -79,7 +80,7 @@ TlbEntry& MemoryPort::resolve(GuestAddr address, Cycle& time) {
                           std::max(time, walker) + walkLatency_);
       walker = time;
     }
-    const Gate gate = hardware_.fillTlb(id_, key);
+    const Gate gate = hardware_.fillTlb(id_, key, time - asked);
     if (gate.open) {
       tlb_.find(key)->ready = time += gate.delay;
     } else {
@@ -307,8 +308,9 @@ bool MemoryPort::publish() {
     Hierarchy::Private& copy = caches_.access(id_, cached, heapLine(address), true, drained_).copy;
     const LineData& fresh = heap_.line(heapLine(address));
     for (uint64_t word = 0; word < fresh.size(); ++word) {
-      if (copy.data[word] != fresh[word])
-        changed.emplace_back(address + word * kWordBytes, fresh[word]);
+      if (copy.data[word] == fresh[word]) continue;
+      changed.emplace_back(address + word * kWordBytes, fresh[word]);
+      if (machine_.watchesStores()) machine_.storing(id_, changed.back().first, kWordBytes);
     }
     copy.data = fresh;
     copy.dirty = true;

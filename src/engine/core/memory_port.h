@@ -141,6 +141,7 @@ class MemoryPort {
     if (!inHeap(address)) {
       hit.copy.dirty = true;
     } else if (!speculating_) {
+      if (__builtin_expect(machine_.watchesStores(), 0)) machine_.storing(id_, address, size);
       hit.copy.dirty = true;
       uint8_t* const bytes = bytesOf(hit.copy.data) + raw(address) % kLineBytes;
       if (size == kWordBytes) {

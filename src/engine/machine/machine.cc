@@ -89,8 +89,30 @@ void Machine::sendToController(CoreId /*from*/, Done arrived) {
   after(caches_.depth(), std::move(arrived));
 }
 
-void Machine::broadcast(CoreId from, Done arrived) {
-  span(from, "flip", now(), now() + linkLatency_);
+void Machine::storing(CoreId core, GuestAddr address, unsigned size) {
+  if (designWatchesStores_) {
+    hardware_.storing(core, heapLine(address), raw(address) % kLineBytes, size);
+  }
+  if (ledger_ != nullptr) ledger_->stored(heapLine(address));
+}
+
+void Machine::writeNvram(NvAddr address, WriteId id) {
+  if (ledger_ != nullptr) ledger_->issued(id, hardware_.nvram().heapLineOf(id));
+  write(kNvram, raw(address), id);
+}
+
+void Machine::accepted(WriteId id) {
+  if (ledger_ == nullptr) return hardware_.nvram().accepted(id);
+  ledger_->accepted(id, hardware_.nvram());
+}
+
+void Machine::completed(WriteId id) {
+  if (ledger_ == nullptr) return hardware_.nvram().completed(id);
+  ledger_->completed(id, hardware_.nvram());
+}
+
+void Machine::sendToAll(CoreId from, Line about, Done arrived) {
+  span(from, "flip", now(), now() + linkLatency_, about);
   after(linkLatency_, std::move(arrived));
 }
 
@@ -107,7 +129,7 @@ void Machine::writeBack(CoreId from, Line line, Copies copies, Done done) {
   const bool slow = flushTime_ != writeBackInterval_ && from != kController && !streaming_ &&
                     caches_.newest(cachedAs(line)).dirty;
   next = start + (slow ? flushTime_ : writeBackInterval_);
-  span(from, "flush", start, start + caches_.depth());
+  span(from, "flush", start, start + caches_.depth(), line);
   if (spareWriteBacks_.empty()) {
     spareWriteBacks_.push_back(writeBacks_.size());
     writeBacks_.emplace_back();
@@ -182,22 +204,24 @@ void Machine::readDram(uint64_t offset, Done done) {
   events_.at(read(kDram, controllerDram_ + offset, now() + caches_.depth()), std::move(done));
 }
 
-void Machine::span(CoreId core, const char* what, Cycle start, Cycle end) {
+void Machine::span(CoreId core, const char* what, Cycle start, Cycle end, Line about) {
   if (timeline_ == nullptr || !timeline_->covers(start)) return;
   timeline_->add(core == kController ? "controller" : "core " + std::to_string(core), what, start,
-                 end);
+                 end, about);
 }
 
 void Machine::started(WriteId id, size_t bank, Cycle start, Cycle end) {
   if (timeline_ == nullptr || !timeline_->covers(start)) return;
-  timeline_->add("NVRAM bank " + std::to_string(bank),
-                 nameOf(hardware_.nvram().causeOf(id)) + " write", start, end);
+  const Nvram& nvram = hardware_.nvram();
+  timeline_->add("NVRAM bank " + std::to_string(bank), nameOf(nvram.causeOf(id)) + " write", start,
+                 end, nvram.heapLineOf(id), nvram.targetOf(id));
 }
 
 Cycle Machine::fill(PhysAddr address, Line line, Cycle time, LineData& data) {
   if (readsWrite_) congested_ |= writeBuffersFull();
   if (!inNvram(address)) return read(kDram, raw(address), time);
   if (line == kNoLine) return read(kNvram, raw(nvAddress(address)), time);
+  time += hardware_.chargeFill(line);
   const Hardware::Fill fill = hardware_.fetch(line, lineStart(nvAddress(address)));
   data = fill.data;
   return read(kNvram, raw(fill.source), time);

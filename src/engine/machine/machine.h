@@ -3,9 +3,11 @@
 #include <memory>
 
 #include "engine/base/event_queue.h"
+#include "engine/base/event_trace.h"
 #include "engine/base/page_set.h"
 #include "engine/base/timeline.h"
 #include "engine/cache/hierarchy.h"
+#include "engine/machine/ledger.h"
 #include "engine/memory/memory_system.h"
 #include "engine/memory/request_trace.h"
 #include "persist/hardware.h"
@@ -35,6 +37,12 @@ class Machine : public Host, private Backing, private WriteListener {
   Timeline* timeline() const { return timeline_; }
   void record(RequestTrace* requests) { requests_ = requests; }
   RequestTrace* requests() const { return requests_; }
+  void record(EventTrace* trace) { eventTrace_ = trace; }
+  void record(Ledger* ledger) { ledger_ = ledger; }
+  Ledger* ledger() const { return ledger_; }
+  // Whether a core must report each store to the heap, just before the line's bytes change.
+  bool watchesStores() const { return designWatchesStores_ || ledger_ != nullptr; }
+  void storing(CoreId core, GuestAddr address, unsigned size);
 
   PhysAddr cachedAs(Line line) const { return physical(hardware_.design().locate(line)); }
   PhysAddr cachedAs(GuestAddr address) const {
@@ -60,7 +68,6 @@ class Machine : public Host, private Backing, private WriteListener {
   void after(Cycle delay, Done done) override { events_.at(now() + delay, std::move(done)); }
   void wake(CoreId core) override { wake_(core); }
   void sendToController(CoreId from, Done arrived) override;
-  void broadcast(CoreId from, Done arrived) override;
   LineData peek(Line line) override;
   void writeBack(CoreId from, Line line, Copies copies, Done done) override;
   void retag(CoreId core, Line line, NvAddr from, NvAddr to) override;
@@ -70,14 +77,11 @@ class Machine : public Host, private Backing, private WriteListener {
   void bringIn(CoreId core, Line line, NvAddr at, Done done) override;
   void readUncached(CoreId from, Line line, NvAddr source, Done done) override;
   void readNvram(NvAddr address, Done done) override;
-  void writeNvram(NvAddr address, WriteId id) override { write(kNvram, raw(address), id); }
+  void writeNvram(NvAddr address, WriteId id) override;
   void readDram(uint64_t offset, Done done) override;
   void writeDram(uint64_t offset) override { write(kDram, controllerDram_ + offset, 0); }
   bool allowsSuperpage(Page page) const override {
     return smallPages_ == nullptr || !smallPages_->contains(raw(page));
-  }
-  void annotate(CoreId core, const char* what, Cycle since) override {
-    span(core, what, since, now());
   }
 
  private:
@@ -87,18 +91,28 @@ class Machine : public Host, private Backing, private WriteListener {
     Done done;
   };
 
+  void sendToAll(CoreId from, Line about, Done arrived) override;
+  void addSpan(CoreId core, const char* what, Cycle since, Line about) override {
+    span(core, what, since, now(), about);
+  }
+  bool traces(Topic /*topic*/) const override {
+    return eventTrace_ != nullptr && eventTrace_->covers(now());
+  }
+  void print(Topic topic, CoreId core, const std::string& text) override {
+    eventTrace_->add(now(), topic, core, text);
+  }
   void finishWriteBack(size_t which);
   void checkUncached(Line line, NvAddr otherSide) const;
   Memory& memoryOf(const MemoryKind& kind, uint64_t address) const;
   Cycle read(const MemoryKind& kind, uint64_t address, Cycle time);
   void write(const MemoryKind& kind, uint64_t address, WriteId id);
-  void span(CoreId core, const char* what, Cycle start, Cycle end);
+  void span(CoreId core, const char* what, Cycle start, Cycle end, Line about);
   void started(WriteId id, size_t bank, Cycle start, Cycle end) override;
   Cycle fill(PhysAddr address, Line line, Cycle time, LineData& data) override;
   void evicted(PhysAddr address, Line line, const LineData& data) override;
   PhysAddr addressFor(Line line) const override { return cachedAs(line); }
-  void accepted(WriteId id) override { hardware_.nvram().accepted(id); }
-  void completed(WriteId id) override { hardware_.nvram().completed(id); }
+  void accepted(WriteId id) override;
+  void completed(WriteId id) override;
   void changed(Line line) {
     if (observer_ != nullptr) observer_->changed(line);
   }
@@ -106,16 +120,20 @@ class Machine : public Host, private Backing, private WriteListener {
   const bool checking_, heapTablesInDram_, readsWrite_;
   const Cycle linkLatency_, writeBackInterval_, flushTime_;
   const uint64_t writeBuffers_, pageTables_, controllerDram_, cxlDramBytes_;
+  // A design may trace or write as it is built.
+  Timeline* timeline_ = nullptr;
+  RequestTrace* requests_ = nullptr;
+  EventTrace* eventTrace_ = nullptr;
+  Ledger* ledger_ = nullptr;
   EventQueue events_;
   MemorySystem memories_;
   const std::unique_ptr<Memory> dram_, nvram_, cxlDram_;
   Hierarchy caches_;
   Hardware hardware_;
+  const bool designWatchesStores_ = hardware_.design().watchesStores();
 
   std::function<void(CoreId)> wake_;
   CacheObserver* observer_ = nullptr;
-  Timeline* timeline_ = nullptr;
-  RequestTrace* requests_ = nullptr;
   std::array<Cycle, kMaxCores + 1> nextWriteBack_{};
   // Those on their way. A callback that held one would be too large to keep without allocating.
   std::vector<WriteBack> writeBacks_;

@@ -54,6 +54,7 @@ Cycle Controller::firstFree(Bank& bank, Cycle from, Cycle length) {
 
 // Returns when the row can be read. After a refresh there is no other row to close first.
 Cycle Controller::open(Bank& bank, uint64_t row, Cycle start) {
+  ++stats_[kind_.rowOpenings];
   // Booked into a gap, it is over before the latest row is opened.
   if (start < bank.openings[0].start) return start + opening_;
   const bool closed = bank.refreshedAt <= start;

@@ -52,6 +52,8 @@ MemoryKind::MemoryKind(const std::string& name, uint64_t banks, uint64_t rowByte
       reads(name + ".reads", "lines", "Reads, by the caches and the controller's engines."),
       readCycles(name + ".read_cycles", "cycles", "Reads' time in the controller, summed."),
       rowHits(name + ".row_hits", "lines", "Reads that found their row open."),
+      rowOpenings(name + ".row_openings", "rows",
+                  "Rows read into a row buffer, for a read or a write."),
       arrayWrites(name + ".array_writes", "lines",
                   "Writes that reached the array, after those to one line merged in the queue."),
       writeCycles(name + ".write_cycles", "cycles",

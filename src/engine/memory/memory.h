@@ -17,7 +17,7 @@ struct MemoryKind {
       writeQueue, rowWrites, refreshInterval, refreshTime, controllerLatency;
   // Of the controller's scheduling of writes.
   const Parameter rowHitStreak, busyReads, writeBusWait, writeMaxWait, writeWatermark;
-  const Stat reads, readCycles, rowHits, arrayWrites, writeCycles, queueFull;
+  const Stat reads, readCycles, rowHits, rowOpenings, arrayWrites, writeCycles, queueFull;
 };
 
 extern const MemoryKind kDram, kNvram;

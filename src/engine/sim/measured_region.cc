@@ -22,6 +22,7 @@ void MeasuredRegion::open(Cycle time) {
 void MeasuredRegion::restart(Cycle time) {
   waitForIdleHardware(time);
   stats_ = measured_;
+  if (Ledger* ledger = machine_.ledger()) ledger->restart(start_);
   resumeDrift(stats_, start_);
   modules_.regionOpened();
   if (Timeline* timeline = machine_.timeline()) timeline->restart(start_);
@@ -31,6 +32,7 @@ void MeasuredRegion::restart(Cycle time) {
 
 void MeasuredRegion::close(Cycle time) {
   const Cycle length = time - std::min(time, start_);
+  for (size_t core = 0; core < cores_.size(); ++core) cores_[core].chargeTime();
   waitForIdleHardware(time);
   if (RequestTrace* requests = machine_.requests()) requests->closeRegion(length);
   keep(length);
@@ -40,7 +42,10 @@ void MeasuredRegion::close(Cycle time) {
 void MeasuredRegion::closeAtCut() { keep(machine_.now() - start_); }
 
 void MeasuredRegion::keep(Cycle length) {
+  Ledger* const ledger = machine_.ledger();
+  if (ledger != nullptr) ledger->flush();
   stats_[kCycles] += length;
+  if (ledger != nullptr) ledger->keep();
   measured_ = stats_;
   state_ = State::kClosed;
   hostSeconds_ += std::chrono::duration<double>(Clock::now() - hostStart_).count();

@@ -19,6 +19,7 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
                   const RunOptions& options, const Simulation::Progress& progress, Boot boot) {
   const uint64_t recoveryWrites = boot.recoveryWrites;
   const bool recovered = boot.recovered;
+  std::optional<Ledger> ledger;  // It outlasts the machine that points to it.
   Simulation simulation(
       guest, System::of(design), settings, std::move(boot),
       options.crashAt != 0 ? Simulation::Timing::kCycles : Simulation::Timing::kMeasured);
@@ -27,11 +28,20 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
   Nvram& nvram = machine.hardware().nvram();
   machine.record(options.timeline);
   machine.record(options.requests);
+  machine.record(options.events);
+  if (options.breakdown != nullptr) {
+    machine.record(&ledger.emplace(simulation.get<Stats>(), machine.events(), settings[kCores],
+                                   options.breakdown->interval));
+  }
   std::optional<PowerCut> cut;
   if (options.crashAt != 0) cut.emplace(nvram, options.crashAt - recoveryWrites);
   const std::vector<std::string> found = simulation.heapContents();
   const auto complete = [&](Outcome outcome) {
     outcome.found = found;
+    if (ledger) {
+      options.breakdown->shares = ledger->shares();
+      options.breakdown->code = CodeMap(simulation.get<Program>());
+    }
     outcome.level = simulation.get<FrontEnd>().level();
     outcome.setupSeconds = simulation.get<UntimedSetup>().hostSeconds();
     outcome.setupWasShared = simulation.get<UntimedSetup>().wasShared();

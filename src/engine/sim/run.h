@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "engine/sim/breakdown.h"
 #include "engine/sim/simulation.h"
 
 namespace sspsim::engine {
@@ -12,6 +13,8 @@ struct RunOptions {
   uint64_t crashAt = 0;  // The NVRAM write at which the power fails, unless zero.
   Timeline* timeline = nullptr;
   RequestTrace* requests = nullptr;
+  EventTrace* events = nullptr;
+  Breakdown* breakdown = nullptr;
 };
 
 // One run from power-on to power-off, whether that is a clean exit or a cut.

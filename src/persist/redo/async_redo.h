@@ -15,10 +15,11 @@ class AsyncRedo : public Redo {
   Admission firstStore(CoreId core, Line line) override;
   void abort(CoreId core, const std::vector<Line>& lines, Done done) override;
 
- private:
+ protected:
   void firstLogged() override;
   void sendHome(CoreId core, uint64_t number, const Entry& entry, NvAddr inLog) override;
 
+ private:
   const bool holdsStores_;
   uint64_t copies_ = 0;
 };

@@ -16,6 +16,9 @@ class CachedRedo : public Redo {
   bool mayClaim(CoreId core, Line line) override;
   NvAddr fillSource(Line line, NvAddr cachedAs) const override;
 
+ protected:
+  void sendHome(CoreId core, uint64_t number, const Entry& entry, NvAddr inLog) override;
+
  private:
   // A committed line whose bytes are only in the caches and the log.
   struct Leaving {
@@ -24,7 +27,6 @@ class CachedRedo : public Redo {
     Waiters waiters;
   };
 
-  void sendHome(CoreId core, uint64_t number, const Entry& entry, NvAddr inLog) override;
   void leave(CoreId core, uint64_t number, Line line);
 
   FlatMap<Line, Leaving> leaving_;

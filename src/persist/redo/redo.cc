@@ -39,7 +39,7 @@ Admission Redo::firstStore(CoreId core, Line line) {
   context_.host.retag(core, line, locate(line), locate(line));
   state.entries.push_back({line, {}, false});
   open_[line] = {core, static_cast<uint32_t>(entry)};
-  if (state.entries.size() % kLineWords == 0) writeAddresses(core, entry);
+  if (state.entries.size() % kLineWords == 0) logAddresses(core, entry);
   if (entry >= bufferEntries_) {
     context_.host.writeBack(core, state.entries[entry - bufferEntries_].line, Copies::kKeep,
                             state.cleaned.add());
@@ -92,22 +92,39 @@ NvAddr Redo::addressOf(Place place) const {
 }
 
 void Redo::writeEntry(Place place, const LineData& data) {
-  Core& state = cores_[place.core];
-  Entry& entry = state.entries[place.entry];
+  Entry& entry = cores_[place.core].entries[place.entry];
   entry.data = data;
   if (!std::exchange(entry.logged, true)) firstLogged();
-  ++context_.stats[kEntries];
-  context_.nvram.write(addressOf(place), data, Cause::kLog, state.written.add());
+  logEntry(place.core, place.entry);
 }
 
-void Redo::writeAddresses(CoreId core, size_t last) {
+const Redo::Entry* Redo::openEntry(Line line) const {
+  const Place* place = open_.find(line);
+  return place != nullptr ? &cores_[place->core].entries[place->entry] : nullptr;
+}
+
+void Redo::writeLog(CoreId core, uint64_t position, const LineData& data, Cause cause) {
+  Core& state = cores_[core];
+  context_.nvram.write(log_.at(core, state.start + position), data, cause, state.written.add());
+}
+
+void Redo::logEntry(CoreId core, uint32_t entry) {
+  ++context_.stats[kEntries];
+  writeLog(core, RedoLog::dataPosition(entry), cores_[core].entries[entry].data);
+}
+
+void Redo::logAddresses(CoreId core, size_t last) {
   Core& state = cores_[core];
   LineData addresses{};
   for (size_t entry = last - last % kLineWords; entry <= last; ++entry) {
     addresses[entry % kLineWords] = raw(state.entries[entry].line);
   }
-  context_.nvram.write(log_.at(core, state.start + RedoLog::addressPosition(last)), addresses,
-                       Cause::kLog, state.written.add());
+  writeLog(core, RedoLog::addressPosition(last), addresses);
+}
+
+void Redo::logRest(CoreId core) {
+  const size_t entries = cores_[core].entries.size();
+  if (entries % kLineWords != 0) logAddresses(core, entries - 1);
 }
 
 void Redo::finishEntries(CoreId core) {
@@ -118,7 +135,7 @@ void Redo::finishEntries(CoreId core) {
       writeEntry({core, entry}, context_.host.peek(state.entries[entry].line));
     }
   }
-  if (state.entries.size() % kLineWords != 0) writeAddresses(core, state.entries.size() - 1);
+  logRest(core);
   state.written.then([this, core] {
     unrecorded_.push_back(core);
     writeRecords();

@@ -30,6 +30,17 @@ class Redo : public Design {
     bool logged;
   };
 
+  // The log's format. A section has room for nine lines for each eight of its entries. These three
+  // write an entry's bytes when its line leaves the buffer or the caches, the addresses of the
+  // eight entries that end with `last`, and at commit whatever is left.
+  virtual void logEntry(CoreId core, uint32_t entry);
+  virtual void logAddresses(CoreId core, size_t last);
+  virtual void logRest(CoreId core);
+  // Writes a line of the open section's room. The commit record waits for it.
+  void writeLog(CoreId core, uint64_t position, const LineData& data, Cause cause = Cause::kLog);
+  // The line's entry, if an open section has it.
+  const Entry* openEntry(Line line) const;
+
   // An open section's line goes to the log for the first time.
   virtual void firstLogged() {}
   // Commit `number` is durable. Each of its lines comes here, and reachedHome must follow.
@@ -67,7 +78,6 @@ class Redo : public Design {
   NvAddr addressOf(Place place) const;
   Committed& numbered(uint64_t number) { return committed_[number - truncated_ - 1]; }
   void writeEntry(Place place, const LineData& data);
-  void writeAddresses(CoreId core, size_t last);
   void finishEntries(CoreId core);
   void writeRecords();
   void recorded(CoreId core);

@@ -1,7 +1,5 @@
-// The two redo logs by name, and each with one rule broken at a time.
-#include "persist/faults.h"
-#include "persist/redo/async_redo.h"
-#include "persist/redo/cached_redo.h"
+// The two redo logs by name.
+#include "persist/redo/variant.h"
 
 namespace sspsim {
 namespace {
@@ -19,60 +17,14 @@ std::unique_ptr<Design> makeRedo(const Context& context) {
   return std::make_unique<AsyncRedo>(context, overlap == Overlap::kGaps);
 }
 
-const std::vector<const Parameter*> kGeometry{&kRedoLogSize, &kRedoCommitRecords};
-const DesignInfo kRedo{"redo",
-                       "REDO-LOG: hardware redo logging; the next BEGIN waits for the write-back.",
-                       {makeRedo, makeRecovery<RedoRecovery>, kGeometry}};
-const DesignInfo kRedoAsync{
+const RedoVariant<CachedRedo> kRedo{
+    "redo",
+    "REDO-LOG: hardware redo logging; the next BEGIN waits for the write-back.",
+    {},
+    makeRedo};
+const RedoVariant<AsyncRedo> kRedoAsync{
     "redo-async",
-    "A stronger redo log, whose controller writes copies home behind later sections.",
-    {makeDesign<AsyncRedo>, makeRecovery<RedoRecovery>, kGeometry}};
-
-struct BeginBeforeHome : CachedRedo {
-  using CachedRedo::CachedRedo;
-  Gate beginSection(CoreId /*core*/) override { return Gate::pass(); }
-};
-
-struct StoreBeforeWriteBack : CachedRedo {
-  using CachedRedo::CachedRedo;
-  bool mayClaim(CoreId /*core*/, Line /*line*/) override { return true; }
-};
-
-struct FillFromHome : CachedRedo {
-  using CachedRedo::CachedRedo;
-  NvAddr fillSource(Line line, NvAddr cachedAs) const override {
-    return Redo::fillSource(line, cachedAs);  // NOLINT(bugprone-parent-virtual-call)
-  }
-};
-
-constexpr const char* kNoLogWait = "Nothing waits for a log write.";
-constexpr const char* kNoHomeWait = "The log is truncated before its lines are home.";
-
-const Fault kFaults[] = {
-    {"redo_commit_before_entries", "redo", kNoLogWait, {nullptr, nullptr, skipWaits<Cause::kLog>}},
-    {"redo_truncate_before_home", "redo", kNoHomeWait, {nullptr, nullptr, skipWaits<Cause::kData>}},
-    {"redo_begin_before_home",
-     "redo",
-     "BEGIN does not wait for the write-back. Needs the next section to change a line before it "
-     "has left the caches.",
-     {makeDesign<BeginBeforeHome>}},
-    {"redo_store_before_write_back",
-     "redo",
-     "Another core's section may change a committed line before it has left the caches.",
-     {makeDesign<StoreBeforeWriteBack>}},
-    {"redo_fill_from_home",
-     "redo",
-     "A committed line that the caches have lost is read from home, not from the log.",
-     {makeDesign<FillFromHome>}},
-    {"redo_async_commit_before_entries",
-     "redo-async",
-     kNoLogWait,
-     {nullptr, nullptr, skipWaits<Cause::kLog>}},
-    {"redo_async_truncate_before_home",
-     "redo-async",
-     kNoHomeWait,
-     {nullptr, nullptr, skipWaits<Cause::kData>}},
-};
+    "A stronger redo log, whose controller writes copies home behind later sections."};
 
 }  // namespace
 }  // namespace sspsim

@@ -56,8 +56,8 @@ class RedoRecovery : public Recovery {
   explicit RedoRecovery(const Settings& settings) : log_(settings), layout_(settings) {}
   ShadowFrames run(RecoveryIo& io) const override;
 
- private:
-  void replay(RecoveryIo& io, const RedoLog::Commit& commit) const;
+ protected:
+  virtual void replay(RecoveryIo& io, const RedoLog::Commit& commit) const;
 
   const RedoLog log_;
   const Layout layout_;

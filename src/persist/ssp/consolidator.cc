@@ -1,7 +1,5 @@
 #include "persist/ssp/consolidator.h"
 
-#include <algorithm>
-
 namespace sspsim::ssp {
 namespace {
 
@@ -29,15 +27,18 @@ const Stat kMoved{"ssp.moved_pages", "pages",
 
 }  // namespace
 
-Consolidator::Consolidator(const Context& context, SspCache& cache, Journal& journal)
+Consolidator::Consolidator(const Context& context, SspCache& cache, Journal& journal,
+                           const ConsolidationPolicy& policy)
     : context_(context),
       cache_(cache),
       journal_(journal),
+      policy_(policy),
       lazy_(context.settings[kPolicy] == 1),
       mostCopying_(context.settings[kJobs]),
       reserve_(context.settings[kSpareSlots] / 2),
       poolFrames_(context.settings[kRotationFrames]),
       rotateAfter_(poolFrames_ != 0 ? context.settings[kRotateAfter] : 0),
+      places_(cache.slots().size()),
       copies_(cache.slots().size()) {}
 
 void Consolidator::consider(Slot& slot) {
@@ -47,12 +48,12 @@ void Consolidator::consider(Slot& slot) {
     return;
   }
   slot.state = Slot::State::kQueued;
-  queue_.push_back(&slot);
+  places_[slot.id] = queue_.insert(queue_.end(), &slot);
   start();
 }
 
 void Consolidator::cancel(Slot& slot) {
-  queue_.erase(std::find(queue_.begin(), queue_.end(), &slot));
+  queue_.erase(places_[slot.id]);
   slot.state = Slot::State::kActive;
 }
 
@@ -64,11 +65,13 @@ void Consolidator::awaitSlot(CoreId core) {
 
 void Consolidator::start() {
   const auto wanted = [this] {
-    return !lazy_ || cache_.freeSlots() + busy_ < reserve_ + (waiters_.any() ? 1 : 0);
+    const size_t available = cache_.freeSlots() + busy_;
+    return policy_.wantsConsolidation(available) || (available == 0 && waiters_.any());
   };
   while (!queue_.empty() && copying_ < mostCopying_ && wanted()) {
-    Slot& slot = *queue_.front();
-    queue_.pop_front();
+    Slot& slot = policy_.pageToGiveUp(queue_);
+    if (slot.state != Slot::State::kQueued) throw RunFailed("pageToGiveUp chose no idle page");
+    cancel(slot);
     begin(slot);
   }
 }
@@ -105,7 +108,7 @@ void Consolidator::begin(Slot& slot) {
   ++context_.stats[kConsolidations];
   context_.host.trace(Topic::kConsolidation, kController, [&] {
     return "consolidate page " + guestAddress(slot.page) + ": copy " +
-           std::to_string(__builtin_popcountll(losers(slot))) + " line(s) to its " +
+           std::to_string(linesToCopy(slot)) + " line(s) to its " +
            (shadowWins(slot) ? "shadow" : "home") + " frame";
   });
   forEachBit(losers(slot), [&](unsigned index) { copy(slot, lineOf(slot.page, index)); });
@@ -162,7 +165,7 @@ void Consolidator::finish(Slot& slot) {
     context_.host.move(line, slot.locate(line, slot.committed), slot.locate(line, ~slot.committed));
   });
   if (shadowWins(slot)) std::swap(slot.home, slot.shadow);
-  context_.host.annotate(kController, "consolidation", slot.busySince);
+  context_.host.annotate(kController, "consolidation", slot.busySince, lineOf(slot.page, 0));
   context_.host.trace(Topic::kConsolidation, kController, [&] {
     return "page " + guestAddress(slot.page) + " is whole in frame " + hex(raw(slot.home));
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "persist/join.h"
 #include "persist/ssp/journal.h"
@@ -8,11 +8,31 @@
 
 namespace sspsim::ssp {
 
+// What a variant of SSP may decide for itself. No answer can make it unsafe, or starve a core: one
+// that waits for a slot gets a consolidation whatever `wantsConsolidation` says.
+class ConsolidationPolicy {
+ public:
+  // The split pages that no TLB and no section holds, the longest idle first. It is never empty.
+  using IdlePages = std::list<Slot*>;
+
+  virtual ~ConsolidationPolicy() = default;
+  // Whether to start on one more page. `available` slots are free, or soon will be.
+  virtual bool wantsConsolidation(size_t available) const = 0;
+  virtual Slot& pageToGiveUp(const IdlePages& idle) const { return *idle.front(); }
+};
+
 // Merges the two frames of pages that no TLB and no section holds, into the fuller one. It is an
 // engine in the controller, not a thread, so it runs even when every core is waiting for it.
 class Consolidator {
  public:
-  Consolidator(const Context& context, SspCache& cache, Journal& journal);
+  Consolidator(const Context& context, SspCache& cache, Journal& journal,
+               const ConsolidationPolicy& policy);
+
+  // The policy that ssp.consolidation chooses.
+  bool wantedByDefault(size_t available) const {
+    return !lazy_ || available < reserve_ + (waiters_.any() ? 1 : 0);
+  }
+  static unsigned linesToCopy(const Slot& slot) { return __builtin_popcountll(losers(slot)); }
 
   // To be called when a reference to the slot goes.
   void consider(Slot& slot);
@@ -52,13 +72,15 @@ class Consolidator {
   const Context& context_;
   SspCache& cache_;
   Journal& journal_;
+  const ConsolidationPolicy& policy_;
   const bool lazy_;
   const size_t mostCopying_, reserve_, poolFrames_;
   const uint64_t rotateAfter_;
   bool awaitRelease_ = true, retags_ = true;
 
-  std::deque<Slot*> queue_;
-  std::vector<Join> copies_;  // By slot.
+  ConsolidationPolicy::IdlePages queue_;
+  std::vector<ConsolidationPolicy::IdlePages::iterator> places_;  // By slot, as is the next.
+  std::vector<Join> copies_;
   size_t copying_ = 0, busy_ = 0, rotations_ = 0;
   Waiters waiters_;
 };

@@ -33,10 +33,13 @@ void FlipCurrentBit::send(CoreId from, Slot& slot, uint64_t bits, Done arrived) 
       entry.flipping |= bits;
     }
   });
-  context_.host.broadcast(from, [this, &slot, bits, arrived = std::move(arrived)] {
-    deliver(slot, bits);
-    arrived();
-  });
+  context_.host.broadcast(
+      from,
+      [this, &slot, bits, arrived = std::move(arrived)] {
+        deliver(slot, bits);
+        arrived();
+      },
+      lineOf(slot.page, __builtin_ctzll(bits)));
 }
 
 void FlipCurrentBit::deliver(Slot& slot, uint64_t bits) {

@@ -51,24 +51,23 @@ uint64_t pinnedSlots(const Settings& settings) {
   return settings[kCores] * (tlbReach(settings) + settings[kWriteSetEntries]);
 }
 
-unsigned frameBitsFor(const Settings& settings) {
-  if (pinnedSlots(settings) <= kUsualSlots) return kFrameBits;
+unsigned frameBitsFor(const Settings& settings, uint64_t extra) {
+  if (extra == 0 && pinnedSlots(settings) <= kUsualSlots) return kFrameBits;
   return 64 - __builtin_clzll(settings[kNvramSize] / kPageBytes - 1);
 }
 
-uint64_t mostSlots(const Settings& settings) {
-  return uint64_t{1} << (kEndShift - 2 * frameBitsFor(settings));
-}
+uint64_t mostSlots(unsigned frameBits) { return uint64_t{1} << (kEndShift - 2 * frameBits); }
 
-SlotId countSlots(const Settings& settings) {
-  const uint64_t pinned = pinnedSlots(settings);
-  if (pinned > mostSlots(settings)) {
+SlotId countSlots(const Settings& settings, uint64_t extra) {
+  const uint64_t pinned = pinnedSlots(settings), most = mostSlots(frameBitsFor(settings, extra));
+  if (pinned > most || extra > most - pinned) {
     throw BadInput("cpu.cores x (tlb.entries or tlb.l2_entries + ssp.write_set_entries) is " +
                    std::to_string(pinned) +
+                   (extra != 0 ? ", and the design wants " + std::to_string(extra) + " more" : "") +
                    ", but at this nvram.size a journal record can name only " +
-                   std::to_string(mostSlots(settings)) + " slots: lower one of them");
+                   std::to_string(most) + " slots: lower one of them");
   }
-  return std::min(pinned + settings[kSpareSlots], mostSlots(settings));
+  return std::min(pinned + extra + settings[kSpareSlots], most);
 }
 
 }  // namespace
@@ -89,19 +88,19 @@ Record Record::decode(const Words& words, unsigned frameBits) {
           Page{kind == kRelease ? payload : 0}, (words[1] >> kEndShift & 1) != 0};
 }
 
-Format::Format(const Settings& settings)
+Format::Format(const Settings& settings, uint64_t extraSlots)
     : layout(settings),
-      usableSlots(countSlots(settings)),
+      usableSlots(countSlots(settings, extraSlots)),
       slots(usableSlots + settings[kRotationFrames]),
-      frameBits(frameBitsFor(settings)),
+      frameBits(frameBitsFor(settings, extraSlots)),
       capacity(settings[kJournalSize] / kRecordBytes),
       tail(layout.designArea),
       slots_(tail + kLineBytes),
       ring_{roundUp(raw(slotAt(slots)), kPageBytes)},
       shadows_{roundUp(raw(ring_) + settings[kJournalSize], kPageBytes) / kPageBytes} {
-  if (slots > mostSlots(settings)) {
+  if (slots > mostSlots(frameBits)) {
     throw BadInput("ssp.rotation_frames can be at most " +
-                   std::to_string(mostSlots(settings) - usableSlots) +
+                   std::to_string(mostSlots(frameBits) - usableSlots) +
                    " here: each takes one of the slots that a journal record can name");
   }
   if (settings[kJournalSize] % kLineBytes != 0) {

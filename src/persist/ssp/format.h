@@ -50,8 +50,15 @@ class Format {
  public:
   using ReadLine = std::function<const LineData&(NvAddr)>;
 
-  explicit Format(const Settings& settings);
+  // `extraSlots` come on top of those that the parameters ask for.
+  explicit Format(const Settings& settings, uint64_t extraSlots = 0);
   virtual ~Format() = default;
+
+  // The parameters that it depends on.
+  static std::vector<const Parameter*> geometry() {
+    return {&kTlbEntries, &kTlbL2Entries, &kWriteSetEntries,
+            &kSpareSlots, &kJournalSize,  &kRotationFrames};
+  }
 
   NvAddr recordAt(Position position) const { return ring_ + position % capacity * kRecordBytes; }
   NvAddr slotAt(SlotId slot) const { return slots_ + uint64_t{slot} * kRecordBytes; }

@@ -1,5 +1,7 @@
 #include "persist/ssp/ssp.h"
 
+#include "persist/ssp/variant.h"
+
 namespace sspsim::ssp {
 namespace {
 
@@ -21,19 +23,15 @@ unsigned subPageLines(const Settings& settings) {
 
 // Given all of SSP's hardware, so that only the granularity differs.
 struct ShadowPaging : Ssp {
-  explicit ShadowPaging(const Context& context)
-      : Ssp(context, std::make_unique<Format>(context.settings), kPageLines) {}
+  ShadowPaging(const Context& context, std::unique_ptr<const Format> format)
+      : Ssp(context, std::move(format), kPageLines) {}
 };
 
-const std::vector<const Parameter*> kGeometry{&kTlbEntries, &kTlbL2Entries, &kWriteSetEntries,
-                                              &kSpareSlots, &kJournalSize,  &kRotationFrames};
-const DesignInfo kSsp{"ssp",
-                      "Shadow Sub-Paging: two frames a page, remapped line by line.",
-                      {makeDesign<Ssp>, makeRecovery<SspRecovery>, kGeometry}};
+const SspVariant<Ssp> kSsp{"ssp", "Shadow Sub-Paging: two frames a page, remapped line by line."};
 const DesignInfo kShadow{
     "shadow",
     "Shadow paging: a section copies each page that it writes. Takes the ssp parameters.",
-    {makeDesign<ShadowPaging>, makeRecovery<SspRecovery>, kGeometry}};
+    {designOf<ShadowPaging>, recoveryOf<ShadowPaging>, Format::geometry()}};
 
 }  // namespace
 
@@ -47,7 +45,7 @@ Ssp::Ssp(const Context& context, std::unique_ptr<const Format> format, unsigned 
       cache_(context, *format_),
       journal_(context, *format_, [this] { checkpointer_.poll(); }),
       checkpointer_(context, *format_, journal_),
-      consolidator_(context, cache_, journal_),
+      consolidator_(context, cache_, journal_, *this),
       flips_(context),
       shootdown_(context),
       superpages_(context, cache_, consolidator_, journal_, shootdown_),
@@ -77,7 +75,7 @@ Gate Ssp::enterTlb(CoreId core, Page page, TlbEntry& entry) {
     cores_[core].loaded = true;
     context_.host.wake(core);
   };
-  if (!std::exchange(state.loaded, false) && !cache_.access(*slot, loaded)) {
+  if (!std::exchange(state.loaded, false) && !lookUp(*slot, loaded)) {
     state.loading = true;
     return Gate::wait();
   }
@@ -85,7 +83,7 @@ Gate Ssp::enterTlb(CoreId core, Page page, TlbEntry& entry) {
   entry.frames = {slot->home, slot->shadow};
   entry.current = slot->current;
   entry.flipping = slot->flipping;
-  return Gate::pass(cache_.latency() + shootdown_.takeDebt(core));
+  return Gate::pass(fillLatency(core, *slot) + shootdown_.takeDebt(core));
 }
 
 Gate Ssp::awaitSlot(CoreId core) {
@@ -152,9 +150,9 @@ void Ssp::commit(CoreId core, const std::vector<Line>& lines, Done done) {
   context_.host.sendToController(core, [this, core, arrived = state.join.add()] {
     for (const WriteSetBuffer::Entry& entry : cores_[core].writeSet.entries()) {
       const Done loaded = cores_[core].join.add();
-      if (cache_.access(*entry.slot, loaded)) loaded();
+      if (lookUp(*entry.slot, loaded)) loaded();
     }
-    context_.host.after(cache_.latency(), arrived);
+    context_.host.after(commitLatency(core), arrived);
   });
   state.join.then([this, core] {
     journal_.whenRoom(cores_[core].writeSet.entries().size(), [this, core] { appendGroup(core); });

@@ -12,11 +12,13 @@ namespace sspsim::ssp {
 // Shadow Sub-Paging. A page in use has two frames, and a section writes each line to the one that
 // does not hold its committed bytes. Committing flips bits in the journal; nothing is written
 // twice.
-class Ssp : public Design {
+class Ssp : public Design, protected ConsolidationPolicy {
  public:
-  explicit Ssp(const Context& context) : Ssp(context, std::make_unique<Format>(context.settings)) {}
   Ssp(const Context& context, std::unique_ptr<const Format> format);
   Ssp(const Context& context, std::unique_ptr<const Format> format, unsigned unitLines);
+
+  // A variant hides this to have more slots, each with a shadow frame.
+  static uint64_t extraSlots(const Settings& /*settings*/) { return 0; }
 
   Gate enterTlb(CoreId core, Page page, TlbEntry& entry) override;
   void leaveTlb(CoreId core, Page page) override;
@@ -32,6 +34,19 @@ class Ssp : public Design {
   void audit() const override { cache_.auditFrames(); }
 
  protected:
+  bool wantsConsolidation(size_t available) const override {
+    return consolidator_.wantedByDefault(available);
+  }
+  // How a slot is looked up, for a TLB fill or a commit. False if it is not at hand: `loaded` then
+  // runs once it is. The fill or the commit then takes that many cycles more.
+  virtual bool lookUp(const Slot& slot, Done loaded) {
+    return cache_.access(slot, std::move(loaded));
+  }
+  virtual Cycle fillLatency(CoreId /*core*/, const Slot& /*slot*/) { return cache_.latency(); }
+  virtual Cycle commitLatency(CoreId /*core*/) { return cache_.latency(); }
+  const SspCache& cache() const { return cache_; }
+
+  // For planted faults.
   // Not the current bitmap, which holds other cores' uncommitted flips too.
   virtual uint64_t recordedBitmap(const Slot& slot) const { return slot.committed; }
   virtual void unpin(Slot& slot, CoreId core) const { slot.writers &= ~(uint64_t{1} << core); }
@@ -66,7 +81,6 @@ class Ssp : public Design {
 
 class SspRecovery : public Recovery {
  public:
-  explicit SspRecovery(const Settings& settings) : format_(std::make_unique<Format>(settings)) {}
   explicit SspRecovery(std::unique_ptr<const Format> format) : format_(std::move(format)) {}
 
   ShadowFrames run(RecoveryIo& io) const override;
@@ -78,5 +92,17 @@ class SspRecovery : public Recovery {
  private:
   const std::unique_ptr<const Format> format_;
 };
+
+template <typename Derived, typename ItsFormat = Format>
+std::unique_ptr<Design> designOf(const Context& context) {
+  const uint64_t extra = Derived::extraSlots(context.settings);
+  return std::make_unique<Derived>(context, std::make_unique<ItsFormat>(context.settings, extra));
+}
+
+template <typename Derived, typename ItsRecovery = SspRecovery, typename ItsFormat = Format>
+std::unique_ptr<Recovery> recoveryOf(const Settings& settings) {
+  return std::make_unique<ItsRecovery>(
+      std::make_unique<ItsFormat>(settings, Derived::extraSlots(settings)));
+}
 
 }  // namespace sspsim::ssp

@@ -87,7 +87,7 @@ void Superpages::demote(CoreId core, Page first) {
                         Region& region = regionOf(first);
                         region.state = State::kDemoted;
                         region.nextStep = context_.host.now() + idleTime_;
-                        context_.host.annotate(core, "demotion", since);
+                        context_.host.annotate(core, "demotion", since, lineOf(first, 0));
                         forEachBit(region.wanted,
                                    [&](CoreId waiter) { context_.host.wake(waiter); });
                       });

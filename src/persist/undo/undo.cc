@@ -1,7 +1,6 @@
-// Hardware undo logging. A section's first store to a line waits until the old bytes are durable
-// in its core's log. A commit flushes the new bytes in place and then retires the log.
-#include "persist/join.h"
-#include "persist/undo/undo_log.h"
+#include "persist/undo/undo.h"
+
+#include "persist/undo/variant.h"
 
 namespace sspsim {
 namespace {
@@ -16,109 +15,82 @@ LineData makeHeader(Line line, uint64_t section, const LineData& old) {
   return header;
 }
 
-class Undo : public Design {
- public:
-  explicit Undo(const Context& context)
-      : Design(context), log_(context.settings), cores_(context.cores) {
-    for (CoreId core = 0; core < context.cores; ++core) {
-      cores_[core].section = context.nvram.readWord(log_.retired(core)) + 1;
-    }
-  }
-
-  Admission firstStore(CoreId core, Line line) override {
-    Core& state = cores_[core];
-    if (state.entry == Entry::kDurable) {
-      state.entry = Entry::kNone;
-      return Admission::kAdmitted;
-    }
-    if (state.entry == Entry::kNone) {
-      if (state.entries == log_.lines / kEntryLines) return Admission::kOverflow;
-      state.entry = Entry::kWriting;
-      state.line = line;
-      state.old = context_.host.peek(line);
-      context_.host.sendToController(core, [this, core] { writeEntry(core); });
-    }
-    return Admission::kWait;
-  }
-
-  void commit(CoreId core, const std::vector<Line>& lines, Done done) override {
-    Core& state = cores_[core];
-    state.done = std::move(done);
-    if (context_.nvram.cachesAreDurable()) {
-      context_.host.sendToController(core, state.join.add());
-    } else {
-      for (const Line line : lines) context_.flush(core, line, Copies::kKeep, state.join.add());
-    }
-    state.join.then([this, core] { retire(core); });
-  }
-
-  // Putting the old bytes back and committing them undoes whatever was evicted meanwhile.
-  void abort(CoreId core, const std::vector<Line>& lines, Done done) override {
-    for (size_t entry = 0; entry < lines.size(); ++entry) {
-      const LineData old = context_.nvram.read(log_.at(core, entry * kEntryLines));
-      context_.host.overwrite(core, lines[entry], old);
-      context_.host.readNvram(log_.at(core, entry * kEntryLines), cores_[core].join.add());
-    }
-    commit(core, lines, std::move(done));
-  }
-
- private:
-  enum class Entry : uint8_t { kNone, kWriting, kDurable };
-  struct Core {
-    uint64_t section = 0;
-    uint64_t entries = 0;
-    Entry entry = Entry::kNone;  // That of the store at the head of the store queue.
-    Line line{};
-    LineData old{};
-    Join join;
-    Done done;
-  };
-
-  void writeEntry(CoreId core) {
-    Core& state = cores_[core];
-    const uint64_t entry = state.entries++;
-    ++context_.stats[kUndoEntries];
-    context_.nvram.write(log_.at(core, entry * kEntryLines), state.old, Cause::kLog,
-                         state.join.add());
-    context_.nvram.write(log_.at(core, entry * kEntryLines + 1),
-                         makeHeader(state.line, state.section, state.old), Cause::kLog,
-                         state.join.add());
-    state.join.then([this, core] {
-      cores_[core].entry = Entry::kDurable;
-      context_.host.wake(core);
-    });
-  }
-
-  void retire(CoreId core) {
-    Core& state = cores_[core];
-    state.entries = 0;
-    context_.nvram.writeWord(log_.retired(core), state.section++, Cause::kLog,
-                             std::move(state.done));
-  }
-
-  const UndoLog log_;
-  std::vector<Core> cores_;
-};
-
-class SeparateRecovery : public UndoRecovery {
- public:
-  using UndoRecovery::UndoRecovery;
-
- private:
-  void rollBack(RecoveryIo& io, CoreId core, uint64_t open) const override {
-    for (uint64_t entry = 0; entry < log_.lines / kEntryLines; ++entry) {
-      const LineData header = io.read(log_.at(core, entry * kEntryLines + 1));
-      const LineData old = io.read(log_.at(core, entry * kEntryLines));
-      const Line line{header[0]};
-      if (header != makeHeader(line, open, old)) return;
-      io.write(NvAddr{raw(line) * kLineBytes}, old);
-    }
-  }
-};
-
-const DesignInfo kUndo{"undo",
-                       "UNDO-LOG: hardware undo logging; a store waits for its log entry.",
-                       {makeDesign<Undo>, makeRecovery<SeparateRecovery>, {&kUndoLogSize}}};
+const UndoVariant<Undo> kUndo{"undo",
+                              "UNDO-LOG: hardware undo logging; a store waits for its log entry."};
 
 }  // namespace
+
+Undo::Undo(const Context& context)
+    : Design(context), log_(context.settings), cores_(context.cores) {
+  for (CoreId core = 0; core < context.cores; ++core) {
+    cores_[core].section = context.nvram.readWord(log_.retired(core)) + 1;
+  }
+}
+
+Admission Undo::firstStore(CoreId core, Line line) {
+  Core& state = cores_[core];
+  if (state.entry == Entry::kDurable) {
+    state.entry = Entry::kNone;
+    return Admission::kAdmitted;
+  }
+  if (state.entry == Entry::kNone) {
+    if (state.entries == log_.lines / kEntryLines) return Admission::kOverflow;
+    state.entry = Entry::kWriting;
+    state.line = line;
+    state.old = context_.host.peek(line);
+    context_.host.sendToController(core, [this, core] { writeEntry(core); });
+  }
+  return Admission::kWait;
+}
+
+void Undo::commit(CoreId core, const std::vector<Line>& lines, Done done) {
+  Core& state = cores_[core];
+  state.done = std::move(done);
+  if (context_.nvram.cachesAreDurable()) {
+    context_.host.sendToController(core, state.join.add());
+  } else {
+    for (const Line line : lines) context_.flush(core, line, Copies::kKeep, state.join.add());
+  }
+  state.join.then([this, core] { retire(core); });
+}
+
+// Putting the old bytes back and committing them undoes whatever was evicted meanwhile.
+void Undo::abort(CoreId core, const std::vector<Line>& lines, Done done) {
+  for (size_t entry = 0; entry < lines.size(); ++entry) {
+    const LineData old = context_.nvram.read(log_.at(core, entry * kEntryLines));
+    context_.host.overwrite(core, lines[entry], old);
+    context_.host.readNvram(log_.at(core, entry * kEntryLines), cores_[core].join.add());
+  }
+  commit(core, lines, std::move(done));
+}
+
+void Undo::writeEntry(CoreId core) {
+  Core& state = cores_[core];
+  const uint64_t entry = state.entries++;
+  ++context_.stats[kUndoEntries];
+  writeLog(log_.at(core, entry * kEntryLines), state.old, state.join.add());
+  writeLog(log_.at(core, entry * kEntryLines + 1), makeHeader(state.line, state.section, state.old),
+           state.join.add());
+  state.join.then([this, core] {
+    cores_[core].entry = Entry::kDurable;
+    context_.host.wake(core);
+  });
+}
+
+void Undo::retire(CoreId core) {
+  Core& state = cores_[core];
+  state.entries = 0;
+  writeLog(log_.retired(core), {state.section++}, std::move(state.done));
+}
+
+void SeparateRecovery::rollBack(RecoveryIo& io, CoreId core, uint64_t open) const {
+  for (uint64_t entry = 0; entry < log_.lines / kEntryLines; ++entry) {
+    const LineData header = io.read(log_.at(core, entry * kEntryLines + 1));
+    const LineData old = io.read(log_.at(core, entry * kEntryLines));
+    const Line line{header[0]};
+    if (header != makeHeader(line, open, old)) return;
+    io.write(NvAddr{raw(line) * kLineBytes}, old);
+  }
+}
+
 }  // namespace sspsim

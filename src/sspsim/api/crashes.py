@@ -277,10 +277,13 @@ def _image_path(image: PathOrName | None, out: PathOrName | None) -> bytes:
 
 
 def _fault_of(design: str, typed: str) -> str:
-    designs = {fault["name"]: fault["design"] for fault in engine.faults()}
+    designs: dict[str, list[str]] = {}
+    for fault in engine.faults():
+        designs.setdefault(fault["name"], []).append(fault["design"])
     name = spelling.choose("fault", typed, designs, "sspsim list faults")
-    if designs[name] != design:
-        raise BadInput(f"{name} is a fault of {designs[name]}; add --design {designs[name]}")
+    if design not in designs[name]:
+        owners = " and ".join(designs[name])
+        raise BadInput(f"{name} is a fault of {owners}; add --design {designs[name][0]}")
     return name
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Unpack
 from sspsim import results, storage
 from sspsim.api.options import RunOptions, takes_run_options
 from sspsim.build import plugins
-from sspsim.execution import images, jobs, warmup
+from sspsim.execution import images, jobs, observing, warmup
 from sspsim.execution.jobs import DEFAULT_DESIGNS
 from sspsim.execution.progress import run_progress
 from sspsim.hosts import forked, stats
@@ -20,7 +20,16 @@ from sspsim.hosts.inputs import Inputs
 from sspsim.hosts.interface import Job, Streams
 from sspsim.native import BadInput, RunFailed
 from sspsim.paths import PathOrName
-from sspsim.results import Failure, Result, Runs, diagnostics, outputs, provenance, timeline
+from sspsim.results import (
+    Failure,
+    Result,
+    Runs,
+    breakdowns,
+    diagnostics,
+    outputs,
+    provenance,
+    timeline,
+)
 from sspsim.results.folder import Folder
 from sspsim.results.outputs import CONFIG_FILE, RESULT_FILE, TABLE_FILE
 
@@ -41,6 +50,11 @@ def run(
     crash_at: int | None = None,
     trace: PathOrName | None = None,
     memory_trace: PathOrName | None = None,
+    event_trace: PathOrName | None = None,
+    event_filter: str | Sequence[str] = (),
+    profile: bool = False,
+    per_core: bool = False,
+    interval: str | None = None,
     allow_write: Sequence[PathOrName] = (),
     capture: bool = False,
     **options: Unpack[RunOptions],
@@ -56,6 +70,9 @@ def run(
     `image` is loaded, and recovered if need be, before the run, and saved unless the run fails.
     `crash_at` cuts the power at that NVRAM write, counted from 1. `trace` names a timeline,
     and `memory_trace` a directory for each memory's requests in DRAMsim3's format.
+    `event_trace` names a text file of the design's hooks, and `event_filter` narrows it, as in
+    ["event=commit,abort", "core=0"]. `profile`, `per_core` and `interval`, as in "10us", fill
+    `Result.breakdowns`.
     The guest may change the host's files only below the folders in `allow_write`.
 
     `env` is all of the guest's environment. `persistent_malloc` puts what malloc and new give in
@@ -67,7 +84,9 @@ def run(
     out, progress = options.get("out"), options.get("progress", False)
     (job,) = jobs.plan(target, [design], options, jobs.choose_host(host, gem5))
     job = jobs.with_image(jobs.with_writable_folders(job, allow_write), image, crash_at)
-    job = jobs.with_memory_trace(jobs.with_trace(job, trace), memory_trace)
+    job = observing.with_memory_trace(observing.with_trace(job, trace), memory_trace)
+    job = observing.with_event_trace(job, event_trace, event_filter)
+    job = observing.with_breakdowns(job, profile, per_core, interval)
     outputs.require_distinct_paths(job, out)
     with ExitStack() as stack:
         folder, traces = outputs.open_folders(stack, out, memory_trace)
@@ -77,10 +96,10 @@ def run(
         if traces is not None:
             traces.claim(trace_files.values())
         if folder is not None:
-            folder.claim([RESULT_FILE], replacing=[CONFIG_FILE])
+            folder.claim([RESULT_FILE], replacing=[CONFIG_FILE, *_breakdown_files(job)])
+            folder.retire(outputs.BREAKDOWN_FILES.values())
 
-        # A plug-in may crash, so it gets a child process.
-        in_child = bool(plugins.loaded())
+        in_child = plugins.need_a_child()
         with outputs.collecting_gem5_files(job, folder) as job:
             ran = _captured(job, Inputs(), progress, in_child) if capture else None
             if isinstance(ran, Failure):
@@ -112,6 +131,9 @@ def compare(
     host: str = "engine",
     gem5: PathOrName | None = None,
     image: PathOrName | None = None,
+    profile: bool = False,
+    per_core: bool = False,
+    interval: str | None = None,
     allow_write: Sequence[PathOrName] = (),
     stdin: bool = False,
     **options: Unpack[RunOptions],
@@ -128,6 +150,7 @@ def compare(
         replace(jobs.with_writable_folders(job, allow_write), shares_setup=True)
         for job in jobs.starting_from(planned, image)
     ]
+    planned = [observing.with_breakdowns(job, profile, per_core, interval) for job in planned]
     runs, outcomes = Runs(), []
     with (
         nullcontext() if out is None else Folder(out) as folder,
@@ -135,7 +158,8 @@ def compare(
     ):
         if folder is not None:
             own = {name: [f"{job.design}/{name}" for job in planned] for name in _OWN_FILES}
-            folder.claim([TABLE_FILE, *own[RESULT_FILE]], replacing=own[CONFIG_FILE])
+            tables = [f"{job.design}/{name}" for job in planned for name in _breakdown_files(job)]
+            folder.claim([TABLE_FILE, *own[RESULT_FILE]], replacing=[*own[CONFIG_FILE], *tables])
             outputs.retire_table(folder)
             if not (folder.path / RESULT_FILE).exists():
                 folder.retire([CONFIG_FILE])  # left by an earlier sweep
@@ -154,6 +178,10 @@ def compare(
         if folder is not None:
             folder.write({TABLE_FILE: results.to_csv(runs)})
     return runs
+
+
+def _breakdown_files(job: Job) -> list[str]:
+    return [outputs.BREAKDOWN_FILES[name] for name in job.breakdowns]
 
 
 def _warn_about(
@@ -190,6 +218,7 @@ def _run(job: Job, streams: Streams, progress: bool, in_child: bool) -> tuple[Re
         stats=stats.complete(outcome, job.config),
         power_cut_at=job.crash_at if outcome.get("power_cut") else None,
         setup=outcome.get("setup", {}),
+        breakdowns=breakdowns.tables(job, outcome["breakdown"]) if job.breakdowns else {},
     )
     return result, outcome
 

@@ -10,7 +10,9 @@ from sspsim import config, paths
 from sspsim.build import toolchain
 from sspsim.native import BadInput, engine
 
-_FLAGS = ["-std=c++17", "-O2", "-shared", "-fPIC", "-Wall", "-Wextra"]
+DEBUGGING = "SSPSIM_UNDER_GDB"  # set in the environment by --debug
+
+_FLAGS = ["-std=c++17", "-shared", "-fPIC", "-Wall", "-Wextra"]
 _SOURCES = (".cc", ".cpp")
 _MOST_FILES = 200
 
@@ -56,6 +58,11 @@ def loaded() -> list[Path]:
     return list(_loaded)
 
 
+def need_a_child() -> bool:
+    """A plug-in may crash, so a run gets a process of its own, unless gdb is there to see that."""
+    return bool(_loaded) and DEBUGGING not in os.environ
+
+
 def named() -> list[Path]:
     """The path that the user gave for each library."""
     return list(_loaded.values())
@@ -70,12 +77,14 @@ def _build(source: Path) -> Path:
         raise BadInput(f"a plug-in has 1 to {_MOST_FILES} .cc files, and {source} has {len(units)}")
     if message := toolchain.missing_compiler("c++"):
         raise BadInput(message)
-    compiler = [*toolchain.compiler("c++"), *_FLAGS]
+    level = ["-O0", "-g"] if DEBUGGING in os.environ else ["-O2"]
+    compiler = [*toolchain.compiler("c++"), *_FLAGS, *level]
     command = [*compiler, f"-I{paths.ROOT / 'src'}", f"-I{paths.RUNTIME}"]
     inputs = [os.fspath(unit.resolve()) for unit in units]
 
-    # Preprocessing takes in every header, ours and the user's, wherever it is.
-    text = _compile(source, [*command, "-E", "-P", *inputs])
+    # Preprocessing takes in every header, ours and the user's, wherever it is. Only a debugger
+    # cares for the files' names and lines.
+    text = _compile(source, [*command, "-E", *([] if "-g" in level else ["-P"]), *inputs])
     digest = hashlib.sha256(repr(compiler).encode() + text).hexdigest()[:32]
     cache = paths.cache() / "plugins"
     library = cache.resolve() / f"{digest}.so"

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from sspsim import spelling, storage
 from sspsim.build import cc, plugins, toolchain
-from sspsim.cli import crash, lookup, paper, report, run, sweep
+from sspsim.cli import crash, debug, lookup, paper, report, run, sweep
 from sspsim.cli.parser import Parser
 from sspsim.cli.status import BAD_INPUT, FAILED, OK, discard
 from sspsim.messages import say
@@ -60,6 +60,8 @@ def _dispatch(words: list[str]) -> int:
     split = words.index("--") if "--" in words else len(words)
     options = commands[name].parse(words[:split])
     options.arguments = words[split + 1 :]
+    if getattr(options, "debug", False):
+        debug.enter_gdb(options, [name, *words])
     for plugin in getattr(options, "plugin", []):
         plugins.load(plugin)
     status: int = options.action(options)

@@ -30,6 +30,15 @@ def add_commands(add: AddCommand) -> None:
         metavar="DIR",
         help="write the memory requests to dram.trace and nvram.trace, in DRAMsim3's format",
     )
+    run.add_argument("--event-trace", metavar="FILE", help="write the design's hooks as text")
+    run.add_argument(
+        "--event-filter",
+        action="append",
+        default=[],
+        metavar="KEY=V,V",
+        help="only these values of event, core, address or cycles; may be repeated",
+    )
+    run.add_argument("--debug", action="store_true", help="run a --plugin under gdb, with symbols")
     run.set_defaults(action=_run)
     flags.add_simulation_flags(run)
     flags.add_host_flags(run)
@@ -50,6 +59,10 @@ def add_commands(add: AddCommand) -> None:
 
     for command in (run, compare):
         flags.add_allow_write_flag(command)
+        flag = command.add_argument
+        flag("--profile", action="store_true", help="write the stats by function to profile.csv")
+        flag("--per-core", action="store_true", help="write the stats by core to cores.csv")
+        flag("--interval", metavar="TIME", help="write the stats over time to intervals.csv")
     flags.add_no_report_flag(compare)
 
 
@@ -62,6 +75,11 @@ def _run(options: argparse.Namespace) -> int:
         crash_at=options.crash_at,
         trace=options.trace,
         memory_trace=options.memory_trace,
+        event_trace=options.event_trace,
+        event_filter=options.event_filter,
+        profile=options.profile,
+        per_core=options.per_core,
+        interval=options.interval,
         host=options.host,
         gem5=options.gem5,
         allow_write=options.allow_write,
@@ -70,10 +88,10 @@ def _run(options: argparse.Namespace) -> int:
     lines = [summary.of_run(result, time.perf_counter() - started)]
     if options.crash_at is not None and result.power_cut_at is None:
         lines.append(f"the run ended before write {options.crash_at}, so the power was not cut")
-    written = (options.image, options.trace, options.memory_trace)
-    lines += [
-        f"wrote {file}" for file in (*written, Path(options.out, outputs.RESULT_FILE)) if file
-    ]
+    written = [options.image, options.trace, options.memory_trace, options.event_trace]
+    names = [*(outputs.BREAKDOWN_FILES[name] for name in result.breakdowns), outputs.RESULT_FILE]
+    written += [Path(options.out, name) for name in names]
+    lines += [f"wrote {file}" for file in written if file]
     try:
         say("\n".join(lines))
     except OSError:
@@ -90,6 +108,9 @@ def _compare(options: argparse.Namespace) -> int:
         host=options.host,
         gem5=options.gem5,
         image=options.image,
+        profile=options.profile,
+        per_core=options.per_core,
+        interval=options.interval,
         allow_write=options.allow_write,
         stdin=True,
         **flags.simulation_options(options),

@@ -20,6 +20,7 @@ _BYTES = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
 # A "share" is a size or a percentage. From 4096 up its number is bytes; below, thousandths.
 _LEAST_SHARE_BYTES, _WHOLE_SHARE = 4096, 1000
 _HERTZ = {"Hz": 1, "kHz": 10**3, "MHz": 10**6, "GHz": 10**9}
+_FEMTOJOULES = {"fJ": 1, "pJ": 10**3, "nJ": 10**6}
 _ALIASES = {
     "cycle": "cycles",
     "byte": "b",
@@ -118,6 +119,8 @@ def format_value(parameter: ParameterInfo, number: int) -> Value:
             return _with_decimal_unit(number, _PICOSECONDS) if number else "0ns"
         case "frequency":
             return _with_decimal_unit(number, _HERTZ)
+        case "energy":
+            return f"{Decimal(number) / _FEMTOJOULES['pJ']:f}pJ"
 
 
 def show(parameter: ParameterInfo, number: int) -> str:
@@ -153,6 +156,8 @@ def _scales(parameter: ParameterInfo, hertz: int) -> dict[str, Fraction]:
             return {unit: Fraction(size) for unit, size in _BYTES.items()}
         case "frequency":
             return {unit: Fraction(size) for unit, size in _HERTZ.items()}
+        case "energy":
+            return {unit: Fraction(size) for unit, size in _FEMTOJOULES.items()}
         case _:
             return {"": Fraction(1)}
 

@@ -18,7 +18,6 @@ from sspsim.hosts.interface import Host, Job
 from sspsim.messages import warn
 from sspsim.native import BadInput, RunFailed, engine
 from sspsim.paths import PathOrName
-from sspsim.results import timeline
 
 DEFAULT_DESIGNS = ("ssp", "undo", "redo", "redo-async", "none")
 COUNTS: Final = ("threads", "tx", "size", "seed")  # the options that are whole numbers
@@ -179,14 +178,14 @@ def with_image(job: Job, image: PathOrName | None, crash_at: int | None) -> Job:
         # It stops the program wherever that is, so the heap may be in the middle of a change.
         warn("--measure stops the program, so the image is only read")
         job = replace(job, save_image=False)
-    return replace(job, image=_named("--image", image), crash_at=crash_at)
+    return replace(job, image=named_file("--image", image), crash_at=crash_at)
 
 
 def starting_from(planned: Iterable[Job], image: PathOrName | None) -> list[Job]:
     """The jobs, each of which reads the image and leaves it as it is."""
     if image is None:
         return list(planned)
-    file = _named("--image", image)
+    file = named_file("--image", image)
     if not storage.is_heap_image(file):
         fault = "is no heap image that you can read" if file.exists() else "does not exist"
         raise BadInput(
@@ -206,36 +205,15 @@ def with_writable_folders(job: Job, folders: PathOrName | Sequence[PathOrName]) 
     return replace(job, allow_write=tuple(map(Path, named)))
 
 
-def with_trace(job: Job, trace: PathOrName | None) -> Job:
-    if trace is None:
-        return job
-    if job.host.name != "engine":
-        raise BadInput("only the built-in engine writes a timeline; drop --trace or --host")
-    file = _named("--trace", trace)
-    is_empty = file.is_file() and file.stat().st_size == 0
-    if os.path.lexists(file) and not is_empty and not storage.starts_with(file, timeline.START):
-        raise BadInput(f"--trace {file} exists, and is no timeline; name another file")
-    return replace(job, trace=file)
-
-
-def with_memory_trace(job: Job, folder: PathOrName | None) -> Job:
-    if folder is None:
-        return job
-    if job.host.name != "engine":
-        raise BadInput("only the built-in engine traces memory; drop --memory-trace or --host")
-    if not os.fspath(folder):
-        raise BadInput("--memory-trace is empty; name a directory")
-    return replace(job, memory_trace=Path(folder))
-
-
-def _named(flag: str, file: PathOrName) -> Path:
+def named_file(flag: str, file: PathOrName) -> Path:
     if not os.fspath(file):
         raise BadInput(f"{flag} is empty; name a file")
     return Path(file)
 
 
 def require_writable(job: Job) -> None:
-    for flag, file in {"--image": job.image, "--trace": job.trace}.items():
+    events = job.event_trace.file if job.event_trace else None
+    for flag, file in {"--image": job.image, "--trace": job.trace, "--event-trace": events}.items():
         if file is None:
             continue
         folder = file.resolve().parent

@@ -165,6 +165,7 @@ def _work(name: str, job: Job, inputs: Inputs, progress: bool) -> Record:
                     outcome = warmup.simulate(drafting, streams, update)
                 # Paths are bytes, which a record cannot hold.
                 outcome.pop("found", None)
+                outcome.pop("breakdown", None)
                 refused, remarks = outcome.pop("refused_write", b""), outcome.get("remarks", [])
                 jobs.require_success(job, outcome["exit_status"], refused, remarks)
                 if key(job) != name:

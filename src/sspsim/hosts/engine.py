@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,7 +37,7 @@ class EngineHost:
         def build() -> None:
             engine.validate(job.design, job.config.values)
 
-        if not plugins.loaded():
+        if not plugins.need_a_child():
             build()
             return
         with suppress(RunFailed):  # a design that crashes here will fail its own run
@@ -90,23 +90,26 @@ def _from_a_setup(
 def _run(
     job: Job, streams: Streams, progress: Progress | None, store: setups.Setups | None
 ) -> Outcome:
-    return engine.run(
-        job.target.command(),
-        job.design,
-        job.config.values,
-        stdin=streams.stdin,
-        stdout=streams.stdout,
-        stderr=streams.stderr,
-        locate=streams.locate,
-        progress=progress,
-        image=os.fsencode(job.image or ""),
-        save_as=os.fsencode(job.save_as or ""),
-        crash_at=job.crash_at or 0,
-        trace=job.trace is not None,
-        memory_trace=job.memory_trace is not None,
-        allow_write=list(map(os.fsencode, job.allow_write)),
-        setups=store,
-    )
+    with job.event_trace.opened() if job.event_trace else nullcontext() as events:
+        return engine.run(
+            job.target.command(),
+            job.design,
+            job.config.values,
+            stdin=streams.stdin,
+            stdout=streams.stdout,
+            stderr=streams.stderr,
+            locate=streams.locate,
+            progress=progress,
+            image=os.fsencode(job.image or ""),
+            save_as=os.fsencode(job.save_as or ""),
+            crash_at=job.crash_at or 0,
+            trace=job.trace is not None,
+            memory_trace=job.memory_trace is not None,
+            allow_write=list(map(os.fsencode, job.allow_write)),
+            setups=store,
+            events=events,
+            breakdown=job.interval if job.breakdowns else None,
+        )
 
 
 @functools.cache

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from sspsim.build.targets import Target
 from sspsim.config import Config
+from sspsim.hosts.event_trace import EventTrace
 
 if TYPE_CHECKING:
     from sspsim._engine import Outcome
@@ -63,6 +64,9 @@ class Job:
     crash_at: int | None = None
     trace: Path | None = None
     memory_trace: Path | None = None  # a folder
+    event_trace: EventTrace | None = None
+    breakdowns: tuple[str, ...] = ()  # of "profile", "cores" and "intervals"
+    interval: int = 0  # in cycles
     folder: Path | None = None  # where the host may leave files of its own
     allow_write: tuple[Path, ...] = ()  # folders in which the guest may change files
     # With other runs, through the cache. Its output must go to one file, which may be emptied.

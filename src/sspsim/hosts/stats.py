@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from sspsim.config import Config
+from sspsim.hosts import energy
 from sspsim.native import engine
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 WRITES = "nvram_writes."
 TOTAL_WRITES = WRITES + "total"
 FALLBACKS = "sections.fallbacks"
-KEYS_READ = ("cpu.frequency", "nvram.endurance")  # by the derived stats of every run
+KEYS_READ = ("cpu.frequency", "nvram.endurance", *energy.KEYS)  # by every run's derived stats
 _LINE = 64
 _HALVES = ("first", "second")
 
@@ -112,6 +113,8 @@ def declared() -> list[StatInfo]:
     stats = engine.stats()
     for name, stat in _DERIVED.items():
         stats.append({"name": name, "unit": stat.unit, "meaning": stat.meaning})
+    for name, meaning in energy.MEANINGS.items():
+        stats.append({"name": name, "unit": "J", "meaning": meaning})
     return sorted(stats, key=lambda stat: stat["name"].split(".")[:-1])
 
 
@@ -121,4 +124,5 @@ def complete(outcome: Outcome, config: Config) -> dict[str, float]:
     values: dict[str, float] = {name: 0 for name in order if name.startswith(WRITES)}
     values.update(outcome["stats"])
     values.update({name: stat.compute(outcome, config) for name, stat in _DERIVED.items()})
+    values.update(energy.joules(values, config))
     return {name: values[name] for name in order if name in values} | values

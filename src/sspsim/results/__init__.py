@@ -36,6 +36,8 @@ class Result:
     varied: dict[str, Value] = field(default_factory=dict)  # this point of a sweep
     # The host's "seconds" for it, and whether it was "shared". None if the run came from a cache.
     setup: dict[str, float] | None = field(default=None, compare=False)
+    # The rows of "profile", "cores" and "intervals", where those were asked for.
+    breakdowns: dict[str, list[dict[str, Value]]] = field(default_factory=dict)
 
     @property
     def status(self) -> str:
@@ -98,6 +100,15 @@ def to_csv(runs: Sequence[Result | Failure]) -> str:
     for run in runs:
         labels = {column: _as_text(label) for column, label in _labels(run).items()}
         writer.writerow(labels | _stats(run) | {"schema": SCHEMA})
+    return text.getvalue()
+
+
+def table_to_csv(rows: Sequence[dict[str, Value]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]) if rows else [])
+    writer.writeheader()
+    for row in rows:
+        writer.writerow({k: _as_text(v) if isinstance(v, str) else v for k, v in row.items()})
     return text.getvalue()
 
 

@@ -12,7 +12,13 @@ if TYPE_CHECKING:
     import pandas
 
 # For each kind of parameter: its numeric column's unit, and that unit's size in base units.
-_UNITS = {"time": ("ns", 1000), "cycles": ("cycles", 1), "bytes": ("B", 1), "frequency": ("Hz", 1)}
+_UNITS = {
+    "time": ("ns", 1000),
+    "cycles": ("cycles", 1),
+    "bytes": ("B", 1),
+    "frequency": ("Hz", 1),
+    "energy": ("pJ", 1000),
+}
 
 
 def frame(

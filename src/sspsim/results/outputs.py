@@ -12,7 +12,7 @@ from sspsim.hosts.gem5.host import FOLDER as GEM5_FOLDER
 from sspsim.hosts.interface import Job
 from sspsim.native import BadInput
 from sspsim.paths import PathOrName
-from sspsim.results import Result
+from sspsim.results import Result, breakdowns
 from sspsim.results.folder import MANIFEST, Folder
 
 RESULT_FILE = "result.json"
@@ -21,10 +21,15 @@ CONFIG_FILE = "resolved.toml"
 RECORD_FILE = "sweep.json"
 PAGE_FILE = "report.html"
 PLOTS_FOLDER = "plots"
+BREAKDOWN_FILES = {name: f"{name}.csv" for name in breakdowns.NAMES}
 
 
 def files_of(result: Result, within: str = "") -> dict[str, str]:
     return {
+        **{
+            within + BREAKDOWN_FILES[name]: results.table_to_csv(rows)
+            for name, rows in result.breakdowns.items()
+        },
         within + CONFIG_FILE: config_file.render(result.config),
         within + RESULT_FILE: results.to_json(result),
     }
@@ -34,11 +39,13 @@ def require_distinct_paths(job: Job, out: PathOrName | None) -> None:
     """No output of a run may overwrite another, or the guest's binary."""
     written = list(job.memory_traces().values())
     if out is not None:
-        written += [Path(out, name) for name in (RESULT_FILE, CONFIG_FILE, MANIFEST, GEM5_FOLDER)]
+        own = (RESULT_FILE, CONFIG_FILE, MANIFEST, GEM5_FOLDER, *BREAKDOWN_FILES.values())
+        written += [Path(out, name) for name in own]
     written += [file.with_name(f"{file.name}.previous") for file in written]
     taken = {file.resolve() for file in written}
     folders = {Path(folder).resolve() for folder in (out, job.memory_trace) if folder is not None}
     named = {"the binary": job.target.binary, "--image": job.image, "--trace": job.trace}
+    named["--event-trace"] = job.event_trace.file if job.event_trace else None
     for flag, file in named.items():
         if file is not None and (place := file.resolve()):
             if place in folders or place in taken or place.parent in taken:
@@ -62,7 +69,8 @@ def open_folders(
 
 def retire_table(folder: Folder) -> None:
     """Renames or removes the files that an earlier compare or sweep wrote beside its table."""
-    of_designs = folder.own(f"*/{RESULT_FILE}") + folder.own(f"*/{CONFIG_FILE}")
+    names = (RESULT_FILE, CONFIG_FILE, *BREAKDOWN_FILES.values())
+    of_designs = [file for name in names for file in folder.own(f"*/{name}")]
     folder.retire([RECORD_FILE, *of_designs])
     folder.remove(folder.own(f"*/{GEM5_FOLDER}/*"))
     remove_report(folder)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-Span = tuple[str, str, int, int]  # track, name, start and end in cycles
+Span = tuple[str, str, int, int, dict[str, str]]  # track, name, start and end in cycles, addresses
 
 # These nest, and the rest overlap freely.
 _SECTION_SPANS = ("section", "software section", "commit", "abort", "switch to the log")
@@ -26,7 +26,7 @@ def to_json(spans: Iterable[Span], hertz: int) -> str:
         events.append(_metadata("process_name", pid, 0, name=track))
         events.append(_metadata("process_sort_index", pid, 0, sort_index=pid))
         lanes: dict[str, list[int]] = {}
-        for _, name, start, end in tracks[track]:
+        for _, name, start, end, addresses in tracks[track]:
             thread = "sections" if name in _SECTION_SPANS else _lane(lanes, name, start, end)
             if (pid, thread) not in threads:
                 threads[pid, thread] = len(tracks) + 1 + len(threads)
@@ -35,7 +35,7 @@ def to_json(spans: Iterable[Span], hertz: int) -> str:
                 {"ph": "X", "name": name, "pid": pid, "tid": threads[pid, thread]}
                 | {"ts": nanoseconds(start) / 1000}
                 | {"dur": (nanoseconds(end) - nanoseconds(start)) / 1000}
-                | {"args": {"cycle": start, "cycles": end - start}}
+                | {"args": {"cycle": start, "cycles": end - start, **addresses}}
             )
     return json.dumps({"displayTimeUnit": "ns", "traceEvents": events}) + "\n"
 

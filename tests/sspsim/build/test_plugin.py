@@ -1,8 +1,6 @@
 """A design outside src/ gets runs, sweeps and crash search. Each command is its own process."""
 
-import csv
 import json
-import os
 import shlex
 import shutil
 from pathlib import Path
@@ -10,25 +8,9 @@ from pathlib import Path
 import pytest
 
 from locations import ROOT
+from plugin_support import EXAMPLE, rows
 
-EXAMPLE = ROOT / "examples/one_trip"
 SMALL = ["--tx", 100, "--size", 200]
-
-
-@pytest.fixture
-def plugged(cli, tmp_path_factory):
-    cache = tmp_path_factory.getbasetemp() / "plugin-cache"
-
-    def plugged(*words, plugin=EXAMPLE):
-        environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
-        return cli(words[0], *(["--plugin", plugin] if plugin else []), *words[1:], env=environment)
-
-    return plugged
-
-
-def rows(tmp_path):
-    with (tmp_path / "sspsim-out/results.csv").open() as file:
-        return list(csv.DictReader(file))
 
 
 def test_it_is_compared_with_its_own_parameter_and_stat(plugged, tmp_path):

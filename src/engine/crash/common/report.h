@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/crash/common/code_map.h"
+#include "engine/sim/code_map.h"
 #include "engine/sim/simulation.h"
 #include "persist/faults.h"
 

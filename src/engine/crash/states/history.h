@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/crash/common/code_map.h"
+#include "engine/sim/code_map.h"
 #include "persist/line_store.h"
 
 namespace sspsim::engine {

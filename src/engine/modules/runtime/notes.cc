@@ -120,7 +120,9 @@ void Notes::answer(Thread& thread, host_request& request) {
       break;
     case HOST_ASK_FAULT: {
       const std::string name = thread.memory().readString(request.a);
-      if (Fault::all().count(name) == 0) throw undeclared("fault", name);
+      const auto found = Fault::all().lower_bound({name, ""});
+      if (found == Fault::all().end() || found->second->name != name)
+        throw undeclared("fault", name);
       request.answer = name == fault_ ? 1 : 0;
       break;
     }

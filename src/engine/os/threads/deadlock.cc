@@ -14,7 +14,8 @@ std::string describeWait(const Thread& thread, Machine& machine) {
   }
   if (thread.state() == State::kWantsCore) return "waiting for a core";
   const std::string line = machine.hardware().describeWait(thread.core().id());
-  return "waiting for " + (line.empty() ? "the hardware" : line);
+  return "core " + std::to_string(thread.core().id()) + " is waiting for " +
+         (line.empty() ? "the hardware" : line);
 }
 
 }  // namespace

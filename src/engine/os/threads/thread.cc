@@ -22,7 +22,7 @@ Thread::Thread(const Environment& environment, KernelBody body)
 void Thread::main(const KernelBody& body) {
   std::exception_ptr error;
   try {
-    core_->restartAt(now());
+    core_->takeOver(now());
     body(*this);
     throw std::logic_error("a thread's body has returned");
   } catch (...) {

@@ -140,7 +140,7 @@ void ThreadScheduler::sleep(Thread& thread, Cycle until, std::string reason) {
     if (thread.state_ == State::kSleeping) wake(thread, until);
     if (thread.state_ == State::kWantsCore) scheduler_.block();
   }
-  thread.core_->restartAt(thread.now());
+  thread.core_->takeOver(thread.now());
 }
 
 void ThreadScheduler::wake(Thread& thread, Cycle time) {
@@ -180,7 +180,7 @@ void ThreadScheduler::yield(Thread& thread) {
   releaseCore(thread, time);
   start(thread, time);
   if (thread.state_ == State::kWantsCore) scheduler_.block();
-  thread.core_->restartAt(thread.now());
+  thread.core_->takeOver(thread.now());
 }
 
 // The wait is bounded, so that it cannot hide a real deadlock in the guest.

@@ -33,7 +33,7 @@ _COUNT: ParameterInfo = {
     "choices": [],
     "meaning": "",
 }
-_BASE_UNITS = {"time": "ps", "cycles": "cycles", "bytes": "B", "frequency": "Hz"}
+_BASE_UNITS = {"time": "ps", "cycles": "cycles", "bytes": "B", "frequency": "Hz", "energy": "fJ"}
 _RANGE = re.compile(r"(?P<first>[^:]*?)\.\.(?P<last>[^:.][^:]*)(?::(?P<step>.*))?")
 _RANGE_HELP = "write FIRST..LAST:STEP, as in 100ns..900ns:200ns, or 16..256:x2 to double"
 _TOO_MANY = f"over the limit of {MOST_POINTS:,} points in a sweep; take wider steps"

@@ -26,6 +26,7 @@ _ENGINE_ONLY = (
     "cpu.flush_",
     "cpu.clwb_evicts",
     "prefetch.",
+    "energy.",
     "os.fault_latency",
     *(f"{level}.replacement" for level in ("l1i", "l1d", "l2", "l3")),
 )

@@ -1,0 +1,50 @@
+// Designs that derive from undo and redo, some of them with the mistakes that a newcomer makes.
+#include "persist/redo/variant.h"
+#include "persist/undo/variant.h"
+
+namespace {
+
+using namespace sspsim;
+
+const OwnCause kEntries{"entries", Cause::kLog, "The log's writes, by another name."};
+const Stat kBytes{"watched.bytes", "bytes", "Stored to the heap."};
+const Stat kOffsets{"watched.offsets", "bytes", "The offsets of those stores, summed."};
+const Parameter kFill{"watched.fill", Kind::kCycles, 0, {0, 10000}, "Added to each fill."};
+
+struct Watched : Undo {
+  using Undo::Undo;
+  bool watchesStores() const override { return true; }
+  void storing(CoreId /*core*/, Line /*line*/, unsigned offset, unsigned size) override {
+    context_.stats[kBytes] += size;
+    context_.stats[kOffsets] += offset;
+  }
+  Cycle chargeFill(Line /*line*/) override { return context_.settings[kFill]; }
+  void writeLog(NvAddr address, const LineData& data, Done durable) override {
+    context_.nvram.write(address, data, kEntries, std::move(durable));
+  }
+};
+
+struct NeverDone : CachedRedo {
+  using CachedRedo::CachedRedo;
+  void commit(CoreId /*core*/, const std::vector<Line>& /*lines*/, Done /*done*/) override {}
+};
+
+struct NeverWakes : Undo {
+  using Undo::Undo;
+  Admission firstStore(CoreId /*core*/, Line /*line*/) override { return Admission::kWait; }
+};
+
+struct DoneTwice : Undo {
+  using Undo::Undo;
+  void commit(CoreId core, const std::vector<Line>& lines, Done done) override {
+    done();
+    Undo::commit(core, lines, done);
+  }
+};
+
+const UndoVariant<Watched> kWatched{"watched", "Undo, which counts its stores."};
+const RedoVariant<NeverDone> kNeverDone{"never-done", "It forgets to finish a commit."};
+const UndoVariant<NeverWakes> kNeverWakes{"never-wakes", "It forgets to wake a core."};
+const UndoVariant<DoneTwice> kDoneTwice{"done-twice", "It finishes a commit twice."};
+
+}  // namespace
