@@ -7,7 +7,7 @@ import functools
 import json
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -37,7 +37,7 @@ _LONGEST_TIMEOUT = 20 * 24 * 3600  # poll() counts its milliseconds in 32 bits
 @takes_run_options
 def sweep(
     targets: PathOrName | Sequence[PathOrName] = (),
-    vary: Mapping[str, object] | None = None,
+    vary: experiments.Vary | None = None,
     designs: Sequence[str] | None = None,
     *,
     experiment: PathOrName | None = None,
@@ -54,10 +54,10 @@ def sweep(
     """Simulate each target under each design, at every combination of the values in `vary`.
 
     `vary` maps a parameter, or "threads", "tx", "size", "seed", "host" or "arg.NAME", to a list
-    or to a string such as "100ns,0.3us" or "1x..9x:2x". `experiment` is a file or a bundled name
-    that gives what the keywords leave open. With `stdin`, every point gets the whole of this
-    process's. All start from `image`, which is only read. The other shared options are those of
-    `run`.
+    or to a string such as "100ns,0.3us" or "1x..9x:2x". Keys in a tuple, or joined by commas, move
+    together: all take each value at once. `experiment` is a file or a bundled name that gives what
+    the keywords leave open. With `stdin`, every point gets the whole of this process's. All start
+    from `image`, which is only read. The other shared options are those of `run`.
 
     Finished points are kept in `cache`, by default a folder in `out`, and run again only if
     something that they read has changed. With neither, nothing is kept. `jobs` run at one time,
@@ -126,7 +126,7 @@ def sweep(
         diagnostics.warn_of_remarks(run.remarks for run in finished)
         diagnostics.warn_of_unread_keys(chosen, [run.read for run in finished])
         if folder is not None:
-            folder.write(_files(planned, runs, origins))
+            folder.write(_files(planned, wanted.varied, runs, origins))
     return runs
 
 
@@ -135,7 +135,7 @@ _Origins = dict[tuple[str, str], dict[str, object]]
 
 def _origins(planned: Sequence[Point]) -> _Origins:
     """The provenance of the first point of each target and host: each costs a digest."""
-    firsts = {(job.target.name, job.host.name): job for job, _ in reversed(planned)}
+    firsts = {(job.target.name, job.host.name): job for job, *_ in reversed(planned)}
     return {pair: provenance.describe(job) for pair, job in sorted(firsts.items())}
 
 
@@ -147,7 +147,7 @@ def _runs(
 ) -> Runs:
     runs = Runs()
     formatted: dict[int, dict[str, Value]] = {}  # the designs of one point share their config
-    for (job, varied), result in zip(planned, ended, strict=True):
+    for (job, varied, _), result in zip(planned, ended, strict=True):
         if isinstance(result, Failure):
             runs.append(replace(result, target=job.target.name, varied=varied))
             continue
@@ -176,14 +176,24 @@ def _runs(
     return runs
 
 
-def _files(planned: Sequence[Point], runs: Runs, origins: _Origins) -> dict[str, str]:
+def _axis(keys: Sequence[str], planned: Sequence[Point]) -> dict[str, object]:
+    """What the table cannot show: which columns move together, and that 150ns was given as 3x."""
+    steps = dict.fromkeys(
+        (str(point.given[keys[0]]), *(point.varied[key] for key in keys)) for point in planned
+    )
+    return {"keys": keys, "steps": [{"given": given, "values": own} for given, *own in steps]}
+
+
+def _files(
+    planned: Sequence[Point], axes: Iterable[Sequence[str]], runs: Runs, origins: _Origins
+) -> dict[str, str]:
     keys = list(planned[0].varied)
     first = planned[0].job.config
     # A value such as "4x" follows a varied key, and no column shows that.
     following = {
-        key: list(dict.fromkeys(job.config.formatted([key])[key] for job, _ in planned))
+        key: list(dict.fromkeys(job.config.formatted([key])[key] for job, *_ in planned))
         for key, value in first.values.items()
-        if key not in keys and any(job.config.values[key] != value for job, _ in planned)
+        if key not in keys and any(job.config.values[key] != value for job, *_ in planned)
     }
     note = f"# The first row of {TABLE_FILE}, which varies {', '.join(keys)}.\n" if keys else ""
     for key, values in following.items():
@@ -195,6 +205,7 @@ def _files(planned: Sequence[Point], runs: Runs, origins: _Origins) -> dict[str,
         "schema": results.SCHEMA,
         "designs": list(dict.fromkeys(run.design for run in runs)),
         "varied": {key: list(dict.fromkeys(run.varied[key] for run in runs)) for key in keys},
+        "axes": [_axis(together, planned) for together in axes],
         "config": resolved,
         "targets": [
             {

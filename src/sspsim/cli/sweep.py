@@ -46,7 +46,8 @@ def _add_sweep_flags(parser: Parser) -> None:
         default=[],
         metavar="KEY=V,V",
         help="a parameter, or threads, tx, size, seed, host or arg.NAME, with a list or range: "
-        "100ns,0.3us or 1x..9x:2x (of DRAM's) or 16..256:x2; may be repeated",
+        "100ns,0.3us or 1x..9x:2x (of DRAM's) or 16..256:x2; may be repeated. "
+        "KEY,KEY=V,V moves the keys together",
     )
     add("--designs", metavar="D,D", help=f"the designs (default: {','.join(jobs.DEFAULT_DESIGNS)})")
     add("--experiment", metavar="FILE|NAME", help="a TOML file, or a bundled one such as figure8")

@@ -145,6 +145,8 @@ def _parse_toml(path: Path, text: str) -> Mapping[str, object]:
         advice = ""
         if bare and not bare[2].isdigit():
             advice = f'; put the value in quotes: {bare[1]} = "{bare[2]}"'
+        elif joined := re.match(r"\s*([\w.-]+(?:\s*,\s*[\w.-]+)+)\s*=", line):
+            advice = f'; put keys that move together in quotes: "{joined[1]}"'
         raise BadInput(f"{path} is not valid TOML: {error}{advice}") from None
 
 
@@ -165,7 +167,7 @@ def _key_lines(text: str) -> dict[str, int]:
     for number, line in enumerate(text.lower().split("\n"), 1):
         if header := re.match(r"\s*\[\s*([\w.-]+)\s*\]", line):
             section = f"{header[1]}."
-        elif key := re.match(r"""\s*["']?([\w.-]+)["']?\s*=""", line):
+        elif key := re.match(r"""\s*["']?([\w.-]+(?:\s*,\s*[\w.-]*)*)["']?\s*=""", line):
             found[section + key[1]] = number
     return found
 

@@ -17,12 +17,15 @@ import sspsim
 from commands import HANG_SECONDS
 from locations import ROOT
 from sspsim.build import plugins
+from sspsim.cli import main
 from sspsim.execution import jobs, run_store
 from sspsim.execution.sweeps import experiment, points
 from sweep_support import GUEST, TINY, TINY_FLAGS, kept, rows, simulated, started, until
 
 DOCS = ROOT / "docs"
 LATENCY = "nvram.write_latency"
+READ = "nvram.read_latency"
+BOTH = f"{READ},{LATENCY}"
 
 
 def planned(vary, **fixed):
@@ -58,6 +61,46 @@ def test_a_multiple_follows_each_points_dram():
     assert [point.job.config.values[LATENCY] for point in found] == [120_000, 180_000]
 
 
+@pytest.mark.parametrize("keys", [BOTH, f" {READ.upper()} , {LATENCY}", (READ, LATENCY)])
+def test_keys_move_together_each_by_its_own_dram(keys):
+    found = planned({keys: iter(["1x..3x:2x"]), "tx": "5,6"}, dram={"read_latency": "80ns"})
+    assert [tuple(point.varied.values()) for point in found] == [
+        (*pair, tx) for pair in (("80ns", "50ns"), ("240ns", "150ns")) for tx in (5, 6)
+    ]
+    assert [found[-1].job.config.values[key] for key in (READ, LATENCY)] == [240_000, 150_000]
+
+
+@pytest.mark.parametrize(
+    ("fixed", "vary", "axes"),
+    [
+        ({}, {"tx": "5"}, [(READ, LATENCY), ("tx",)]),
+        ({READ: "1x"}, {}, [(LATENCY,)]),
+        ({}, {"tx": "5", LATENCY: "2x"}, [(LATENCY,), ("tx",)]),
+        ({}, {(LATENCY, READ): "2x"}, [(LATENCY, READ)]),
+    ],
+)
+def test_flags_win_over_keys_that_a_file_moves_together(fixed, vary, axes):
+    flags = experiment.from_keywords(experiment.Experiment(), fixed, vary)
+    varied = flags.over(experiment.read("figure8")).varied
+    assert list(varied) == axes
+    assert [setting.key for setting in varied.values()] == [",".join(keys) for keys in axes]
+
+
+def test_keys_that_move_together_have_a_column_each_and_resume(tmp_path):
+    flags = ["sweep", "sps", *TINY_FLAGS, "--designs=ssp", "--no-report", f"--out={tmp_path}"]
+    assert main([*flags, f"--vary={LATENCY}=3x", f"--set={READ}=150ns"]) == 0
+    before = kept(tmp_path / "cache")
+    assert main([*flags, f"--vary={BOTH}=1x,3x"]) == 0
+    after = kept(tmp_path / "cache")
+    assert (len(after), before.items() <= after.items()) == (2, True)
+    assert [(row[READ], row[LATENCY]) for row in rows(tmp_path)] == [("50ns",) * 2, ("150ns",) * 2]
+    record = json.loads((tmp_path / "sweep.json").read_text())
+    assert record["varied"] == {READ: ["50ns", "150ns"], LATENCY: ["50ns", "150ns"]}
+    (axis,) = record["axes"]
+    assert axis["keys"] == [READ, LATENCY]
+    assert axis["steps"][1] == {"given": "3x", "values": ["150ns", "150ns"]}
+
+
 @pytest.mark.parametrize(
     ("vary", "message"),
     [
@@ -82,6 +125,14 @@ def test_a_multiple_follows_each_points_dram():
         ({"threads": "1,65"}, "at sps threads=65: .* at most 64 cores"),
         ({"l1d.ways": "8,7"}, "at sps l1d.ways=7: "),
         ({"seed": "1", "sim.seed": "2"}, "varied twice"),
+        ({BOTH: "1x", LATENCY: "2x"}, f"{LATENCY} is varied twice"),
+        ({f"{READ},{READ}": "1x"}, f"{READ} is varied twice"),
+        ({f"{READ},": "1x"}, "a comma without a key"),
+        ({f"{READ},write_latency": "1x"}, "did you mean .*'nvram.write_latency'"),
+        ({f"{READ},l3.latency": "2x"}, "l3.latency: .*only NVRAM latencies"),
+        ({f"{READ},arg.n": "1x..3x"}, f"3 for {READ} and 1 for arg.n"),
+        ({"seed,threads": "1,2"}, "the seed cannot move with threads"),
+        ({"tx,size": "8"}, "size is both set and varied"),
         ({"size": "8"}, "both set and varied"),
         ({"arg.n": "1"}, "no guest argument holds {n}"),
         ({"host": "engine,gem5"}, "needs your gem5 binary"),
@@ -285,6 +336,8 @@ def test_an_experiment_file_finds_its_own_files_and_yields_to_keywords(build, tm
         ("[tlb]\nentries = 8", r"line 3: tlb.entries is a parameter; put it under \[set\]"),
         ("[set]\nl3.size = '12MB'", "line 3: l3.size: '12MB' could count"),
         ("[vary]\nl3.size = ['6MiB', '12MB']", "line 3: l3.size: '12MB' could count"),
+        ("[vary]\n'l2.size, l3.size' = '1MB'", "line 3: l2.size: '1MB' could count"),
+        ("[vary]\nl2.size,l3.size = '1MiB'", 'line 3.*in quotes: "l2.size,l3.size"'),
         ("tx = 1\n[vary]\ntx = [2]", "line 4: tx is both set and varied"),
     ],
 )

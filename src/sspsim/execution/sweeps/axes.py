@@ -1,4 +1,4 @@
-"""Reads what a sweep varies: a key, and a list of values and ranges."""
+"""Reads what a sweep varies: a key or several that move together, and their values and ranges."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 MOST_POINTS = 50_000
 OPTIONS = (*jobs.COUNTS, "host")
+SEEDS = ("seed", "sim.seed")
 ARGUMENT = "arg."  # arg.NAME fills {NAME} in the guest's arguments and environment
 
 _COUNT: ParameterInfo = {
@@ -40,12 +42,37 @@ _TOO_MANY = f"over the limit of {MOST_POINTS:,} points in a sweep; take wider st
 
 
 class Axis(NamedTuple):
-    key: str
-    values: list[Value]
+    """One dimension of a sweep. Its keys move together: each has a value for every step."""
+
+    values: dict[str, list[Value]]  # by key
     place: str
 
+    @property
+    def name(self) -> str:
+        return ",".join(self.values)
 
-def known_key(setting: Setting) -> str:
+    @property
+    def steps(self) -> list[dict[str, Value]]:
+        rows = zip(*self.values.values(), strict=True)
+        return [dict(zip(self.values, row, strict=True)) for row in rows]
+
+
+def known_keys(setting: Setting) -> list[str]:
+    """Commas join the keys that move together."""
+    typed = setting.key.split(",")
+    if len(typed) > 1 and not all(map(str.strip, typed)):
+        raise BadInput(f"{setting.place}{setting.key!r} has a comma without a key on each side")
+    keys = [_known_key(setting._replace(key=key)) for key in typed]
+    others = [key for key in keys if key not in SEEDS and not key.startswith(ARGUMENT)]
+    if others and not set(keys).isdisjoint(SEEDS):
+        raise BadInput(
+            f"{setting.place}the seed cannot move with {others[0]}, "
+            "as a report averages over seeds; vary each by itself"
+        )
+    return keys
+
+
+def _known_key(setting: Setting) -> str:
     key = setting.key.strip().lower().removeprefix("--")
     if key in OPTIONS or re.fullmatch(rf"{re.escape(ARGUMENT)}\w[\w-]*", key, re.ASCII):
         return key
@@ -61,21 +88,43 @@ def known_key(setting: Setting) -> str:
 
 
 def read(setting: Setting) -> Axis:
-    key = known_key(setting)
+    keys = known_keys(setting)
+    with _about(",".join(keys), setting):
+        # An iterator can be read only once, and may be endless.
+        items = list(itertools.islice(_items(setting.value), MOST_POINTS + 1))
+    values = {}
+    for key in keys:
+        with _about(key, setting):
+            values[key] = _values(key, items)
+    if len(set(map(len, values.values()))) > 1:
+        counts = " and ".join(f"{len(own):,} for {key}" for key, own in values.items())
+        raise BadInput(
+            f"{setting.place}keys that move together need as many values each, "
+            f"but there are {counts}; list the values one by one"
+        )
+    return Axis(values, setting.place)
+
+
+@contextmanager
+def _about(key: str, setting: Setting) -> Iterator[None]:
     try:
-        expanded = (value for item in _items(setting.value) for value in _expand(key, item))
-        values = list(itertools.islice(expanded, MOST_POINTS + 1))
-        if len(values) > MOST_POINTS:
-            raise BadInput(_TOO_MANY)
-        if not values:
-            raise BadInput("there are no values; list at least one")
-        if key in jobs.COUNTS:
-            values = [count(value) for value in values]
-        elif key == "host":
-            values = [spelling.choose("host", str(value), jobs.HOSTS) for value in values]
+        yield
     except BadInput as error:
         raise BadInput(f"{setting.place}{key}: {error}") from None
-    return Axis(key, values, setting.place)
+
+
+def _values(key: str, items: Iterable[Value]) -> list[Value]:
+    expanded = (value for item in items for value in _expand(key, item))
+    values = list(itertools.islice(expanded, MOST_POINTS + 1))
+    if len(values) > MOST_POINTS:
+        raise BadInput(_TOO_MANY)
+    if not values:
+        raise BadInput("there are no values; list at least one")
+    if key in jobs.COUNTS:
+        return [count(value) for value in values]
+    if key == "host":
+        return [spelling.choose("host", str(value), jobs.HOSTS) for value in values]
+    return values
 
 
 def count(value: Value) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +17,11 @@ from sspsim.native import BadInput
 from sspsim.paths import PathOrName
 
 BUNDLED = paths.CONFIGS / "experiments"
+
+# A mapping's key type is invariant, so each usual kind of dict is named.
+Vary = (
+    Mapping[str, object] | Mapping[tuple[str, ...], object] | Mapping[str | tuple[str, ...], object]
+)
 
 _TABLES = ("set", "vary")
 _KEYS = (
@@ -44,22 +49,29 @@ class Experiment:
     warmup: int | str | None = None
     # Parameters, and the options that `axes.OPTIONS` names. A key is in one of these at most.
     fixed: dict[str, Setting] = field(default_factory=dict)
-    varied: dict[str, Setting] = field(default_factory=dict)
+    # By the keys that move together, which are usually one.
+    varied: dict[tuple[str, ...], Setting] = field(default_factory=dict)
 
     def fix(self, setting: Setting) -> None:
         key = setting.key if setting.key in axes.OPTIONS else config.known_key(setting)
-        self._require_not_in(key, setting, self.varied)
+        self._require_not_in(key, setting, self.varied_keys())
         self.fixed[_canonical(key)] = setting._replace(key=key)
 
     def vary(self, setting: Setting) -> None:
-        key = axes.known_key(setting)
-        if _canonical(key) in self.varied:
-            raise BadInput(f"{setting.place}{key} is varied twice; put its values in one list")
-        self._require_not_in(key, setting, self.fixed)
-        self.varied[_canonical(key)] = setting._replace(key=key)
+        keys, taken = axes.known_keys(setting), self.varied_keys()
+        for key in keys:
+            if _canonical(key) in taken:
+                raise BadInput(f"{setting.place}{key} is varied twice; put its values in one list")
+            self._require_not_in(key, setting, self.fixed)
+            taken.add(_canonical(key))
+        self.varied[tuple(keys)] = setting._replace(key=",".join(keys))
+
+    def varied_keys(self) -> set[str]:
+        return {_canonical(key) for keys in self.varied for key in keys}
 
     def over(self, base: Experiment) -> Experiment:
         """What this one leaves open comes from `base`."""
+        moving = self.varied_keys()
         return Experiment(
             self.targets or base.targets,
             base.designs if self.designs is None else self.designs,
@@ -68,23 +80,34 @@ class Experiment:
             [*base.environment, *self.environment],
             base.image if self.image is None else self.image,
             base.warmup if self.warmup is None else self.warmup,
-            {key: old for key, old in base.fixed.items() if key not in self.varied} | self.fixed,
-            {key: old for key, old in base.varied.items() if key not in self.fixed} | self.varied,
+            {key: old for key, old in base.fixed.items() if key not in moving} | self.fixed,
+            self._varied_over(base),
         )
 
+    def _varied_over(self, base: Experiment) -> dict[tuple[str, ...], Setting]:
+        """A key that is set here leaves its axis. One that is varied here replaces all of it."""
+        own = {_canonical(key): keys for keys in self.varied for key in keys}
+        varied = {}
+        for keys, old in base.varied.items():
+            if replacing := [own[key] for key in map(_canonical, keys) if key in own]:
+                varied |= {new: self.varied[new] for new in replacing}
+            elif left := tuple(key for key in keys if _canonical(key) not in self.fixed):
+                varied[left] = old._replace(key=",".join(left))
+        return varied | self.varied
+
     @staticmethod
-    def _require_not_in(key: str, setting: Setting, others: Mapping[str, Setting]) -> None:
+    def _require_not_in(key: str, setting: Setting, others: Container[str]) -> None:
         if _canonical(key) in others:
             raise BadInput(f"{setting.place}{key} is both set and varied; remove one")
 
 
-def from_keywords(
-    experiment: Experiment, fixed: Mapping[str, object], varied: Mapping[str, object]
-) -> Experiment:
+def from_keywords(experiment: Experiment, fixed: Mapping[str, object], varied: Vary) -> Experiment:
     for key, value in dotted.flatten(fixed):
         experiment.fix(Setting(key, value))
-    for key, value in dotted.flatten(varied):
-        experiment.vary(Setting(key, value))
+    for keys, values in varied.items():
+        joined = ",".join(map(str, keys)) if isinstance(keys, tuple) else keys
+        for key, value in dotted.flatten({joined: values}):
+            experiment.vary(Setting(key, value))
     return experiment
 
 
@@ -162,4 +185,4 @@ def _target(name: str, file: Path) -> PathOrName:
 
 
 def _canonical(key: str) -> str:
-    return "seed" if key == "sim.seed" else key
+    return "seed" if key in axes.SEEDS else key

@@ -33,6 +33,7 @@ _TRIAL_INSTRUCTIONS = 100_000
 class Point(NamedTuple):
     job: Job
     varied: dict[str, Value]  # as resolved, with units
+    given: dict[str, Value]  # before that, as in "3x"
 
 
 def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
@@ -49,9 +50,9 @@ def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
 
     points = []
     seen: dict[tuple[Value, ...], str] = {}
-    grid = itertools.product(*(axis.values for axis in varied))
-    for target, values in itertools.product(experiment.targets, grid):
-        typed = {axis.key: value for axis, value in zip(varied, values, strict=True)}
+    grid = itertools.product(*(axis.steps for axis in varied))
+    for target, steps in itertools.product(experiment.targets, grid):
+        typed = {key: value for step in steps for key, value in step.items()}
         chosen = options | typed
         settings = {key: value for key, value in typed.items() if key in config.parameters()}
         job_options = cast(JobOptions, {name: chosen.get(name) for name in jobs.COUNTS})
@@ -70,14 +71,15 @@ def plan(experiment: Experiment, gem5: PathOrName | None = None) -> list[Point]:
         if identity in seen:
             raise BadInput(f"{seen[identity]} and {where} are the same point; remove one")
         seen[identity] = where
-        points += [Point(job, labels) for job in jobs.starting_from(planned, experiment.image)]
+        started = jobs.starting_from(planned, experiment.image)
+        points += [Point(job, labels, typed) for job in started]
     _try_guests(points)
     return points
 
 
 def chosen_keys(experiment: Experiment) -> frozenset[str]:
     """The parameters that the user set or varied."""
-    varied = {setting.key for setting in experiment.varied.values()} & config.parameters().keys()
+    varied = {key for keys in experiment.varied for key in keys} & config.parameters().keys()
     return config.from_settings(_machine(experiment)).chosen | varied
 
 
@@ -90,7 +92,7 @@ def _check_extent(experiment: Experiment, designs: Sequence[str], varied: Sequen
     if not experiment.targets:
         raise BadInput("name at least one target, or an --experiment that lists its targets")
     sizes = {"targets": len(experiment.targets), "designs": len(designs)}
-    sizes |= {f"of {axis.key}": len(axis.values) for axis in varied}
+    sizes |= {f"of {axis.name}": len(axis.steps) for axis in varied}
     if not designs:
         raise BadInput("name at least one design, as in --designs ssp,undo")
     if (total := math.prod(sizes.values())) > axes.MOST_POINTS:
@@ -99,31 +101,33 @@ def _check_extent(experiment: Experiment, designs: Sequence[str], varied: Sequen
             f"{total:,} points ({factors}) are over the limit of {axes.MOST_POINTS:,} in a sweep; "
             "split it, or take wider steps"
         )
-    for axis in varied:
-        placeholder = _placeholder(axis.key)
-        words = [*experiment.arguments, *experiment.environment]
+    words = [*experiment.arguments, *experiment.environment]
+    for key, _, place in _each_key(varied):
+        placeholder = _placeholder(key)
         if placeholder and not any(placeholder in str(word) for word in words):
-            raise BadInput(
-                f"{axis.place}{axis.key} is varied, but no guest argument holds {placeholder}"
-            )
+            raise BadInput(f"{place}{key} is varied, but no guest argument holds {placeholder}")
+
+
+def _each_key(varied: Sequence[Axis]) -> list[tuple[str, list[Value], str]]:
+    return [(key, values, axis.place) for axis in varied for key, values in axis.values.items()]
 
 
 def _check_values(varied: Sequence[Axis], machine: list[Setting]) -> None:
     """Each value alone, so that a message names its line, and comes before the long expansion."""
-    keyed = [axis for axis in varied if axis.key in config.parameters()]
-    firsts = [Setting(axis.key, axis.values[0], axis.place) for axis in keyed]
+    keyed = [entry for entry in _each_key(varied) if entry[0] in config.parameters()]
+    firsts = [Setting(key, values[0], place) for key, values, place in keyed]
     # Only these decide how another key's value is read.
     context = [s for s in machine + firsts if s.key.startswith((config.FREQUENCY, "dram."))]
-    for axis in keyed:
-        for value in axis.values:
-            config.from_settings([*context, Setting(axis.key, value, axis.place)])
+    for key, values, place in keyed:
+        for value in values:
+            config.from_settings([*context, Setting(key, value, place)])
 
 
 def _fixed_options(experiment: Experiment) -> dict[str, Value]:
     options: dict[str, Value] = {"host": "engine"}
     for setting in experiment.fixed.values():
         if setting.key in axes.OPTIONS:
-            value, *others = axes.read(setting).values
+            value, *others = axes.read(setting).values[setting.key]
             if others:
                 raise BadInput(f"{setting.place}{setting.key} takes one value; vary it for more")
             options[setting.key] = value
@@ -133,7 +137,7 @@ def _fixed_options(experiment: Experiment) -> dict[str, Value]:
 def _hosts(
     varied: Sequence[Axis], options: Mapping[str, Value], gem5: PathOrName | None
 ) -> dict[Value, Host]:
-    names = next((axis.values for axis in varied if axis.key == "host"), [options["host"]])
+    names = next((own for key, own, _ in _each_key(varied) if key == "host"), [options["host"]])
     return {
         name: jobs.choose_host(str(name), None if name != "gem5" and "gem5" in names else gem5)
         for name in names
@@ -155,7 +159,7 @@ def _filled(arguments: Sequence[str], typed: Mapping[str, Value]) -> list[str]:
 def _try_guests(points: Sequence[Point]) -> None:
     """Starts each distinct guest briefly, so that a bad binary or argument is found early."""
     trials: dict[object, Job] = {}
-    for job, varied in points:
+    for job, varied, _ in points:
         options = job.target.options
         filled = [value for key, value in varied.items() if _placeholder(key)]
         kind = (options["threads"], options["size"], *filled) if options else None
