@@ -10,13 +10,28 @@ from sspsim.report import report as write_report
 
 
 def add_commands(add: AddCommand) -> None:
-    reporting = add("report", "make a page and plots from results", "sspsim report DIR")
+    usage = "sspsim report DIR [--baseline DESIGN] [--stat NAME]"
+    reporting = add("report", "make a page and plots from results", usage)
     reporting.add_argument("folder", metavar="DIR", help="the --out of a run, compare or sweep")
+    reporting.add_argument(
+        "--baseline",
+        metavar="DESIGN",
+        help="the design that ratios are to (default: undo, or else the first that finished)",
+    )
+    reporting.add_argument(
+        "--stat",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="lead with this stat, or with a quotient such as tlb.misses/transactions; "
+        "may be repeated",
+    )
     reporting.set_defaults(action=_report)
 
 
 def _report(options: argparse.Namespace) -> int:
-    say(f"wrote {write_report(options.folder)}, and the plots beside it")
+    page = write_report(options.folder, baseline=options.baseline, stat=options.stat)
+    say(f"wrote {page}, and the plots beside it")
     return OK
 
 

@@ -1,11 +1,12 @@
 """Draws a plot as SVG and as PDF, at the size at which a two-column paper prints it."""
 
-import io
+import itertools
 import math
+import re
+import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -15,48 +16,48 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from sspsim.report import style
+from sspsim.report import marks, style
 from sspsim.report.axis import Axis
-from sspsim.report.measures import Spread
-from sspsim.report.plots import Panel, Plot
-from sspsim.report.style import COLOURS, DESIGNS, MARKERS
+from sspsim.report.measures import distinct
+from sspsim.report.plot import MARGIN, Panel, Plot, layout, values
+from sspsim.report.style import Look
 
-# Inches, of one column and of both in a two-column paper.
-_COLUMN_WIDTH, _PAGE_WIDTH = 3.4, 7.0
-_CHARACTERS_PER_INCH = 14
-_MOST_ACROSS = 3
-_LONGEST_LABEL = 32
-_MOST_MARKED = 24
-# These tell series apart once the colours have run out.
-_HATCHES = ("", "////", "....", "xxxx")
-_DASHES = ("-", "--", ":", "-.")
+_CHARACTERS_PER_INCH = 15.5
+_LINE = 0.135  # inches, of a line of text
+_LONGEST_NAME = 32
+_SLANT: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 _SETTINGS: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8,
+    "axes.titlepad": 4,
+    "axes.linewidth": 0.6,
+    "grid.linewidth": 0.5,
+    "figure.labelsize": 8,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "axes.formatter.useoffset": False,
     "text.parse_math": False,  # a label's dollar signs are its own
-    "svg.fonttype": "none",
-    "svg.hashsalt": "sspsim",
-    "pdf.fonttype": 42,  # publishers refuse Type 3, the default
 }
 
 
 class Picture(NamedTuple):
     plot: Plot
-    wide: bool
+    width: float  # inches
     svg: bytes
     pdf: bytes
 
 
-def draw(plot: Plot) -> Picture:
+def draw(plots: Sequence[Plot]) -> list[Picture]:
+    """The plots of one report, in which each design and each part has one look."""
+    panels = [panel for plot in plots for panel in plot.panels]
+    designs, parts = style.looks(
+        sorted({design for panel in panels for design in panel.series}),
+        sorted({part for panel in panels for part in panel.layers}),
+    )
     with _own_settings():
-        figure = _figure(plot)
-        # Laid out once for both formats, as that is most of the work.
-        ConstrainedLayoutEngine().execute(figure)
-        figure.set_layout_engine(None)
-        svg, pdf = io.BytesIO(), io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Picture(plot, len(plot.panels) > 1, svg.getvalue(), pdf.getvalue())
+        return [_Drawing(plot, designs, parts).picture() for plot in plots]
 
 
 @contextmanager
@@ -65,151 +66,226 @@ def _own_settings() -> Iterator[None]:
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser finds another font
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_SETTINGS)
+        matplotlib.rcParams.update(marks.SETTINGS | _SETTINGS)
         yield
 
 
-def _figure(plot: Plot) -> Figure:
-    figure, panels = style.panels("", len(plot.panels))
-    down = math.ceil(len(panels) / _MOST_ACROSS)
-    across = math.ceil(len(panels) / down)
-    width = _COLUMN_WIDTH if across == 1 else _PAGE_WIDTH
-    room = round((width / across - 0.6) * _CHARACTERS_PER_INCH)
-    grid = figure.add_gridspec(down, across)
-    indices = _style_indices(plot.palette)
-    entries: dict[str, Artist] = {}
-    for index, (axes, panel) in enumerate(zip(panels, plot.panels, strict=True)):
-        axes.set_subplotspec(grid[index])
-        if plot.axis is None:
-            entries |= _bars(axes, panel, indices, room, stacked=plot.kind == "stacks")
+class _Drawing:
+    def __init__(self, plot: Plot, designs: Mapping[str, Look], parts: Mapping[str, Look]) -> None:
+        self._plot, self._designs, self._parts = plot, designs, parts
+        self._width, self._across, self._down = layout(plot)
+        self._room = round((self._width / self._across - MARGIN) * _CHARACTERS_PER_INCH)
+        self._entries: dict[str, Artist] = {}  # of the legend
+        self._beneath = 0.0  # the inches that slanted labels take
+
+    def picture(self) -> Picture:
+        plot, figure = self._plot, Figure()
+        for index, panel in enumerate(plot.panels):
+            axes = style.panel(figure, self._down, self._across, index)
+            if plot.kind == "curves" and plot.axis:
+                self._curves(axes, panel, plot.axis)
+            else:
+                self._bars(axes, panel)
+            self._y_axis(axes, panel)
+            axes.set_title(_wrapped(panel.title, self._room + 5))
+            if index % self._across == 0:
+                axes.set_ylabel(_wrapped(plot.y_label, 26))
+        x_label = _wrapped(plot.x_label, round((self._width - MARGIN) * _CHARACTERS_PER_INCH))
+        if self._across == 1:
+            figure.axes[-1].set_xlabel(x_label)
+        elif x_label:
+            figure.supxlabel(x_label)
+        titles = max(len(axes.get_title().splitlines()) for axes in figure.axes)
+        row = 1.65 + _LINE * titles + self._beneath
+        lines = self._legend(figure) + len(x_label.splitlines())
+        figure.set_size_inches(self._width, self._down * row + 0.17 * lines + 0.1)
+        # Laid out once for both formats, as that is most of the work.
+        ConstrainedLayoutEngine().execute(figure)
+        return Picture(plot, self._width, marks.saved(figure, "svg"), marks.saved(figure, "pdf"))
+
+    def _curves(self, axes: Axes, panel: Panel, axis: Axis) -> None:
+        places = list(axis.places.values())
+        for design, own in panel.series.items():
+            if any(own):
+                line = marks.curve(axes, places, own, self._designs[design], "")
+                line.set(clip_on=False, in_layout=False)  # or the axis would halve a marker at 0
+                self._entries[design] = line
+        axes.update_datalim([(place, 0) for place in places])
+        if axis.log:
+            axes.set_xscale("log")
+            axes.minorticks_off()
+        labels = [_name(group) for group in panel.groups]
+        shown = axis.ticks(labels, self._room)
+        axes.set_xticks([places[index] for index in shown], [labels[index] for index in shown])
+
+    def _bars(self, axes: Axes, panel: Panel) -> None:
+        # A lone group needs no legend, as there is room to name each design beneath its bar.
+        lone = all(len(own.groups) == 1 and not own.mean for own in self._plot.panels)
+        stacked = self._plot.kind == "stacks"
+        named: dict[float, str] = {}
+        for index, (design, own) in enumerate(panel.series.items()):
+            shift, width = marks.slot(index, len(panel.series))
+            if lone:
+                shift, width = index, 0.7
+            places = [group + shift for group in range(len(own))]
+            named |= dict.fromkeys(places, design)
+            if stacked:
+                self._stack(axes, panel, design, places, width)
+            elif found := {x: value.mean for x, value in zip(places, own, strict=True) if value}:
+                look = self._designs[design]
+                bar = marks.bars(axes, list(found), list(found.values()), width, look, "")
+                self._entries |= {} if lone else {design: bar}
+            marks.intervals(axes, places, own)
+            for x, value in zip(places, own, strict=True):
+                if value is None:
+                    _note(axes, x, 0, "n/a", upright=lone)
+                elif not stacked and (lone or (panel.mean and x == places[-1])):
+                    _note(axes, x, max(value.high, 0), _brief(value.mean), upright=lone)
+        count = len(named) if lone else len(panel.groups)
+        axes.set_xlim(-0.55, count - 0.45)
+        if lone:
+            self._name_groups(axes, list(panel.series))
+        elif stacked and len(panel.series) > 1:
+            self._name_bars_and_groups(axes, named, panel.groups)
         else:
-            entries |= _curves(axes, panel, indices, room, plot.axis)
-        axes.set_title("\n".join(map(_label, panel.title.split("\n"))))
-        axes.set_xlabel(_label(plot.key))
-        axes.set_ylabel("" if index % across else _label(plot.unit))
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+            self._name_groups(axes, panel.groups)
+        if panel.mean:
+            axes.axvline(count - 1.5, color="#555555", linewidth=0.6, linestyle=(0, (3, 2)))
+            axes.get_xticklabels()[-1].set_fontweight("bold")
+
+    def _stack(
+        self, axes: Axes, panel: Panel, design: str, places: list[float], width: float
+    ) -> None:
+        floors = dict.fromkeys(places, 0.0)
+        for part, layer in panel.layers.items():
+            pairs = zip(places, layer[design], strict=True)
+            if found := {x: value.mean for x, value in pairs if value and value.mean}:
+                below = [floors[x] for x in found]
+                self._entries[part] = marks.bars(
+                    axes, list(found), list(found.values()), width, self._parts[part], "", below
+                )
+                floors |= {x: floors[x] + height for x, height in found.items()}
+
+    def _name_groups(self, axes: Axes, groups: Sequence[str]) -> None:
+        labels = [_name(group) for group in groups]
+        # Neighbours share the space between their centres.
+        widths = [len(one) + len(other) for one, other in itertools.pairwise(labels)]
+        crowded = (max(widths, default=0) / 2 + 1) * len(labels) > self._room
+        axes.set_xticks(range(len(labels)), labels, **(_SLANT if crowded else {}))
+        if crowded:
+            self._beneath = max(self._beneath, max(map(len, labels)) * 0.035)
+
+    def _name_bars_and_groups(
+        self, axes: Axes, bars: Mapping[float, str], groups: Sequence[str]
+    ) -> None:
+        names = [_name(design) for design in bars.values()]
+        longest = max(map(len, names))
+        axes.set_xticks(list(bars), names, minor=True, rotation=90, fontsize=7)
+        axes.set_xticks(range(len(groups)), map(_name, groups))
+        axes.xaxis.remove_overlapping_locs = False
+        axes.tick_params(axis="x", which="both", length=0)
+        axes.tick_params(axis="x", which="major", pad=8 + 4.1 * longest)
+        self._beneath = max(self._beneath, 0.06 * longest)
+
+    def _y_axis(self, axes: Axes, panel: Panel) -> None:
+        plot = self._plot
+        own = values([panel])
+        shared = own if plot.top is None else values(plot.panels)
+        top = max([plot.top or 0, float(plot.relative), *(value.high for value in shared)])
+        # An interval may reach below zero where no value can.
+        negative = any(value.mean < 0 for value in shared)
+        bottom = min(value.low for value in shared) if negative else 0
+        noted = plot.kind == "bars" and any(p.mean or len(p.groups) == 1 for p in plot.panels)
+        span = top - bottom or 1
+        axes.set_ylim(bottom * 1.06, bottom + span * (1.2 if noted else 1.07))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+        if span >= 10_000:
+            axes.yaxis.set_major_formatter(EngFormatter(sep=""))
         if plot.relative:
             style.parity(axes)
-        top = axes.get_ylim()[1] if panel.series else 1
-        axes.set_ylim(0, top)
-        if top >= 10_000:
-            axes.yaxis.set_major_formatter(EngFormatter(sep=""))
-        if not panel.series:
+        if negative:
+            axes.axhline(0, color="black", linewidth=0.6)
+        if not own:
             axes.text(0.5, 0.5, "no data", ha="center", transform=axes.transAxes)
 
-    # Bars that are named along the axis need no legend.
-    names = [name for name in plot.palette if name in entries and name not in plot.panels[0].groups]
-    legend_lines = _legend(figure, {_label(name): entries[name] for name in names}, width)
-    title_lines = max(panel.title.count("\n") + 1 for panel in plot.panels)
-    figure.set_size_inches(width, down * (1.9 + 0.14 * title_lines) + 0.18 * legend_lines + 0.2)
-    return figure
-
-
-def _legend(figure: Figure, entries: Mapping[str, Artist], width: float) -> int:
-    """Returns how many lines it takes."""
-    if not entries:
-        return 0
-    fitting = max(1, int(width * _CHARACTERS_PER_INCH * 1.15) // (max(map(len, entries)) + 6))
-    lines = math.ceil(len(entries) / fitting)
-    figure.legend(
-        entries.values(),
-        entries.keys(),
-        loc="outside lower center",
-        ncols=math.ceil(len(entries) / lines),
-        frameon=False,
-        handlelength=2.2,
-        columnspacing=1.2,
-    )
-    return lines
-
-
-def _style_indices(palette: Sequence[str]) -> dict[str, int]:
-    """A distinct index into the colours for each series. Known designs keep their usual one."""
-    firsts = {DESIGNS[name]: name for name in reversed(palette) if name in DESIGNS}
-    indices = {name: index for index, name in firsts.items()}
-    free = (index for index in count() if index not in indices.values())
-    return indices | {name: next(free) for name in palette if name not in indices}
-
-
-def _bars(
-    axes: Axes, panel: Panel, indices: Mapping[str, int], room: int, *, stacked: bool
-) -> dict[str, Artist]:
-    width = 0.7 if stacked else 0.8 / max(1, len(panel.series))
-    floors = dict.fromkeys(panel.groups, 0.0)
-    entries: dict[str, Artist] = {}
-    for index, (name, spreads) in enumerate(panel.series.items()):
-        shift = 0 if stacked else (index + 0.5) * width - 0.4
-        cycle, colour = divmod(indices[name], len(COLOURS))
-        bars = axes.bar(
-            [panel.groups.index(group) + shift for group in spreads],
-            [spread.mean for spread in spreads.values()],
-            width,
-            bottom=[floors[group] for group in spreads],
-            yerr=_whiskers(list(spreads.values())),
-            error_kw={"elinewidth": 0.8, "capsize": 2},
-            color=COLOURS[colour],
-            hatch=_HATCHES[cycle % len(_HATCHES)],
-            edgecolor="black",  # without one, a PDF has no hatch
-            linewidth=0,
+    def _legend(self, figure: Figure) -> int:
+        """Returns how many lines it takes."""
+        plot = self._plot
+        order = plot.legend or distinct(name for panel in plot.panels for name in panel.series)
+        names = [name for name in order if name in self._entries]
+        if not names:
+            return 0
+        labels = [_name(plot.legend.get(name, name)) for name in names]
+        room = self._width * _CHARACTERS_PER_INCH * 1.08
+        across = next(
+            count
+            for count in range(len(names), 0, -1)
+            if count == 1 or sum(max(map(len, labels[at::count])) + 6 for at in range(count)) < room
         )
-        for bar in bars:
-            if bar.get_height():
-                entries[name] = bar
-            else:
-                bar.set_visible(False)  # a PDF viewer would draw it as a hairline
-            bar.sticky_edges.y.clear()  # or a stack's top would touch the frame
-        if stacked:
-            floors |= {group: floors[group] + spread.mean for group, spread in spreads.items()}
-    labels = [_label(group) for group in panel.groups]
-    crowded = (max(map(len, labels)) + 1) * len(labels) > room
-    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    axes.set_xticks(range(len(labels)), labels, **(slant if crowded else {}))
-    axes.set_xlim(-0.6, len(labels) - 0.4)
-    return entries
+        lines = math.ceil(len(names) / across)
+        across = math.ceil(len(names) / lines)
+        # matplotlib fills a legend column by column, and people read it row by row.
+        turned = [index for column in range(across) for index in range(column, len(names), across)]
+        figure.legend(
+            [self._entries[names[index]] for index in turned],
+            [labels[index] for index in turned],
+            loc="outside upper center",
+            ncols=across,
+            frameon=False,
+            borderpad=0,
+            handlelength=2.3 if plot.kind == "curves" else 1.7,
+            handleheight=1,
+            handletextpad=0.4,
+            columnspacing=1,
+            labelspacing=0.3,
+        )
+        return lines
 
 
-def _curves(
-    axes: Axes, panel: Panel, indices: Mapping[str, int], room: int, axis: Axis
-) -> dict[str, Artist]:
-    missing = Spread(math.nan, math.nan, math.nan)  # a failed point leaves a gap in its line
-    entries: dict[str, Artist] = {}
-    for name, spreads in panel.series.items():
-        points = [spreads.get(value, missing) for value in axis.places]
-        cycle, colour = divmod(indices[name], len(COLOURS))
-        entries[name] = axes.errorbar(
-            list(axis.places.values()),
-            [point.mean for point in points],
-            _whiskers(points),
-            marker=MARKERS[indices[name] % len(MARKERS)],
-            markersize=4 if len(points) <= _MOST_MARKED else 1,
-            linestyle=_DASHES[cycle % len(_DASHES)],
-            linewidth=1.2,
-            elinewidth=0.8,
-            capsize=2 if len(points) <= _MOST_MARKED else 0,
-            color=COLOURS[colour],
-        ).lines[0]
-    axes.update_datalim([(place, 0) for place in axis.places.values()])
-    if axis.log:
-        axes.set_xscale("log")
-        axes.minorticks_off()
-    ticks = axis.ticks(room)
-    axes.set_xticks([axis.places[value] for value in ticks], map(_label, ticks))
-    return entries
+def _note(axes: Axes, x: float, y: float, text: str, *, upright: bool) -> None:
+    axes.annotate(
+        text,
+        (x, y),
+        (0, 2.5),
+        textcoords="offset points",
+        ha="center",
+        va="bottom",
+        rotation=0 if upright else 90,
+        fontsize=7 if upright else 6,
+        in_layout=False,
+        bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.2},
+        zorder=0.9,  # over the line at 1, and under the neighbouring bars
+    )
 
 
-def _whiskers(spreads: Sequence[Spread]) -> list[list[float]] | None:
-    if not any(spread.high > spread.low for spread in spreads):
-        return None
-    return [
-        [abs(spread.mean - spread.low) for spread in spreads],
-        [abs(spread.high - spread.mean) for spread in spreads],
-    ]
+def _brief(value: float) -> str:
+    if abs(value) >= 1000:
+        return EngFormatter(sep="")(float(f"{value:.3g}"))
+    return f"{value:.2f}" if 0.1 <= abs(value) < 10 else f"{value:.3g}"
 
 
-def _label(text: str) -> str:
-    """Short enough to leave room for the plot, and free of what XML cannot hold."""
-    text = "".join(letter if letter.isprintable() else "?" for letter in text)
-    if len(text) <= _LONGEST_LABEL:
+def _wrapped(text: str, width: int) -> str:
+    """Breaks a long line at its punctuation if it can, so that a unit stays whole."""
+    lines = []
+    for line in map(_printable, text.split("\n")):
+        pauses = [found.start() for found in re.finditer(r"(?<=[,:]) | (?=\(|per )", line)]
+        halves = [[line[:at], line[at + 1 :]] for at in reversed(pauses)]
+        lines += next(
+            (parts for parts in ([line], *halves) if max(map(len, parts)) <= width),
+            textwrap.wrap(line, width, break_on_hyphens=False, max_lines=4, placeholder=" ..."),
+        )
+    return "\n".join(lines)
+
+
+def _printable(text: str) -> str:
+    """Free of what XML cannot hold."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def _name(text: str) -> str:
+    """Short enough to leave room for the plot."""
+    text = _printable(text)
+    if len(text) <= _LONGEST_NAME:
         return text
-    half = _LONGEST_LABEL // 2
+    half = _LONGEST_NAME // 2
     return f"{text[: half - 1]}\N{HORIZONTAL ELLIPSIS}{text[-half:]}"

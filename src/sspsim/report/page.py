@@ -1,6 +1,7 @@
 """Fills page.html, whose every value the template engine escapes."""
 
 import base64
+import math
 import shlex
 from collections.abc import Sequence
 from importlib.resources import files
@@ -11,7 +12,9 @@ import jinja2
 from sspsim.hosts import stats
 from sspsim.hosts.stats import TOTAL_WRITES
 from sspsim.report.drawing import Picture
-from sspsim.report.measures import Measure, Measures, Spread, distinct, stat
+from sspsim.report.intervals import CONFIDENCE, Spread
+from sspsim.report.measures import Measure, Measures, distinct
+from sspsim.report.plots import Plan
 from sspsim.report.study import Study
 from sspsim.results import diagnostics
 
@@ -26,8 +29,8 @@ class Table(NamedTuple):
     hidden: int = 0
 
 
-def render(study: Study, pictures: Sequence[Picture], plots_folder: str) -> str:
-    measures = Measures(study)
+def render(measures: Measures, plan: Plan, pictures: Sequence[Picture], plots_folder: str) -> str:
+    study = measures.study
     finished = ((run.target, run.design, run.stats) for run in study.finished)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -41,12 +44,14 @@ def render(study: Study, pictures: Sequence[Picture], plots_folder: str) -> str:
         warnings=[]
         if "power_cut_at" in study.origin
         else diagnostics.persistence_warnings(finished),
-        seeded=measures.seeded,
+        seeds=_about_seeds(measures),
         results=_results(study, measures),
+        means=_means(measures),
         failures=_failures(study),
         stats=_every_stat(measures),
         origin={name: text for name, value in study.origin.items() if (text := _plain(value))},
-        pictures=pictures,
+        plan=plan,
+        pictures={picture.plot.name: picture for picture in pictures},
         plots_folder=plots_folder,
     )
 
@@ -54,19 +59,71 @@ def render(study: Study, pictures: Sequence[Picture], plots_folder: str) -> str:
 def _scope(study: Study) -> dict[str, str]:
     values = {"designs": [run.design for run in study.runs]}
     for index, key in enumerate(study.keys):
-        values[key] = [run.point[index] for run in study.runs]
+        values[_heading(key)] = [_value(study, key, run.point[index]) for run in study.runs]
     values["seeds"] = [run.seed for run in study.runs if run.seed]
     return {name: _some(distinct(own)) for name, own in values.items() if own}
 
 
+def _heading(key: str) -> str:
+    return key.replace(",", ", ")
+
+
+def _value(study: Study, key: str, value: str) -> str:
+    times = study.times.get(key, {}).get(value)
+    return f"{value} ({_some(times)})" if times else value
+
+
+def _point(study: Study, point: Sequence[str]) -> list[str]:
+    return [_value(study, key, value) for key, value in zip(study.keys, point, strict=True)]
+
+
+def _about_seeds(measures: Measures) -> str:
+    """What the marks around a value mean, which depends on how many seeds it has."""
+    counts = {len(runs) for designs in measures.cases.values() for runs in designs.values()}
+    most = max(counts, default=0)
+    if most == 1:
+        return "Each value is one run, so it has no confidence interval. Three seeds give one."
+    said = [f"Values are means over {'up to ' * (len(counts) > 1)}{most} seeds."] if most else []
+    if most > 2:
+        said.append(
+            f"A whisker, or a range in a table, is the mean's {CONFIDENCE:.0%} confidence interval."
+        )
+    if most == 2 or (most > 2 and measures.study.failed):
+        said.append("Two seeds are too few for an interval, so two dots show their two values.")
+    return " ".join(said)
+
+
+def _ratios(measures: Measures) -> dict[str, Measure]:
+    if len(measures.designs) < 2:
+        return {}
+    ratios = [measures.speed_up(), *map(measures.relative, measures.chosen.values())]
+    runs = measures.study.finished
+    return {own.what: own for own in ratios if any(own.of(run) is not None for run in runs)}
+
+
+def _means(measures: Measures) -> Table | None:
+    """The numbers behind the last group of bars, and behind the summary curves."""
+    if len(measures.averaged) < 2 or not (ratios := _ratios(measures)):
+        return None
+    writes = measures.relative(measures.share(TOTAL_WRITES)._replace(what="NVRAM writes"))
+    ratios[writes.what] = writes
+    cells = [(point, design) for point in measures.points for design in measures.designs]
+    rows = [
+        [
+            *_point(measures.study, point),
+            design,
+            *(_spread(measures.over_targets(point, design, own)) for own in ratios.values()),
+        ]
+        for point, design in cells[:_MOST_ROWS]
+    ]
+    header = [*map(_heading, measures.keys), "design", *ratios]
+    return Table(header, rows, range(len(measures.keys) + 1, len(header)), len(cells) - len(rows))
+
+
 def _results(study: Study, measures: Measures) -> Table:
-    columns: dict[str, Measure] = {}
-    if measures.transactional:
-        columns["transactions per second"] = stat("tx_per_second")
-    else:
-        columns["cycles"] = stat("cycles")
-    if len(measures.designs) > 1:
-        columns[f"speed-up over {measures.baseline}"] = measures.speed_up
+    stat = measures.stat
+    columns = {"transactions per second" if measures.transactional else "cycles": measures.speed()}
+    columns |= _ratios(measures) | measures.chosen
     columns[f"NVRAM writes {measures.per}"] = measures.share(TOTAL_WRITES)
     if any(run.stats.get(stats.FALLBACKS) for run in study.finished):
         columns["sections that fell back"] = stat(stats.FALLBACKS)
@@ -74,14 +131,14 @@ def _results(study: Study, measures: Measures) -> Table:
     columns["99th percentile"] = stat("commit_latency.p99")
     columns["writes to the most written line"] = stat("wear.max_line")
 
-    labels = ["target", *measures.keys, "design"]
+    labels = ["target", *map(_heading, measures.keys), "design"]
     header = [*labels, *(["seeds"] if measures.seeded else []), *columns]
     cells = [(case, design) for case, designs in measures.cases.items() for design in designs]
     rows = []
     for case, design in cells[:_MOST_ROWS]:
         seeds = [str(len(measures.cases[case][design]))] if measures.seeded else []
         figures = [_spread(measures.spread(case, design, column)) for column in columns.values()]
-        rows.append([case.target, *case.point, design, *seeds, *figures])
+        rows.append([case.target, *_point(study, case.point), design, *seeds, *figures])
     return Table(header, rows, range(len(labels), len(header)), len(cells) - len(rows))
 
 
@@ -89,10 +146,10 @@ def _failures(study: Study) -> Table:
     failed = study.failed
     seeded = any(run.seed for run in failed)
     rows = [
-        [run.target, *run.point, run.design, *([run.seed] if seeded else []), run.status]
+        [run.target, *_point(study, run.point), run.design, *[run.seed] * seeded, run.status]
         for run in failed[:_MOST_ROWS]
     ]
-    header = ["target", *study.keys, "design", *(["seed"] if seeded else []), "status"]
+    header = ["target", *map(_heading, study.keys), "design", *["seed"] * seeded, "status"]
     return Table(header, rows, range(0), len(failed) - len(rows))
 
 
@@ -101,12 +158,12 @@ def _every_stat(measures: Measures) -> Table | None:
     if len(measures.cases) != 1:
         return None
     (case,) = measures.cases
-    declared = {info["name"]: [info["unit"], info["meaning"]] for info in stats.declared()}
+    stat = measures.stat
     rows = [
         [
             name,
             *(_spread(measures.spread(case, design, stat(name))) for design in measures.designs),
-            *declared.get(name, ["", ""]),
+            *measures.study.described.get(name, ("", "")),
         ]
         for name in measures.names
     ]
@@ -119,7 +176,8 @@ def _spread(spread: Spread | None) -> str:
         return "\N{EN DASH}"
     if spread.low == spread.high:
         return _number(spread.mean)
-    return f"{_number(spread.mean)}\n{_brief(spread.low)} to {_brief(spread.high)}"
+    between = "and" if spread.pair else "to"
+    return f"{_number(spread.mean)}\n{_brief(spread.low)} {between} {_brief(spread.high)}"
 
 
 def _brief(value: float) -> str:
@@ -127,7 +185,7 @@ def _brief(value: float) -> str:
 
 
 def _number(value: float) -> str:
-    if abs(value) >= 100 or value.is_integer():
+    if abs(value) >= 100 or math.isclose(value, round(value)):
         return f"{value:,.0f}"
     return f"{value:.2f}" if abs(value) >= 0.1 else f"{value:.3g}"
 

@@ -1,245 +1,190 @@
-"""Chooses the plots of a study, and the numbers in each. Nothing here draws."""
+"""Chooses the plots of a study, and their order. Nothing here draws."""
 
+import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 from sspsim.hosts.stats import TOTAL_WRITES, WRITES
-from sspsim.report.axis import Axis, numeric
-from sspsim.report.measures import Case, Measure, Measures, Spread, distinct, stat
-from sspsim.report.study import Study
+from sspsim.report import words
+from sspsim.report.measures import Measure, Measures, distinct
+from sspsim.report.plot import MOST_PANELS, Plot, fitted, pages, scaled, values
+from sspsim.report.views import Subject, Views
 
-_PANELS = 6  # of a plot, unless there are more targets
-_MOST_TARGETS = 24
 _FIRST_CAUSES = ("data", "log", "journal", "consolidation", "checkpoint", "page_table", "release")
+_STALLS = "stall."
 _WEAR_BANDS = {
-    "wear.lines_1": "once",
+    "wear.lines_1": "written once",
     "wear.lines_2_15": "2 to 15 times",
     "wear.lines_16_255": "16 to 255 times",
     "wear.lines_256_up": "256 times or more",
 }
+_RANKS = {
+    "median": "commit_latency.p50",
+    "99th pct.": "commit_latency.p99",
+    "longest": "commit_latency.max",
+}
+_HOTTEST = {"any line": "wear.max_line", "heap data": "wear.max_data_line"}
 
 
-@dataclass(frozen=True)
-class Panel:
-    title: str
-    groups: list[str]  # along x
-    series: dict[str, dict[str, Spread]]  # by series, then by group; either may be missing
+class Plan(NamedTuple):
+    sections: dict[str, list[Plot]]  # by heading, in the page's order
+    refusals: list[str]  # a sentence for each plot that is over the limit
+
+    @property
+    def plots(self) -> list[Plot]:
+        return [plot for plots in self.sections.values() for plot in plots]
 
 
-@dataclass(frozen=True)
-class Plot:
-    name: str  # of its files
-    heading: str
-    caption: str
-    unit: str
-    panels: list[Panel]
-    palette: list[str]  # every series that could appear, so that each keeps its colour
-    kind: Literal["bars", "stacks", "curves"] = "bars"
-    key: str = ""  # the varied key along x
-    axis: Axis | None = None
-    relative: bool = False
+def plan(measures: Measures) -> Plan:
+    """Every plot that has something to show, whole or not at all."""
+    made = Plan({}, [])
+    for heading, plots in _Chooser(measures).sections():
+        for plot in map(fitted, plots):
+            plot = replace(plot, name=_unused(plot.name, {own.name for own in made.plots}))
+            if len(plot.panels) > MOST_PANELS:
+                made.refusals.append(
+                    f"the plot {plot.name} is not drawn, as its {len(plot.panels):,} panels are "
+                    f"over the limit of {MOST_PANELS}"
+                )
+            else:
+                made.sections.setdefault(heading, []).extend(pages(scaled(_explained(plot))))
+    return made
 
 
-def plan(study: Study) -> list[Plot]:
-    """Every plot that has something to show."""
-    measures = Measures(study)
-    plots = [*_speed_ups(measures)]
-    for index in range(len(study.keys)):
-        plots += _along_key(measures, index)
-    plots += _breakdowns(measures)
-    return [plot for plot in plots if any(panel.series for panel in plot.panels)]
+class _Chooser:
+    def __init__(self, measures: Measures) -> None:
+        self._measures, self._views = measures, Views(measures)
+        self._compared = len(measures.designs) > 1
+        self._several = len(measures.averaged) > 1
 
+    def sections(self) -> Iterator[tuple[str, list[Plot]]]:
+        measures = self._measures
+        if not measures.designs:
+            return
+        for name, measure in measures.chosen.items():
+            plots = list(self._chosen(name, measure))
+            # The user asked for it, so even zeros are drawn.
+            yield f"The stat {name}", [plot for plot in plots if values(plot.panels)]
+        yield "Performance", _not_flat(self._performance())
+        yield "NVRAM writes", _not_flat(self._writes())
+        yield "Commits and stalls", _not_flat(self._waits())
+        yield "Wear", _not_flat(self._wear())
 
-def _speed_ups(measures: Measures) -> Iterator[Plot]:
-    if len(measures.designs) < 2:
-        return
-    cases, sampled = _sample(list(measures.cases))
-    designs, omitted = _durable(measures)
-    panels = []
-    for case in cases:
-        # A stack of one layer for each design gives it the colour that it has in the curves.
-        spreads = {design: measures.spread(case, design, measures.speed_up) for design in designs}
-        series = {design: {design: spread} for design, spread in spreads.items() if spread}
-        panels.append(Panel(_title(case, measures.keys), designs, series))
-    yield Plot(
-        "speed-up",
-        "Speed-up",
-        f"Higher is better.{omitted}{_whiskers(measures)}{sampled}",
-        f"speed-up over {measures.baseline}",
-        panels,
-        measures.designs,
-        "stacks",
-        relative=True,
-    )
+    def _chosen(self, name: str, measure: Measure) -> Iterator[Plot]:
+        own = self._subject(f"stat-{_slug(name.replace('/', '-per-'))}", measure)
+        ratio = self._subject(f"{own.name}-relative", self._measures.relative(measure))
+        for subject in (ratio, own) if self._compared else (own,):
+            yield self._lead(subject)
+            for index in self._views.varied:
+                if self._several:
+                    named = subject._replace(name=f"{subject.name}-summary")
+                    yield self._views.summary(self._by(named, index), index)
+                yield self._views.each_target(self._by(subject, index), index)
 
+    def _performance(self) -> Iterator[Plot]:
+        measures, views = self._measures, self._views
+        speed = self._subject("run-time", measures.speed(), "Lower is better.")
+        if measures.transactional:
+            speed = self._durable("throughput", measures.speed())
+        main = self._durable("speed-up", measures.speed_up()) if self._compared else speed
+        if self._compared or self._several:
+            yield self._lead(main)
+        for index in views.varied if self._several else ():
+            yield views.summary(self._by(main._replace(name="summary"), index), index)
+        for index in views.varied:
+            for subject in (main, speed) if self._compared else (speed,):
+                yield views.each_target(self._by(subject, index), index)
+        if views.varied and self._several:
+            plot = views.by_target(main._replace(name=f"{main.name}-at-each"), measures.points)
+            yield replace(plot, heading=f"{plot.heading}, at each setting")
 
-def _breakdowns(measures: Measures) -> Iterator[Plot]:
-    cases, sampled = _sample(list(measures.cases))
-    notes = _whiskers(measures) + sampled
+    def _writes(self) -> Iterator[Plot]:
+        measures = self._measures
+        note = "As the memory controller accepts them. Lower is better."
+        writes = self._subject("writes", measures.share(TOTAL_WRITES)._replace(meaning=""), note)
+        if self._compared and self._several:
+            ratio = measures.relative(writes.measure._replace(what="NVRAM writes"))
+            yield self._lead(self._subject("writes-relative", ratio, note))
+        for index in self._views.varied:
+            yield self._views.each_target(self._by(writes, index), index)
+        causes = self._shares(WRITES, [WRITES + cause for cause in _FIRST_CAUSES])
+        yield replace(self._views.stacked(writes, causes), heading="NVRAM writes by cause")
 
-    def plot(
-        name: str,
-        heading: str,
-        caption: str,
-        unit: str,
-        parts: Mapping[str, Measure],
-        kind: Literal["bars", "stacks"],
+    def _waits(self) -> Iterator[Plot]:
+        note = "From the end of a section reaching the hardware to its answer."
+        yield self._side_by_side("commit-latency", "commit latency", "cycles", note, _RANKS)
+        note = "What the cores waited for, summed over the cores."
+        stalls = self._labelled("stalls", f"stall cycles {self._measures.per}", "", note)
+        yield replace(self._views.stacked(stalls, self._shares(_STALLS)), heading="Stalls by cause")
+
+    def _wear(self) -> Iterator[Plot]:
+        note = "Distinct NVRAM lines, by how often each was written."
+        stat = self._measures.stat
+        bands = {name: stat(name)._replace(what=band) for name, band in _WEAR_BANDS.items()}
+        yield self._views.stacked(self._labelled("wear", "NVRAM lines written", "", note), bands)
+        note = "Without wear levelling, this line fails first. Lower is better."
+        yield self._side_by_side("hottest-line", "most writes to one line", "", note, _HOTTEST)
+
+    def _lead(self, subject: Subject) -> Plot:
+        """One axis holds one setting, so a sweep shows that of its first row."""
+        plot = self._views.by_target(subject, self._measures.points[:1])
+        note = " This is the sweep's first setting." if self._views.varied else ""
+        return replace(plot, caption=(plot.caption + note).strip())
+
+    def _side_by_side(
+        self, name: str, what: str, unit: str, note: str, stats: Mapping[str, str]
     ) -> Plot:
-        panels = [_panel(measures, case, parts) for case in cases]
-        return Plot(name, heading, caption + notes, unit, panels, list(parts), kind)
+        parts = {label: self._measures.stat(stat) for label, stat in stats.items()}
+        return self._views.side_by_side(self._labelled(name, what, unit, note), parts)
 
-    def shares(prefix: str, first: Sequence[str] = ()) -> dict[str, Measure]:
-        names = distinct([*(prefix + name for name in first), *measures.names])
+    def _shares(self, prefix: str, first: list[str] | None = None) -> dict[str, Measure]:
+        measures = self._measures
         return {
-            name.removeprefix(prefix): measures.share(name)
-            for name in names
+            name: measures.share(name)._replace(what=words.of_name(name.removeprefix(prefix)))
+            for name in distinct([*(first or ()), *measures.names])
             if name.startswith(prefix) and name != TOTAL_WRITES
         }
 
-    yield plot(
-        "writes",
-        "NVRAM writes by cause",
-        "Lines of 64 B, as the memory controller accepts them. Lower is better.",
-        f"lines {measures.per}",
-        shares(WRITES, _FIRST_CAUSES),
-        "stacks",
-    )
-    ranks = {"median": "p50", "99th percentile": "p99", "longest": "max"}
-    yield plot(
-        "commit-latency",
-        "Commit latency",
-        "From the end of a section reaching the hardware to its answer.",
-        "cycles to commit",
-        {label: stat(f"commit_latency.{rank}") for label, rank in ranks.items()},
-        "bars",
-    )
-    yield plot(
-        "stalls",
-        "Stalls",
-        "What the cores waited for, summed over the cores.",
-        f"stall cycles {measures.per}",
-        shares("stall."),
-        "stacks",
-    )
-    yield plot(
-        "wear",
-        "Wear",
-        "Distinct NVRAM lines, by how often each was written.",
-        "lines written",
-        {label: stat(name) for name, label in _WEAR_BANDS.items()},
-        "stacks",
-    )
-    yield plot(
-        "hottest-line",
-        "The most written line",
-        "Without wear levelling, this line fails first. Lower is better.",
-        "writes to one line",
-        {"any line": stat("wear.max_line"), "heap data": stat("wear.max_data_line")},
-        "bars",
-    )
+    def _by(self, subject: Subject, index: int) -> Subject:
+        key = _slug(self._measures.keys[index].replace(",", "-and-"))
+        return subject._replace(name=f"{subject.name}-by-{key}")
+
+    def _subject(self, name: str, measure: Measure, caption: str = "") -> Subject:
+        return Subject(name, measure, self._measures.designs, caption)
+
+    def _labelled(self, name: str, what: str, unit: str, caption: str) -> Subject:
+        """For a plot whose numbers come from its parts."""
+        return self._subject(name, Measure(lambda _: None, what, unit), caption)
+
+    def _durable(self, name: str, measure: Measure) -> Subject:
+        """`none` is often tens of times faster than the rest, and would flatten them."""
+        subject = self._subject(name, measure._replace(meaning=""), "Higher is better.")
+        designs = [design for design in subject.designs if design != "none"]
+        if len(designs) < 2 or designs == subject.designs or self._measures.baseline == "none":
+            return subject
+        note = "The design none, which is not durable, is only in the table."
+        return subject._replace(designs=designs, caption=f"{subject.caption} {note}")
 
 
-def _along_key(measures: Measures, index: int) -> Iterator[Plot]:
-    """A panel for each target and setting of the other keys, which are never averaged over."""
-    key, others = measures.keys[index], _without(measures.keys, index)
-    values = distinct(case.point[index] for case in measures.cases)
-    if len(values) < 2:
-        return
-    axis = numeric(key, values)
-    values = list(axis.places) if axis else values
-    slices, sampled = _sample(
-        distinct(Case(case.target, _without(case.point, index)) for case in measures.cases)
-    )
-    slug = re.sub(r"[^A-Za-z0-9_]+", "-", key)[:80] or "key"
-
-    def panel(fixed: Case, measure: Measure, designs: list[str]) -> Panel:
-        series: dict[str, dict[str, Spread]] = {}
-        for design in designs:
-            for value in values:
-                case = Case(fixed.target, (*fixed.point[:index], value, *fixed.point[index:]))
-                if spread := measures.spread(case, design, measure):
-                    series.setdefault(design, {})[value] = spread
-        return Panel(_title(fixed, others), values, _not_all_zero(series))
-
-    def plot(name: str, heading: str, unit: str, measure: Measure, *, speed: bool) -> Plot:
-        designs, omitted = _durable(measures) if speed else (measures.designs, "")
-        return Plot(
-            f"{name}-by-{slug}",
-            f"{heading} by {key}",
-            f"{omitted}{_whiskers(measures)}{sampled}".strip(),
-            unit,
-            [panel(fixed, measure, designs) for fixed in slices],
-            measures.designs,
-            "curves" if axis else "bars",
-            key,
-            axis,
-            relative=name == "speed-up",
-        )
-
-    if measures.transactional:
-        rate = stat("tx_per_second")
-        yield plot("throughput", "Throughput", "transactions per second", rate, speed=True)
-    else:
-        yield plot("run-time", "Run time", "cycles", stat("cycles"), speed=False)
-    if len(measures.designs) > 1:
-        unit = f"speed-up over {measures.baseline}"
-        yield plot("speed-up", "Speed-up", unit, measures.speed_up, speed=True)
-    writes = measures.share(TOTAL_WRITES)
-    yield plot("writes", "NVRAM writes", f"lines {measures.per}", writes, speed=False)
+def _explained(plot: Plot) -> Plot:
+    if all(None not in own for panel in plot.panels for own in panel.series.values()):
+        return plot
+    mark = "A gap" if plot.kind == "curves" else "n/a"
+    note = f"{mark} marks a run that failed, or a value that is missing or undefined."
+    return replace(plot, caption=f"{plot.caption} {note}".strip())
 
 
-def _panel(measures: Measures, case: Case, parts: Mapping[str, Measure]) -> Panel:
-    series = {
-        label: {
-            design: spread
-            for design in measures.designs
-            if (spread := measures.spread(case, design, measure))
-        }
-        for label, measure in parts.items()
-    }
-    return Panel(_title(case, measures.keys), measures.designs, _not_all_zero(series))
+def _not_flat(plots: Iterator[Plot]) -> list[Plot]:
+    return [plot for plot in plots if any(value.mean for value in values(plot.panels))]
 
 
-def _not_all_zero(series: dict[str, dict[str, Spread]]) -> dict[str, dict[str, Spread]]:
-    return {
-        name: spreads
-        for name, spreads in series.items()
-        if any(spread.high for spread in spreads.values())
-    }
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text)[:80] or "key"
 
 
-def _sample(cases: list[Case]) -> tuple[list[Case], str]:
-    """As many as a plot holds, evenly spaced from each target's first; and a note if not all."""
-    by_target: dict[str, list[Case]] = {}
-    for case in cases:
-        by_target.setdefault(case.target, []).append(case)
-    chosen = []
-    for own in list(by_target.values())[:_MOST_TARGETS]:
-        count = min(len(own), max(1, _PANELS // len(by_target)))
-        chosen += [own[step * (len(own) - 1) // max(1, count - 1)] for step in range(count)]
-    note = f" Shows {len(chosen)} of {len(cases):,} panels; results.csv has every run."
-    return chosen, note if len(chosen) < len(cases) else ""
-
-
-def _durable(measures: Measures) -> tuple[list[str], str]:
-    """`none` is often tens of times faster than the rest, and would flatten their differences."""
-    designs = [design for design in measures.designs if design != "none"]
-    if len(designs) < 2 or designs == measures.designs:
-        return measures.designs, ""
-    return designs, " The design none, which is not durable, is only in the table."
-
-
-def _whiskers(measures: Measures) -> str:
-    note = " Means over the seeds; whiskers run from the lowest to the highest."
-    return note if measures.seeded else ""
-
-
-def _title(case: Case, keys: Sequence[str]) -> str:
-    settings = (f"{key} = {value}" for key, value in zip(keys, case.point, strict=True))
-    return "\n".join([case.target, *settings])
-
-
-def _without(items: tuple[str, ...], index: int) -> tuple[str, ...]:
-    return items[:index] + items[index + 1 :]
+def _unused(name: str, taken: set[str]) -> str:
+    """Different names can come to the same file name."""
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(own for own in names if own not in taken)

@@ -4,23 +4,30 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from sspsim.config import config_file, dotted
+from sspsim import config
+from sspsim.config import config_file, dotted, units
 from sspsim.hosts import stats
 from sspsim.native import BadInput
 from sspsim.results import SCHEMA
 from sspsim.results.outputs import RECORD_FILE, RESULT_FILE, TABLE_FILE
+from sspsim.results.provenance import PLUGIN_STATS
+
+JOINT = " / "  # between the values of keys that move together, where they differ
 
 _LABELS = ["target", "design", "status"]
 _SEEDS = ("seed", "sim.seed")
 # The apostrophe with which results.csv keeps a spreadsheet from running a cell.
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")
+
+
+Described = dict[str, tuple[str, str]]  # each stat's unit and meaning
 
 
 @dataclass(frozen=True)
@@ -37,9 +44,14 @@ class Run:
 class Study:
     source: str  # the name of the file that the runs came from
     runs: list[Run]
-    keys: tuple[str, ...] = ()  # what was varied, apart from the seed
+    keys: tuple[
+        str, ...
+    ] = ()  # what was varied, but the seed; commas join those that move together
     configs: dict[str, str] = field(default_factory=dict)  # TOML, by the designs that used it
     origin: dict[str, object] = field(default_factory=dict)
+    described: Described = field(default_factory=dict)
+    # By key and then by value: the times that a multiple such as "3x" came to.
+    times: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     @property
     def finished(self) -> list[Run]:
@@ -70,7 +82,7 @@ def load(folder: Path) -> Study:
     with _reading(folder):
         if source.name == RESULT_FILE:
             return _read_result(source)
-        return _with_configs(_read_table(source), folder)
+        return _read_batch(source, folder)
 
 
 @contextmanager
@@ -87,74 +99,140 @@ def _read_result(file: Path) -> Study:
         _require_schema(document["schema"], file)
         values = {name: _number(value) for name, value in dotted.flatten(document["stats"])}
         run = Run(str(document["target"]), str(document["design"]), "ok", values)
-        config: dict[str, Any] = dict(dotted.flatten(document["config"]))
+        settings: dict[str, Any] = dict(dotted.flatten(document["config"]))
         origin = {"host": document["host"]} | dict(dotted.flatten(document["provenance"]))
+        origin.pop(PLUGIN_STATS, None)
         if document.get("power_cut_at") is not None:
             origin["power_cut_at"] = document["power_cut_at"]
-        return Study(file.name, [run], (), {run.design: config_file.render(config)}, origin)
+        configs = {run.design: config_file.render(settings)}
+        return Study(file.name, [run], (), configs, origin, _described([document["provenance"]]))
     except KeyError as error:
         raise BadInput(f"{file} lacks the field {error}; run the simulation again") from None
     except (ValueError, TypeError, AttributeError) as error:
         raise BadInput(f"{file} is damaged ({error}); run the simulation again") from None
 
 
-def _read_table(file: Path) -> Study:
+def _described(provenances: Iterable[dict[str, Any]]) -> Described:
+    """A plug-in need not be loaded, since its runs record what its stats are."""
+    recorded = [stat for own in provenances for stat in own.get(PLUGIN_STATS, ())]
+    return {
+        str(stat["name"]): (str(stat["unit"]), str(stat["meaning"]))
+        for stat in (*stats.declared(), *recorded)
+    }
+
+
+def _read_batch(table: Path, folder: Path) -> Study:
+    """A comparison keeps a result for each design; a sweep keeps one record for all."""
+    header, rows = _read_table(table)
+    designs = dict.fromkeys(row["design"] for _, row in rows if row["status"] == "ok")
+    parts = [_result_of(design, folder) for design in designs]
+    if whole := [part for part in parts if part]:
+        study = _study(table, header, rows, whole[0].described)
+        # Those of an earlier command may still be there.
+        if [part.runs[0].stats for part in whole] == [run.stats for run in study.finished]:
+            return _with_configs(study, whole)
+    file = folder / RECORD_FILE
+    if not file.is_file():
+        return _study(table, header, rows, _described([]))
+    try:
+        record = json.loads(file.read_bytes())
+        # Not resolved.toml, which a later `run` into the same folder replaces.
+        configs = {"every design": str(record["config"])}
+        origin = _sweep_origin(record["targets"])
+        described = _described(entry["provenance"] for entry in record["targets"])
+        axes = [_Axis.recorded(axis) for axis in record.get("axes", ())]
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise BadInput(f"{file} is damaged ({error}); run the sweep again") from None
+    return replace(_study(table, header, rows, described, axes), configs=configs, origin=origin)
+
+
+class _Axis(NamedTuple):
+    """The columns of keys that move together, which are usually one."""
+
+    keys: tuple[str, ...]
+    multiples: dict[tuple[str, ...], str]  # by the cells, if each step was given as one
+
+    @classmethod
+    def recorded(cls, axis: dict[str, Any]) -> Self:
+        steps = {
+            (tuple(map(str, step["values"])), units.multiple(step["given"]))
+            for step in axis["steps"]
+            if config.takes_multiples(axis["keys"][0])
+        }
+        multiples = {cells: f"{float(times):g}x" for cells, times in steps if times is not None}
+        # Where DRAM's latency varies too, one time may stand for two multiples.
+        return cls(tuple(map(str, axis["keys"])), multiples if len(multiples) == len(steps) else {})
+
+    def value(self, row: Mapping[str, str]) -> str:
+        return self.multiples.get(tuple(row[key] for key in self.keys)) or self.resolved(row)
+
+    def resolved(self, row: Mapping[str, str]) -> str:
+        cells = [row[key] for key in self.keys]
+        return JOINT.join(cells) if len(set(cells)) > 1 else cells[0]
+
+
+_Rows = list[tuple[int, dict[str, str]]]  # each with its line
+
+
+def _read_table(file: Path) -> tuple[list[str], _Rows]:
+    rows = []
     with file.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
         reader = csv.reader(stream)
         try:
             header = next(reader, [])
             if header[: len(_LABELS)] != _LABELS:
                 raise ValueError(f"the columns must start with {','.join(_LABELS)}")
-            known = {stat["name"] for stat in stats.declared()} | {"schema"}
-            varied = list(takewhile(lambda name: name not in known, header[len(_LABELS) :]))
-            runs = [_read_row(header, varied, row, file) for row in reader if row]
+            for row in filter(None, reader):
+                if len(row) != len(header):
+                    raise ValueError(f"{len(row)} cells under {len(header)} columns")
+                cells = dict(zip(header, map(_unguarded, row), strict=True))
+                _require_schema(cells.pop("schema", SCHEMA), file)
+                rows.append((reader.line_num, cells))
         except (ValueError, csv.Error) as error:
             raise BadInput(f"{file}:{max(reader.line_num, 1)}: {error}") from None
-    if not runs:
+    if not rows:
         raise BadInput(f"{file} has no rows; run the compare or sweep again")
-    return Study(file.name, runs, tuple(key for key in varied if key not in _SEEDS))
+    return [name for name in header if name != "schema"], rows
 
 
-def _read_row(header: list[str], varied: list[str], row: list[str], file: Path) -> Run:
-    if len(row) != len(header):
-        raise ValueError(f"{len(row)} cells under {len(header)} columns")
-    cells = dict(zip(header, row, strict=True))
-    _require_schema(cells.pop("schema", SCHEMA), file)
-    labels = {name: _FORMULA_GUARD.sub("", cells.pop(name)) for name in (*_LABELS, *varied)}
-    measured = cells if labels["status"] == "ok" else {}
-    return Run(
-        labels["target"],
-        labels["design"],
-        labels["status"],
-        {name: _number(cell) for name, cell in measured.items() if cell},
-        tuple(labels[key] for key in varied if key not in _SEEDS),
-        ", ".join(labels[key] for key in varied if key in _SEEDS),
-    )
+def _unguarded(cell: str) -> str:
+    return _FORMULA_GUARD.sub("", cell) if cell.startswith("'") else cell
 
 
-def _with_configs(study: Study, folder: Path) -> Study:
-    """A comparison keeps a result for each design; a sweep keeps one config for all."""
-    compared = all(_has_own_folder(run, folder) for run in study.runs)
-    parts = [_result_of(run, folder) for run in study.finished] if compared else []
-    if compared and not study.keys and None not in parts:
-        users: dict[str, list[str]] = {}
-        origin: dict[str, object] = {}
-        for part in filter(None, parts):
-            ((design, text),) = part.configs.items()
-            users.setdefault(text, []).append(design)
-            origin = origin or part.origin
-        configs = {", ".join(designs): text for text, designs in users.items()}
-        return replace(study, configs=configs, origin=origin)
-    file = folder / RECORD_FILE
-    if not file.is_file():
-        return study
-    # Not resolved.toml, which a later `run` into the same folder replaces.
-    try:
-        record = json.loads(file.read_bytes())
-        configs = {"every design": str(record["config"])}
-        return replace(study, configs=configs, origin=_sweep_origin(record["targets"]))
-    except (ValueError, TypeError, KeyError) as error:
-        raise BadInput(f"{file} is damaged ({error}); run the sweep again") from None
+def _study(
+    file: Path, header: list[str], rows: _Rows, described: Described, axes: Sequence[_Axis] = ()
+) -> Study:
+    varied = list(takewhile(lambda name: name not in described, header[len(_LABELS) :]))
+    if [key for axis in axes for key in axis.keys] != varied:
+        axes = [_Axis((key,), {}) for key in varied]
+    seeds = [axis for axis in axes if not set(axis.keys).isdisjoint(_SEEDS)]
+    keyed = {",".join(axis.keys): axis for axis in axes if axis not in seeds}
+    names = header[len(_LABELS) + len(varied) :]
+    runs = []
+    times: dict[str, dict[str, list[str]]] = {}
+    for line, row in rows:
+        try:
+            ok = row["status"] == "ok"
+            measured = {name: _number(row[name]) for name in names if ok and row[name]}
+        except ValueError as error:
+            raise BadInput(f"{file}:{line}: {error}") from None
+        point = tuple(axis.value(row) for axis in keyed.values())
+        seed = ", ".join(axis.value(row) for axis in seeds)
+        runs.append(Run(row["target"], row["design"], row["status"], measured, point, seed))
+        for (key, axis), value in zip(keyed.items(), point, strict=True):
+            if (time := axis.resolved(row)) != value:
+                known = times.setdefault(key, {}).setdefault(value, [])
+                known += [] if time in known else [time]
+    return Study(file.name, runs, tuple(keyed), described=described, times=times)
+
+
+def _with_configs(study: Study, parts: Sequence[Study]) -> Study:
+    users: dict[str, list[str]] = {}
+    for part in parts:
+        ((design, text),) = part.configs.items()
+        users.setdefault(text, []).append(design)
+    configs = {", ".join(designs): text for text, designs in users.items()}
+    return replace(study, configs=configs, origin=parts[0].origin)
 
 
 def _sweep_origin(targets: list[dict[str, Any]]) -> dict[str, object]:
@@ -167,8 +245,8 @@ def _sweep_origin(targets: list[dict[str, Any]]) -> dict[str, object]:
     own: dict[str, object] = {}
     for subject, origin in origins.items():
         for name, value in origin.items():
-            if name == "workload":
-                continue  # the arguments say the same
+            if name in ("workload", PLUGIN_STATS):
+                continue  # the arguments and the plots say the same
             label = "first row's arguments" if name == "arguments" else name
             if all(other.get(name) == value for other in origins.values()):
                 shared[label] = value
@@ -177,15 +255,9 @@ def _sweep_origin(targets: list[dict[str, Any]]) -> dict[str, object]:
     return shared | own
 
 
-def _has_own_folder(run: Run, folder: Path) -> bool:
-    return re.fullmatch(r"[\w+-]{1,200}", run.design) is not None and (folder / run.design).is_dir()
-
-
-def _result_of(run: Run, folder: Path) -> Study | None:
-    """None if the design's result is missing, or is an earlier command's."""
-    file = folder / run.design / RESULT_FILE
-    part = _read_result(file) if file.is_file() else None
-    return part if part is not None and part.runs[0].stats == run.stats else None
+def _result_of(design: str, folder: Path) -> Study | None:
+    file = folder / design / RESULT_FILE
+    return _read_result(file) if re.fullmatch(r"[\w+-]{1,200}", design) and file.is_file() else None
 
 
 def _require_schema(schema: Any, file: Path) -> None:

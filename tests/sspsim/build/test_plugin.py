@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from locations import ROOT
+from sspsim.report.study import load
 
 EXAMPLE = ROOT / "examples/one_trip"
 SMALL = ["--tx", 100, "--size", 200]
@@ -39,6 +40,8 @@ def test_it_is_compared_with_its_own_parameter_and_stat(plugged, tmp_path):
     assert (own["design"], own["transactions"]) == ("one-trip", "100")
     assert int(own["sections.fallbacks"]) > int(redo["sections.fallbacks"]) == 0
     assert "one_trip.waits" in own
+    described = load(tmp_path / "sspsim-out").described  # by a process without the plug-in
+    assert described["one_trip.waits"][0] == "waits"
 
 
 def test_it_is_swept(plugged, tmp_path):

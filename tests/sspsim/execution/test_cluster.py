@@ -300,7 +300,7 @@ def test_one_worker_sets_up_for_all_and_the_image_goes_along(dask, monkeypatch, 
         dask.add_worker(name)
     monkeypatch.chdir(tmp_path)
     sspsim.run("btree-rand", capture=True, **options)
-    vary = {"nvram.write_latency": "1x..4x:1x"}
+    vary = {"nvram.read_latency,nvram.write_latency": "1x..4x:1x"}
     runs = sspsim.sweep("btree-rand", vary, ["ssp"], cluster=dask.address, **options)
     assert [run.setup["shared"] for run in runs] == [True] * 4
     alone = sspsim.run("btree-rand", settings=runs[3].varied, capture=True, **options)

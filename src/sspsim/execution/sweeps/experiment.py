@@ -87,7 +87,7 @@ class Experiment:
     def _varied_over(self, base: Experiment) -> dict[tuple[str, ...], Setting]:
         """A key that is set here leaves its axis. One that is varied here replaces all of it."""
         own = {_canonical(key): keys for keys in self.varied for key in keys}
-        varied = {}
+        varied: dict[tuple[str, ...], Setting] = {}
         for keys, old in base.varied.items():
             if replacing := [own[key] for key in map(_canonical, keys) if key in own]:
                 varied |= {new: self.varied[new] for new in replacing}

@@ -1,6 +1,5 @@
-"""Bar, stacked-bar and line charts, drawn from a table's rows."""
+"""Bar, stacked-bar and line charts, drawn from a table's rows with the marks of a report."""
 
-import io
 from collections.abc import Sequence
 
 from matplotlib import rc_context
@@ -9,7 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sspsim.paper.common.rows import Row
-from sspsim.report.style import COLOURS, DESIGNS, MARKERS, panels
+from sspsim.report import marks
+from sspsim.report.intervals import Spread
+from sspsim.report.style import Look, panels, paper_looks
 
 _LEGEND_CHARACTERS = 80  # that fit in one row
 
@@ -35,19 +36,18 @@ def svg(figure: Figure) -> str:
     for panel in figure.axes:
         handles, labels = panel.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    figure.legend(
-        entries.values(),
-        entries.keys(),
-        loc="outside lower center",
-        ncols=len(entries) if sum(map(len, entries)) < _LEGEND_CHARACTERS else 3,
-        frameon=False,
-        fontsize=9,
-    )
-    text = io.StringIO()
-    # Text stays text, which is small, and the same rows always give the same file.
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "sspsim"}):
-        figure.savefig(text, format="svg", metadata={"Date": None})
-    return text.getvalue()
+    with rc_context(marks.SETTINGS):
+        figure.legend(
+            entries.values(),
+            entries.keys(),
+            loc="outside lower center",
+            ncols=len(entries) if sum(map(len, entries)) < _LEGEND_CHARACTERS else 3,
+            frameon=False,
+            fontsize=9,
+            handlelength=2.6,
+            handleheight=1.1,
+        )
+    return marks.saved(figure, "svg").decode()
 
 
 def where(rows: Sequence[Row], **wanted: object) -> list[Row]:
@@ -59,70 +59,48 @@ def distinct(rows: Sequence[Row], column: str) -> list[str | float]:
 
 
 def bars(axes: Axes, rows: Sequence[Row], group: str, series: str, y: str) -> None:
-    groups, names = distinct(rows, group), distinct(rows, series)
-    width = 0.8 / len(names)
-    for index, name in enumerate(names):
-        mine = where(rows, **{series: name})
-        axes.bar(
-            [groups.index(row[group]) - 0.4 + (index + 0.5) * width for row in mine],
-            _column(mine, y),
-            width,
-            yerr=_spread(mine, y),
-            error_kw={"elinewidth": 0.8, "capsize": 2},
-            label=str(name),
-            color=_colour(name, index),
-        )
+    groups, each = distinct(rows, group), _series(rows, series)
+    for index, (name, look, mine) in enumerate(each):
+        shift, width = marks.slot(index, len(each))
+        places = [groups.index(row[group]) + shift for row in mine]
+        marks.bars(axes, places, _column(mine, y), width, look, name)
+        marks.intervals(axes, places, _spreads(mine, y))
     axes.set_xticks(range(len(groups)), [str(name) for name in groups], fontsize=9)
 
 
 def stacks(axes: Axes, rows: Sequence[Row], group: str, layer: str, y: str) -> None:
     groups = [str(name) for name in distinct(rows, group)]
-    floor = [0.0] * len(groups)
-    for index, name in enumerate(distinct(rows, layer)):
-        mine = where(rows, **{layer: name})
-        heights = _column(mine, y)
-        axes.bar(
-            groups,
-            heights,
-            0.7,
-            bottom=floor,
-            yerr=_spread(mine, y),
-            error_kw={"elinewidth": 0.8, "capsize": 2},
-            label=str(name),
-            color=COLOURS[index],
-        )
-        floor = [low + height for low, height in zip(floor, heights, strict=True)]
+    places, floor = range(len(groups)), [0.0] * len(groups)
+    for name, look, mine in _series(rows, layer):
+        marks.bars(axes, places, _column(mine, y), 0.7, look, name, floor)
+        tops = [
+            Spread(low + own.mean, low + own.low, low + own.high)
+            for low, own in zip(floor, _spreads(mine, y), strict=True)
+        ]
+        marks.intervals(axes, places, tops)
+        floor = [top.mean for top in tops]
     axes.set_ylim(0, 1.05 * max(floor))
-    axes.tick_params(axis="x", labelsize=9)
+    axes.set_xticks(places, groups, fontsize=9)
 
 
 def curves(axes: Axes, rows: Sequence[Row], x: str, series: str, y: str) -> None:
-    for index, name in enumerate(distinct(rows, series)):
-        mine = where(rows, **{series: name})
-        axes.errorbar(
-            _column(mine, x),
-            _column(mine, y),
-            _spread(mine, y),
-            marker=MARKERS[index],
-            markersize=4,
-            linestyle="-" if index < 4 else "--",  # so that a curve shows through its twin
-            capsize=3,
-            label=str(name),
-            color=_colour(name, index),
-        )
+    for name, look, mine in _series(rows, series):
+        marks.curve(axes, _column(mine, x), _spreads(mine, y), look, name)
 
 
-def _colour(name: str | float, index: int) -> str:
-    return COLOURS[DESIGNS.get(str(name), index)]
+def _series(rows: Sequence[Row], column: str) -> list[tuple[str, Look, list[Row]]]:
+    names = distinct(rows, column)
+    looks = paper_looks([str(name) for name in names])
+    return [(str(name), looks[str(name)], where(rows, **{column: name})) for name in names]
 
 
 def _column(rows: Sequence[Row], name: str) -> list[float]:
     return [float(row[name]) for row in rows]
 
 
-def _spread(rows: Sequence[Row], y: str) -> list[list[float]] | None:
-    if f"{y}_low" not in rows[0]:
-        return None
-    return [
-        [abs(float(row[f"{y}_{end}"]) - float(row[y])) for row in rows] for end in ("low", "high")
-    ]
+def _spreads(rows: Sequence[Row], y: str) -> list[Spread]:
+    """A table that has seeds gives the lowest and the highest of them."""
+    lows, highs = (
+        [float(row.get(f"{y}_{end}", row[y])) for row in rows] for end in ("low", "high")
+    )
+    return list(map(Spread, _column(rows, y), lows, highs))
