@@ -146,7 +146,7 @@ class _Drawing:
         if lone:
             self._name_groups(axes, list(panel.series))
         elif stacked and len(panel.series) > 1:
-            self._name_bars_and_groups(axes, named, panel.groups)
+            self._name_bars_and_groups(axes, dict(sorted(named.items())), panel.groups)
         else:
             self._name_groups(axes, panel.groups)
         if panel.mean:
@@ -180,9 +180,9 @@ class _Drawing:
     ) -> None:
         names = [_name(design) for design in bars.values()]
         longest = max(map(len, names))
+        axes.xaxis.remove_overlapping_locs = False  # a middle bar stands on its group's tick
         axes.set_xticks(list(bars), names, minor=True, rotation=90, fontsize=7)
         axes.set_xticks(range(len(groups)), map(_name, groups))
-        axes.xaxis.remove_overlapping_locs = False
         axes.tick_params(axis="x", which="both", length=0)
         axes.tick_params(axis="x", which="major", pad=8 + 4.1 * longest)
         self._beneath = max(self._beneath, 0.06 * longest)

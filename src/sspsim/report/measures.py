@@ -115,9 +115,12 @@ class Measures:
         return Measure(of, f"speed-up over {self.baseline}", relative=True)
 
     def relative(self, measure: Measure) -> Measure:
+        # A ratio of signed values would hide which is the larger.
+        signed = any((measure.of(run) or 0) < 0 for run in self.study.finished)
+
         def of(run: Run) -> float | None:
             base = self._base_of(run)
-            return None if base is None else _divided(measure.of(run), measure.of(base))
+            return None if signed or base is None else _divided(measure.of(run), measure.of(base))
 
         what = f"{measure.what}, relative to {self.baseline}"
         return Measure(of, what, relative=True, meaning=measure.meaning)

@@ -138,6 +138,20 @@ def test_the_baseline_and_the_stats_are_chosen(tmp_path):
     ]
 
 
+def test_a_signed_stat_has_no_ratio(tmp_path):
+    rows = [row("undo", **{"drift.writes": -0.1}), row("ssp", **{"drift.writes": -0.2})]
+    made = planned(write_table(tmp_path, rows), stats=["drift.writes"])
+    assert list(made) == ["stat-drift-writes", "speed-up"]
+
+
+def test_every_stack_of_a_sweep_has_its_design_beneath_it(tmp_path):
+    designs = ["ssp", "undo", "none"]
+    cases = itertools.product((1, 2), designs)
+    rows = [row(design, {"threads": n}, **{"stall.commit": 5}) for n, design in cases]
+    (picture,) = drawing.draw([planned(write_table(tmp_path, rows))["stalls"]])
+    assert re.findall(r'rotate\(-90\)">(\w+)<', picture.svg.decode()) == designs * 2
+
+
 def test_a_plugins_stat_is_drawn_without_the_plugin(tmp_path):
     """Its column comes first, where a varied key's would, and the baseline never counts it."""
     rows = [row("undo", {"Aa": 0}), row("mine", {"Aa": -7})]
