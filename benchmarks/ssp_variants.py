@@ -16,20 +16,22 @@ from sspsim import storage
 ROOT = Path(__file__).parents[1]
 DESIGNS = ("redo-async", "ssp", "deferred-ssp", "word-log")
 WORKLOADS = ("sps", "hash-rand", "btree-rand")
-# Each has a machine, its threads, and a pool. The default pool holds any of these heaps.
+# Each has a machine, its threads, a multiple of the keys, and a pool.
 CASES = {
-    "The paper's": ("media", 1, "32MiB"),
-    "The paper's, under `adr`": ("local", 1, "32MiB"),
-    "Behind CXL": ("cxl", 1, "32MiB"),
-    "One Optane DIMM, four threads": ("optane", 4, "32MiB"),
-    "Six DIMMs, four threads": ("optane-6", 4, "32MiB"),
-    "One DIMM, four threads, no pool": ("optane", 4, "0B"),
+    "The paper's": ("media", 1, 1, "32MiB"),
+    "The paper's, under `adr`": ("local", 1, 1, "32MiB"),
+    "Behind CXL": ("cxl", 1, 1, "32MiB"),
+    "One Optane DIMM, four threads": ("optane", 4, 1, "32MiB"),
+    "Six DIMMs, four threads": ("optane-6", 4, 1, "32MiB"),
+    "Under `adr`, ten times the keys": ("local", 1, 10, "32MiB"),
+    "One DIMM, four threads, ten times the keys": ("optane", 4, 10, "32MiB"),
+    "The same, with no pool": ("optane", 4, 10, "0B"),
 }
 Row = dict[str, str | float]
 
 
 def measure(case: str, keys: int, transactions: int, cache: Path) -> list[Row]:
-    machine, threads, pool = CASES[case]
+    machine, threads, larger, pool = CASES[case]
     settings = {**machines().get(machine, {}), "l3.size": "1536KiB", "deferred.pool": pool}
     runs = sspsim.sweep(
         WORKLOADS,
@@ -37,7 +39,7 @@ def measure(case: str, keys: int, transactions: int, cache: Path) -> list[Row]:
         DESIGNS,
         settings=settings,
         threads=threads,
-        size=keys,
+        size=keys * larger,
         tx=transactions,
         warmup=transactions,
         cache=cache,
