@@ -288,7 +288,7 @@ void CoreUnit::respond(PacketPtr packet) {
   if (machine_.inHeap(packet->getAddr())) {
     const Line line = machine_.lineAt(packet->getAddr());
     if (packet->isWrite()) {
-      machine_.lines().stored(line, id_, packet);
+      Machine::guarded([&] { machine_.lines().stored(line, id_, packet); });
       machine_.lines().release(line);
     } else if (packet->cmd == MemCmd::ReadResp && !controller_.formatting()) {
       Machine::guarded([&] { machine_.lines().checkLoad(line, packet); });

@@ -1,5 +1,6 @@
-// Designs that derive from undo and redo, some of them with the mistakes that a newcomer makes.
+// Designs that derive from the built-in ones, some of them with the mistakes that a newcomer makes.
 #include "persist/redo/variant.h"
+#include "persist/ssp/variant.h"
 #include "persist/undo/variant.h"
 
 namespace {
@@ -42,6 +43,17 @@ struct DoneTwice : Undo {
   }
 };
 
+struct AtHand : ssp::Ssp {
+  using Ssp::Ssp;
+  bool lookUp(const ssp::Slot& /*slot*/, Done loaded) override {
+    loaded();
+    return false;
+  }
+  bool wantsConsolidation(size_t /*available*/) const override { return false; }
+};
+
+const ssp::SspVariant<AtHand> kAtHand{"at-hand",
+                                      "It has every slot, and consolidates unwillingly."};
 const UndoVariant<Watched> kWatched{"watched", "Undo, which counts its stores."};
 const RedoVariant<NeverDone> kNeverDone{"never-done", "It forgets to finish a commit."};
 const UndoVariant<NeverWakes> kNeverWakes{"never-wakes", "It forgets to wake a core."};

@@ -75,10 +75,12 @@ Gate Ssp::enterTlb(CoreId core, Page page, TlbEntry& entry) {
     cores_[core].loaded = true;
     context_.host.wake(core);
   };
-  if (!std::exchange(state.loaded, false) && !lookUp(*slot, loaded)) {
-    state.loading = true;
-    return Gate::wait();
+  if (!state.loaded) {
+    state.loading = true;  // First, since a variant may call `loaded` at once.
+    if (lookUp(*slot, loaded)) state.loading = false;
+    if (state.loading) return Gate::wait();
   }
+  state.loaded = false;
   slot->tlbs |= uint64_t{1} << core;
   entry.frames = {slot->home, slot->shadow};
   entry.current = slot->current;

@@ -38,7 +38,7 @@ def _by_function(_: Job, found: Breakdown) -> Iterable[_Row]:
     names = _function_names(place for _, place, _ in found["blocks"])
     sums: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for address, place, counts in found["blocks"]:
-        unplaced = "(code made at run time)" if address else "(the kernel's threads)"
+        unplaced = "(unloaded, or made at run time)" if address else "(the kernel's threads)"
         sums[names[place[0]] if place else (unplaced, "")].update(counts)
     for function, file in sorted(sums, key=lambda key: (-sums[key]["cycles"], key)):
         yield {"function": function, "file": file}, sums[function, file]

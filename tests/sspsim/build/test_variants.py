@@ -101,6 +101,13 @@ def test_a_design_charges_a_fill(plugged, build, tmp_path):
     assert cycles(9000) - cycles(4000) == 5000
 
 
+def test_no_policy_of_ssps_can_starve_a_core(plugged, tmp_path):
+    flags = ["--design", "at-hand", "--config", "tiny", "--tx", 300, "--size", 200_000]
+    stats = stats_of(plugged("run", "sps", *flags, plugin=VARIANTS), tmp_path)
+    assert (stats["transactions"], stats["ssp"]["cache_accesses"]) == (300, 0)
+    assert stats["ssp"]["consolidations"] > 0
+
+
 def test_a_fault_of_undo_reaches_a_cause_of_its_kind(plugged):
     flags = ["--design", "watched", "--check=none", "--fault", "undo_store_before_log"]
     assert plugged("crash", "sps", *SMALL, *flags, plugin=VARIANTS).returncode == 1
