@@ -3,33 +3,38 @@
  * A fault aborts a hardware transaction unseen, so pages come in under the global lock. The
  * pager's own lock is taken after that one, and is all that the eviction thread needs. */
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "spht.h"
 
 #define EVICT 1u
 #define NO_PAGE UINT64_MAX
+#define GROUP_PAGES 64
+
+/* In the order of the choices of spht.eviction. */
+enum eviction { LEAST_RECENT, RANDOM, GROUPS };
 
 struct page {
-  bool resident, swapped;
+  bool resident;
   atomic_bool used;   /* Since the queue last came round to it. */
   atomic_bool pinned; /* It has writes that no log or stamp tells of yet. */
 };
 
 static struct pager {
   struct page* pages;
-  uint32_t* queue; /* The resident pages, oldest first, in a ring of a place for every page. */
+  /* The resident pages, oldest first, in a ring of a place for every page. Under GROUPS an entry
+   * stands for any resident page of its group. */
+  uint32_t* queue;
   uint64_t places;
-  int pool, swap;
+  int pool;
   uint64_t data_offset;
-  uint64_t wanted, start_percent, stop_percent;
-  bool random, by_thread, preload, started;
+  uint64_t wanted, start_percent, stop_percent, batch;
+  enum eviction eviction;
+  bool by_thread, preload, started;
   struct sigaction earlier;
   struct {
-    host_stat page_ins, page_outs, waits, wait_cycles, page_in_cycles, capacity, resident;
+    host_stat page_ins, page_outs, waits, wait_cycles, check_cycles, page_in_cycles, capacity, resident;
   } stats;
   struct worker evictor;
   _Alignas(LINE) atomic_uint tickets, serving;
@@ -47,18 +52,17 @@ static void lock_pager(void) {
 }
 static void unlock_pager(void) { POST(pager.serving, PEEK(pager.serving) + 1); }
 
-static void* address_of(uint64_t page) { return (void*)(HEAP_BASE + page * PAGE); }
 static uint32_t* queued(uint64_t index) {
   return &pager.queue[(pager.oldest + index) % pager.places];
 }
 
-static void require(bool done, const char* what) {
+void spht_require(bool done, const char* what) {
   if (!done) host_die("SPHT's paging cannot %s: %s", what, strerror(errno));
 }
 
-static void map(uint64_t page, uint64_t count, int file, uint64_t offset) {
+void spht_map(uint64_t page, uint64_t count, int file, uint64_t offset) {
   const int flags = MAP_PRIVATE | MAP_FIXED | (file < 0 ? MAP_ANONYMOUS : 0);
-  require(mmap(address_of(page), count * PAGE, PROT_READ | PROT_WRITE, flags, file,
+  spht_require(mmap(page_address(page), count * PAGE, PROT_READ | PROT_WRITE, flags, file,
                (off_t)offset) != MAP_FAILED,
           "map a page");
   for (; count > 0; count--, page++) {
@@ -66,6 +70,10 @@ static void map(uint64_t page, uint64_t count, int file, uint64_t offset) {
     *queued(pager.count++) = page;
   }
   host_count(pager.stats.resident, pager.count * PAGE);
+}
+
+void spht_map_from_heap(uint64_t page) {
+  spht_map(page, 1, pager.pool, pager.data_offset + page * PAGE);
 }
 
 static uint64_t dequeue(void) {
@@ -91,8 +99,13 @@ static uint64_t take_least_recent(void) {
   return NO_PAGE;
 }
 
+static uint64_t draw(void) {
+  const uint64_t mixed = scatter(++pager.draws);
+  return scatter(mixed ^ mixed >> 29) >> 32;
+}
+
 static uint64_t take_random(void) {
-  const uint64_t mixed = scatter(++pager.draws), first = scatter(mixed ^ mixed >> 29) >> 32;
+  const uint64_t first = draw();
   for (uint64_t i = 0; i < pager.count; i++) {
     uint32_t* place = queued((first + i) % pager.count);
     const uint64_t page = *place;
@@ -103,18 +116,30 @@ static uint64_t take_random(void) {
   return NO_PAGE;
 }
 
+/* The first that may go from a random place in the group of the oldest arrival. */
+static uint64_t take_from_oldest_group(void) {
+  for (uint64_t turns = pager.count; turns > 0; turns--) {
+    const uint64_t arrival = dequeue(), first = draw();
+    for (uint64_t i = 0; i < GROUP_PAGES; i++) {
+      const uint64_t page = arrival / GROUP_PAGES * GROUP_PAGES + (first + i) % GROUP_PAGES;
+      if (page < pager.places && pager.pages[page].resident && may_go(page)) return page;
+    }
+    *queued(pager.count++) = arrival;
+  }
+  return NO_PAGE;
+}
+
+static uint64_t take_victim(void) {
+  if (pager.eviction == GROUPS) return take_from_oldest_group();
+  return pager.eviction == RANDOM ? take_random() : take_least_recent();
+}
+
 /* Returns false if no page may go. The hash schemes just drop it: the logs have its writes. */
 static bool page_out(void) {
-  const uint64_t page = pager.random ? take_random() : take_least_recent();
+  const uint64_t page = take_victim();
   if (page == NO_PAGE) return false;
-  void* address = address_of(page);
-  if (spht.paging == SWAP) {
-    /* Without the global lock, a transaction could write the page after it has been copied. */
-    if (!spht_locked) require(!mprotect(address, PAGE, PROT_READ), "protect a page");
-    require(pwrite(pager.swap, address, PAGE, (off_t)(page * PAGE)) == PAGE, "write to swap");
-    pager.pages[page].swapped = true;
-  }
-  require(!munmap(address, PAGE), "unmap a page");
+  if (spht.paging == SWAP) spht_swap_out(page);
+  spht_require(!munmap(page_address(page), PAGE), "unmap a page");
   pager.pages[page].resident = false;
   host_count(pager.stats.page_outs, 1);
   return true;
@@ -147,20 +172,19 @@ static void make_room(void) {
 }
 
 static void await_consistency(uint64_t page) {
-  const uint64_t stamp = spht_page_stamp(page);
-  if (stamp <= spht_replayed()) return;
-  const uint64_t since = stamp_now();
-  spht_await_replay(stamp);
-  host_count(pager.stats.waits, 1);
-  host_count(pager.stats.wait_cycles, stamp_now() - since);
+  const uint64_t asked = stamp_now(), stamp = spht_page_stamp(page);
+  if (stamp > spht_replayed()) {
+    const uint64_t since = stamp_now();
+    spht_await_replay(stamp);
+    host_count(pager.stats.waits, 1);
+    host_count(pager.stats.wait_cycles, stamp_now() - since);
+  }
+  host_count(pager.stats.check_cycles, stamp_now() - asked);
 }
 
 static void bring_in(uint64_t page) {
   if (spht_stamps_pages()) await_consistency(page);
-  if (pager.pages[page].swapped)
-    map(page, 1, pager.swap, page * PAGE);
-  else
-    map(page, 1, pager.pool, pager.data_offset + page * PAGE);
+  if (!spht_swap_in(page)) spht_map_from_heap(page);
 }
 
 /* The journal paper's Algorithm 1. */
@@ -234,6 +258,10 @@ static void fit_to(uint64_t heap_pages) {
     pager.start = pager.capacity * pager.start_percent / 100;
   }
   pager.stop = least(pager.capacity * pager.stop_percent / 100, pager.start);
+  if (pager.batch) {
+    const uint64_t fullest = least(pager.start + 1, pager.capacity);
+    pager.stop = fullest - least(pager.batch, fullest);
+  }
   host_count(pager.stats.capacity, pager.capacity * PAGE);
 }
 
@@ -241,7 +269,7 @@ void spht_paging_grow(const struct heap_run* run, bool is_new) {
   lock_pager();
   fit_to((run->start + run->size) / PAGE);
   if (is_new && pager.preload && pager.count < pager.start)
-    map(run->start / PAGE, least(run->size / PAGE, pager.start - pager.count), -1, 0);
+    spht_map(run->start / PAGE, least(run->size / PAGE, pager.start - pager.count), -1, 0);
   unlock_pager();
 }
 
@@ -253,28 +281,28 @@ void spht_paging_open(int pool, uint64_t data_offset) {
       .queue = rt_memory(places * sizeof *pager.queue),
       .places = places,
       .pool = pool,
-      .swap = -1,
       .data_offset = data_offset,
       .wanted = host_parameter("spht.working_copy"),
       .start_percent = host_parameter("spht.start_threshold"),
       .stop_percent = host_parameter("spht.stop_threshold"),
-      .random = host_parameter("spht.eviction"),
+      .batch = host_parameter("spht.batch"),
+      .eviction = host_parameter("spht.eviction"),
       .by_thread = pages && host_parameter("spht.evictor"),
       .preload = !pages || host_parameter("spht.preload"),
       .stats = {host_stat_named("spht.page_ins"), host_stat_named("spht.page_outs"),
                 host_stat_named("spht.waits"), host_stat_named("spht.wait_cycles"),
-                host_stat_named("spht.page_in_cycles"), host_stat_named("spht.working_copy_bytes"),
+                host_stat_named("spht.check_cycles"), host_stat_named("spht.page_in_cycles"), host_stat_named("spht.working_copy_bytes"),
                 host_stat_named("spht.peak_resident_bytes")},
       .evictor = {.work = evict_in_background},
       .draws = scatter(host_parameter("sim.seed")),
       .newest = {NO_PAGE, NO_PAGE}};
-  if (pager.stop_percent > pager.start_percent)
+  if (!pager.batch && pager.stop_percent > pager.start_percent)
     host_refuse("spht.stop_threshold is above spht.start_threshold: lower it");
   if (!pages && pager.wanted != HOST_WHOLE_SHARE)
     host_refuse("spht.paging=none needs spht.working_copy=100%%: choose swap, openhash or imphash");
-  if (spht.paging == SWAP) require((pager.swap = open("/dev/swap", O_RDWR)) >= 0, "open /dev/swap");
+  spht_swap_open();
   const struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
-  require(!sigaction(SIGSEGV, &action, &pager.earlier), "handle SIGSEGV");
+  spht_require(!sigaction(SIGSEGV, &action, &pager.earlier), "handle SIGSEGV");
 }
 
 void spht_paging_start(void) {
@@ -293,6 +321,6 @@ void spht_paging_start(void) {
 void spht_paging_close(void) {
   rt_worker_stop(&pager.evictor);
   sigaction(SIGSEGV, &pager.earlier, NULL);
-  munmap(address_of(0), spht.heap_size);
-  if (pager.swap >= 0) close(pager.swap);
+  munmap(page_address(0), spht.heap_size);
+  spht_swap_close();
 }

@@ -33,6 +33,7 @@ void rt_open(void) {
       .log_size = file.shape[LOG_SIZE],
       .attempts = host_parameter("spht.attempts"),
       .paging = host_parameter("spht.paging"),
+      .retries_any = host_parameter("spht.retry"),
       .faults = {host_fault("spht_drop_flush"), host_fault("spht_drop_fence"),
                  host_fault("spht_drop_replay_flush"), host_fault("spht_late_timestamp")},
       .stats = {host_stat_named("spht.hardware_commits"), host_stat_named("spht.lock_commits"),

@@ -43,6 +43,7 @@ extern struct spht {
   struct spht_thread* threads;
   uint64_t heap_size, log_count, log_size, epoch, attempts;
   enum paging paging;
+  bool retries_any;
   struct {
     bool drop_flush, drop_fence, drop_replay_flush, late_timestamp;
   } faults;
@@ -93,6 +94,7 @@ void spht_stamp_pages(struct spht_thread* owner, struct record record);
 uint64_t spht_page_stamp(uint64_t page);
 
 /* paging.c. The working copy lies at the logical addresses. */
+static inline void* page_address(uint64_t page) { return (void*)(HEAP_BASE + page * PAGE); }
 void spht_paging_open(int pool, uint64_t data_offset);
 /* The heap now ends with this run, which is all zeros if it is new. */
 void spht_paging_grow(const struct heap_run* run, bool is_new);
@@ -102,5 +104,20 @@ void spht_paging_close(void);
 void spht_pages_used(uint64_t offset, size_t size);
 void spht_pages_pin(uint64_t offset, size_t size);
 void spht_pages_unpin(void);
+/* For the holder of the pager's lock. A negative file gives zeros. */
+void spht_map(uint64_t page, uint64_t count, int file, uint64_t offset);
+void spht_map_from_heap(uint64_t page);
+/* Ends the run, with errno's reason, unless a system call was done. */
+void spht_require(bool done, const char* what);
+
+/* swap.c */
+void spht_swap_open(void);
+void spht_swap_close(void);
+/* Returns once the device has the page. */
+void spht_swap_out(uint64_t page);
+/* Returns false if the page has never been swapped out. */
+bool spht_swap_in(uint64_t page);
+/* A read outside any transaction, which the global lock does not keep from a page coming in. */
+void spht_read_unisolated(void* to, uint64_t offset, size_t size);
 
 #endif

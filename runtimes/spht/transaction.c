@@ -12,6 +12,7 @@
 enum { LOCK_IS_HELD = 1, NEEDS_LOCK };
 
 __thread bool spht_locked;
+static __thread bool in_hardware;
 
 /* Every wait here only reads, which costs the host nothing. */
 static void await_unlocked(void) {
@@ -36,7 +37,14 @@ static void announce(unsigned slot) {
   atomic_store(&spht.threads[slot].unlogged, next_stamp(slot));
 }
 
-/* Returns inside a hardware transaction, or false. Only a conflict is worth another attempt. */
+static uint64_t attempts_after(unsigned status, uint64_t left) {
+  if (status & _XABORT_EXPLICIT && _XABORT_CODE(status) == LOCK_IS_HELD)
+    return left - spht.retries_any;
+  const unsigned retried = _XABORT_CONFLICT | (spht.retries_any ? _XABORT_CAPACITY : 0);
+  return status & retried ? left - 1 : 0;
+}
+
+/* Returns inside a hardware transaction, or false. */
 static USES_RTM bool begin_in_hardware(unsigned slot) {
   for (uint64_t left = spht.attempts; left > 0;) {
     await_unlocked();
@@ -49,8 +57,7 @@ static USES_RTM bool begin_in_hardware(unsigned slot) {
     POST(spht.threads[slot].unlogged, NO_STAMP);
     host_tx_aborted();
     host_tx_begun();
-    if (status & _XABORT_EXPLICIT && _XABORT_CODE(status) == LOCK_IS_HELD) continue;
-    left = status & _XABORT_CONFLICT ? left - 1 : 0;
+    left = attempts_after(status, left);
   }
   return false;
 }
@@ -65,12 +72,21 @@ void rt_begin(void) {
   own->open = true;
   RESERVE(own->draft.words, FIRST_DRAFT_WORDS);
   own->draft.words.count = EMPTY_DRAFT;
-  if (!begin_in_hardware(slot)) spht_lock();
+  in_hardware = true; /* Beforehand, to keep its line out of what the transaction writes. */
+  if (begin_in_hardware(slot)) return;
+  in_hardware = false;
+  spht_lock();
 }
 
 void rt_read(void* to, const void* logical, size_t size) {
   const uint64_t offset = heap_offset(logical, size);
-  if (UNLIKELY(spht_locked)) spht_pages_used(offset, size);
+  if (UNLIKELY(!in_hardware)) {
+    if (!spht_locked) {
+      spht_read_unisolated(to, offset, size);
+      return;
+    }
+    spht_pages_used(offset, size);
+  }
   copy_bytes(to, logical, size);
 }
 
@@ -105,6 +121,7 @@ USES_RTM void rt_commit(void) {
     spht_unlock();
   } else {
     _xend();
+    in_hardware = false;
   }
 
   host_count(locked ? spht.stats.lock_commits : spht.stats.hardware_commits, 1);

@@ -1,5 +1,7 @@
 #include "inputs.h"
 
+uint64_t by_name_percent = 60;
+
 static const unsigned mix_percent[MIXES][KINDS] = {{45, 43, 4, 4, 4}, {0, 25, 50, 25, 0}};
 
 /* NURand(a, x, x + count - 1) - x, where the specification has `full` values. For fewer, a + 1
@@ -58,7 +60,7 @@ void draw_task(struct random* random, enum mix mix, uint16_t home, struct task* 
   if (task->kind == DELIVERY) task->carrier = (uint8_t)between(random, 1, 10);
   if (task->kind == STOCK_LEVEL) task->threshold = (uint8_t)between(random, 10, 20);
   if (task->kind == PAYMENT || task->kind == ORDER_STATUS) {
-    task->by_name = chance(random, 60);
+    task->by_name = chance(random, (uint32_t)by_name_percent);
     task->customer = task->by_name ? draw_name(random, C_NAME_RUNNING) : draw_customer(random);
   }
   if (task->kind != PAYMENT) return;

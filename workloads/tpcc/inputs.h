@@ -47,6 +47,9 @@ static inline bool chance(struct random* random, uint32_t percent) {
   return random_below(random, 100) < percent;
 }
 
+/* Of the customers of Payment and Order-Status, those that are found by their last name. */
+extern uint64_t by_name_percent;
+
 /* The number of a last name, by NURand with the constant `c`. */
 uint16_t draw_name(struct random* random, uint32_t c);
 

@@ -7,7 +7,7 @@
 
 struct scale scale = {.items = FULL_ITEMS / 100, .customers = FULL_CUSTOMERS / 100};
 
-static uint64_t mix = WRITE_MIX;
+static uint64_t mix = WRITE_MIX, any_home;
 static struct task* tasks;
 
 static void transaction(uint64_t index) {
@@ -20,8 +20,10 @@ static void transaction(uint64_t index) {
 static void draw_shares(struct random* random, struct task* first, uint64_t total) {
   const uint32_t threads = (uint32_t)options.threads;
   for (uint32_t thread = 0; thread < threads; thread++)
-    for (uint64_t i = total * thread / threads; i < total * (thread + 1) / threads; i++)
-      draw_task(random, (enum mix)mix, draw_home(random, thread, threads), &first[i]);
+    for (uint64_t i = total * thread / threads; i < total * (thread + 1) / threads; i++) {
+      const uint16_t home = any_home ? draw_home(random, 0, 1) : draw_home(random, thread, threads);
+      draw_task(random, (enum mix)mix, home, &first[i]);
+    }
 }
 
 /* Each run on a heap draws new tasks, with dates that no earlier task has had. */
@@ -39,6 +41,8 @@ int main(int argc, char** argv) {
   options.threads = options.size = 4;
   options.tx = 2000;
   accept_flag((struct flag){"mix", &mix, .words = {"write", "read"}});
+  accept_flag((struct flag){"home", &any_home, .words = {"own", "any"}});
+  accept_flag((struct flag){"by-name", &by_name_percent, .most = 100});
   accept_flag((struct flag){"items", &scale.items, 1, FULL_ITEMS, .shapes_heap = true});
   accept_flag((struct flag){"customers", &scale.customers, 1, FULL_CUSTOMERS, .shapes_heap = true});
   parse_options("tpcc", argc, argv);
