@@ -34,7 +34,8 @@ static struct pager {
   bool by_thread, preload, started;
   struct sigaction earlier;
   struct {
-    host_stat page_ins, page_outs, waits, wait_cycles, check_cycles, page_in_cycles, capacity, resident;
+    host_stat page_ins, page_outs, waits, wait_cycles, check_cycles, page_in_cycles, capacity,
+        resident;
   } stats;
   struct worker evictor;
   _Alignas(LINE) atomic_uint tickets, serving;
@@ -63,8 +64,8 @@ void spht_require(bool done, const char* what) {
 void spht_map(uint64_t page, uint64_t count, int file, uint64_t offset) {
   const int flags = MAP_PRIVATE | MAP_FIXED | (file < 0 ? MAP_ANONYMOUS : 0);
   spht_require(mmap(page_address(page), count * PAGE, PROT_READ | PROT_WRITE, flags, file,
-               (off_t)offset) != MAP_FAILED,
-          "map a page");
+                    (off_t)offset) != MAP_FAILED,
+               "map a page");
   for (; count > 0; count--, page++) {
     pager.pages[page].resident = true;
     *queued(pager.count++) = page;
@@ -291,7 +292,8 @@ void spht_paging_open(int pool, uint64_t data_offset) {
       .preload = !pages || host_parameter("spht.preload"),
       .stats = {host_stat_named("spht.page_ins"), host_stat_named("spht.page_outs"),
                 host_stat_named("spht.waits"), host_stat_named("spht.wait_cycles"),
-                host_stat_named("spht.check_cycles"), host_stat_named("spht.page_in_cycles"), host_stat_named("spht.working_copy_bytes"),
+                host_stat_named("spht.check_cycles"), host_stat_named("spht.page_in_cycles"),
+                host_stat_named("spht.working_copy_bytes"),
                 host_stat_named("spht.peak_resident_bytes")},
       .evictor = {.work = evict_in_background},
       .draws = scatter(host_parameter("sim.seed")),

@@ -12,6 +12,7 @@
 #define PAGE 4096
 #define PAGES 64
 #define MOST_THREADS 16
+#define DELAY_STEP 40
 
 static char* root;
 static long rounds;
@@ -69,6 +70,38 @@ static void span(long pages) {
   REQUIRE(value_of(counter(pages - 1)) == rounds);
 }
 
+static _Atomic long led, followed;
+
+/* Reads each page a little later after the other thread than the last. */
+static void* follow(void* pages) {
+  for (long i = 0; i < rounds * (long)pages; i++) {
+    while (led <= i) __builtin_ia32_pause();
+    for (volatile long delay = 0; delay < i * DELAY_STEP; delay++) continue;
+    REQUIRE(value_of(counter(i % (long)pages)) == rounds);
+    followed++;
+  }
+  return NULL;
+}
+
+/* Two threads read outside transactions, so one comes to a page as the other brings it in. */
+static void peek(long pages) {
+  tour(pages);
+  pthread_t other;
+  REQUIRE(!pthread_create(&other, NULL, follow, (void*)pages));
+  for (long i = 0; i < rounds * pages; i++) {
+    led++;
+    REQUIRE(value_of(counter(i % pages)) == rounds);
+    while (followed <= i) __builtin_ia32_pause();
+  }
+  pthread_join(other, NULL);
+}
+
+/* Reads each page, and then the last few again. */
+static void revisit(long pages) {
+  for (long page = 0; page < pages; page++) value_of(counter(page));
+  for (long page = 0; page < rounds; page++) value_of(counter(pages - 1 - page));
+}
+
 static sigjmp_buf escape;
 
 static void on_stray(int signal) { siglongjmp(escape, signal); }
@@ -88,12 +121,14 @@ int main(int argc, char** argv) {
   if (!strcmp(argv[1], "survive")) signal(SIGSEGV, on_stray);
   SETUP_BEGIN();
   rt_open();
-  root = rt_root((size_t)PAGES * PAGE);
+  root = rt_root((size_t)(number > PAGES ? number : PAGES) * PAGE);
   rt_start();
   ROI_BEGIN();
   if (!strcmp(argv[1], "shared")) race(number, 0);
   if (!strcmp(argv[1], "apart")) race(number, 1);
   if (!strcmp(argv[1], "tour")) tour(number);
+  if (!strcmp(argv[1], "peek")) peek(number);
+  if (!strcmp(argv[1], "revisit")) revisit(number);
   if (!strcmp(argv[1], "span")) span(number);
   if (!strcmp(argv[1], "stray")) *(volatile char*)number = 1;
   if (!strcmp(argv[1], "survive")) survive(number);

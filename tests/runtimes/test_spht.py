@@ -42,9 +42,10 @@ def test_threads_that_share_nothing_commit_in_hardware_and_in_groups(run):
     assert stats["spht.marker_writes"] < 500
 
 
-def test_what_the_cache_cannot_hold_commits_under_the_lock(run):
-    stats = run("span", 20, 5)
-    assert (stats["spht.lock_commits"], stats["htm.aborts.capacity"]) == (5, 5)
+@pytest.mark.parametrize(("retry", "attempts"), [("conflict", 1), ("any", 10)])
+def test_what_the_cache_cannot_hold_commits_under_the_lock(run, retry, attempts):
+    stats = run("span", 20, 5, retry=retry)
+    assert (stats["spht.lock_commits"], stats["htm.aborts.capacity"]) == (5, 5 * attempts)
 
 
 def test_a_full_log_waits_for_the_replayer(run):
@@ -52,12 +53,47 @@ def test_a_full_log_waits_for_the_replayer(run):
 
 
 @pytest.mark.parametrize("paging", SCHEMES)
-@pytest.mark.parametrize(("eviction", "evictor"), [("lru", "inline"), ("random", "thread")])
+@pytest.mark.parametrize(
+    ("eviction", "evictor"), [("lru", "inline"), ("random", "thread"), ("groups", "inline")]
+)
 def test_pages_come_back_with_their_writes(run, paging, eviction, evictor):
     stats = run("tour", 24, 3, paging=paging, eviction=eviction, evictor=evictor, **EIGHT_PAGES)
     assert stats["os.signals"] >= stats["spht.page_ins"] > 48
     assert stats["spht.peak_resident_bytes"] <= stats["spht.working_copy_bytes"] == 8 * 4096
-    assert (stats["swap.bytes_read"] > 0) == (paging == "swap")
+    written = 4096 * stats["spht.page_outs"] if paging == "swap" else 0
+    assert stats["swap.bytes_written"] == pytest.approx(written, abs=4096)
+    assert stats["swap.bytes_read"] == 0
+
+
+def test_swap_reads_the_device_only_without_its_page_cache(run):
+    cached, direct = (
+        run("tour", 24, 3, paging="swap", swap_cache=cache, **EIGHT_PAGES)
+        for cache in (True, False)
+    )
+    assert direct["swap.bytes_read"] >= 48 * 4096
+    assert direct["cycles"] > 2 * cached["cycles"]
+
+
+def test_a_read_outside_a_transaction_never_sees_a_page_before_swap_has_filled_it(run):
+    """The replayer sleeps, so the heap's page, which is mapped first, is stale."""
+    assert run("peek", 24, 3, paging="swap", replay_period="100ms", **EIGHT_PAGES)["spht.page_ins"]
+
+
+def test_eviction_by_groups_spares_the_newest_group(run):
+    keys = {"working_copy": "512KiB", "start_threshold": 100, "batch": 1, "preload": False}
+    by_groups, at_random = (
+        run("revisit", 192, 64, eviction=name, **keys) for name in ("groups", "random")
+    )
+    assert by_groups["spht.page_ins"] == 192 < at_random["spht.page_ins"]
+
+
+def test_a_batch_is_evicted_once_the_working_copy_is_full(run):
+    keys = {"working_copy": "80KiB", "start_threshold": 100, "batch": 7, "preload": False}
+    assert [run("revisit", pages, 0, **keys)["spht.page_outs"] for pages in (20, 21, 28)] == [
+        0,
+        7,
+        14,
+    ]
 
 
 def test_eviction_runs_from_one_threshold_to_the_other(run):
@@ -72,6 +108,7 @@ def test_a_page_in_waits_for_a_slow_replayer_and_longer_in_a_shared_bucket(run):
     slow = {"replay_period": "1ms", "buckets": 1, **EIGHT_PAGES}
     exact, aliased = (run("tour", 12, 2, paging=name, **slow) for name in ("openhash", "imphash"))
     assert 0 < exact["spht.waits"] < aliased["spht.waits"]
+    assert exact["spht.wait_cycles"] < exact["spht.check_cycles"] < exact["spht.page_in_cycles"]
 
 
 @pytest.mark.parametrize(

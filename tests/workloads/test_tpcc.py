@@ -118,6 +118,7 @@ def test_threads_have_home_warehouses(draw, warehouses, homes):
         "--size 1 --items 100000 --customers 3000 --threads 1",
         "--size 256 --items 1 --customers 1 --threads 1",
         "--size 2 --threads 1 --mix read",
+        "--size 3 --threads 3 --home any --by-name 100",
     ],
 )
 def test_options_at_their_limits(tpcc, arguments):
@@ -131,6 +132,7 @@ def test_options_at_their_limits(tpcc, arguments):
         ("--items 100001", "--items"),
         ("--customers 0", "--customers"),
         ("--mix both", "write or read"),
+        ("--by-name 101", "--by-name"),
         ("--size 32 --items 100000", "does not fit"),
     ],
 )
@@ -168,6 +170,16 @@ def test_an_isolating_runtime_gets_no_locks_and_every_read(isolated):
 def test_many_threads_share_few_warehouses(simulate):
     result = simulate("tpcc", "none", threads=64, tx=64, **small("tpcc", 0))
     assert result.stats["transactions"] == 64
+
+
+def test_threads_meet_more_often_if_any_warehouse_may_be_home(simulate):
+    def conflicts(home):
+        arguments = f"--items 50 --customers 6 --warmup 0 --by-name 0 --home {home}".split()
+        result = simulate("tpcc", "spht", threads=4, tx=80, size=4, arguments=arguments)
+        assert result.output.endswith(" ok\n")
+        return result.stats["htm.aborts.conflict"]
+
+    assert conflicts("any") > conflicts("own")
 
 
 @pytest.mark.parametrize("design", ["archtm", "pmdk", "recow", "specpmt"])

@@ -1,4 +1,4 @@
-"""`sspsim paper spht`: Libório et al.'s two studies of paging under SPHT, on scaled-down data."""
+"""`sspsim paper spht`: Libório et al.'s two studies of paging under SPHT."""
 
 from sspsim.paper.common import scorecard
 from sspsim.paper.common.lab import Lab

@@ -4,36 +4,19 @@ These only explain. No headline figure is taken with any of them.
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 from sspsim.paper.common.lab import Bench, Change, Stats
 from sspsim.paper.common.metrics import per_tx
 from sspsim.paper.common.verdicts import Cause
 from sspsim.paper.spht import metrics as m
-from sspsim.paper.spht import scale, studies
-from sspsim.paper.spht.lab import SCENARIOS, SCHEMES, paged, scenario, unbounded
+from sspsim.paper.spht import studies
+from sspsim.paper.spht.lab import SCENARIOS, paged, scenario, unbounded
+from sspsim.paper.spht.scale import HALF, MIDDLE_THREADS, MOST_THREADS, WRITE
 
-SLOW_SWAP = Cause(
-    "each swapped page goes to flash, with no page cache before it",
-    Change({"swap.read_latency": "10us", "swap.write_latency": "5us"}),
-)
-CHEAP_KERNEL = Cause(
-    "the kernel's code is not simulated, so mmap and munmap cost little",
-    Change({"os.syscall_latency": "3us"}),
-)
-FEW_COLLISIONS = Cause(
-    "the scaled heap's pages are spread thinly over the 500,000 buckets",
-    Change({"spht.buckets": 512}),
-)
-PROMPT_REPLAYER = Cause(
-    "the replayer looks every 2 us, so a page is replayed long before it is evicted",
-    Change({"spht.replay_period": "1ms"}),
-)
 SHOOTDOWNS = Cause(
     "each eviction waits 4 us for a TLB shootdown while other cores run",
     Change({"os.shootdown_latency": "0ns", "os.shootdown_handler": "0ns"}),
 )
-SMALL_DATA = Cause("the scaled data is small, so transactions meet more often", Change(size=4))
 
 
 def _describe(run: Stats) -> str:
@@ -48,76 +31,51 @@ def _describe(run: Stats) -> str:
     return f"{told} ({m.lock_percent(run):.0f}% under the lock)"
 
 
-def costs(bench: Bench, mix: str, level: int, schemes: tuple[str, ...], threads: int) -> str:
+def costs(bench: Bench, lead: str, mix: str, cases: Sequence[tuple[str, int]], threads: int) -> str:
+    """`cases` are schemes at levels."""
     listed = "; ".join(
-        f"{scheme} {_describe(paged(bench, mix, scheme, level, threads))}" for scheme in schemes
+        f"{scheme} at {level}% {_describe(paged(bench, mix, scheme, level, threads))}"
+        for scheme, level in cases
     )
-    return f"A {mix} transaction at {level}% with --threads {threads} costs: {listed}."
+    return f"{lead} A {mix} transaction with --threads {threads} costs: {listed}."
 
 
-def first_touches(bench: Bench, mix: str, level: int) -> str:
-    threads = scale.MOST_THREADS
-    first = per_tx(unbounded(bench, mix, "imphash", threads), "spht.page_ins")
+def _waits(run: Stats) -> str:
     return (
-        "The scaled data fits in the L3, so the base at 100% is quick, and in so short a run "
-        f"{first:.2f} page-ins a transaction are first touches, which that base is spared. "
-        + costs(bench, mix, level, ("imphash", "swap"), threads)
+        f"Of {run['spht.page_ins']:.0f} page-ins {run['spht.waits']:.0f} waited, and the replayer "
+        f"was never more than {run['spht.peak_backlog']:.0f} B behind."
     )
 
 
-def overheads(bench: Bench, mix: str) -> str:
-    """Describes the run in which OpenHash does worst."""
-    threads = max(m.thread_counts(bench), key=partial(m.overhead_percent, bench, mix, "openhash"))
+def aliasing(bench: Bench) -> str:
     return (
-        "The hash maps cost most where their conflicts send transactions to the lock, whose "
-        "taking aborts the rest. One such burst moves a run this short. "
-        + costs(bench, mix, m.WHOLE, SCHEMES, threads)
+        "Both figures are the look-up's own time, since the few pages that await the replayer "
+        "hardly ever share one of 500,000 buckets with a new one. "
+        + _waits(unbounded(bench, WRITE, "imphash", 1))
     )
 
 
-def waits(bench: Bench, mix: str, threads: int) -> str:
-    run = m.faulting(bench, mix, "imphash", m.WHOLE, threads)
+def look_ups(bench: Bench, mix: str, scheme: str) -> str:
     return (
-        f"Of {run['spht.page_ins']:.0f} {mix} page-ins with --threads {threads}, "
-        f"{run['spht.waits']:.0f} waited: the replayer was never more than "
-        f"{run['spht.peak_backlog']:.0f} B behind."
+        "The figure is the look-up's own time, as a share of a page-in that leaves out most of the "
+        "kernel's work. " + _waits(paged(bench, mix, scheme, HALF, 1))
     )
 
 
 def evictor(bench: Bench, mix: str) -> str:
     inline, helped = (
-        _describe(paged(which, mix, "imphash", studies.EVICTION_LEVEL, studies.EVICTION_THREADS))
-        for which in (bench, bench.but(studies.EVICTIONS["by a thread"]))
+        _describe(paged(which, mix, "imphash", HALF, MIDDLE_THREADS))
+        for which in (bench, bench.but(studies.BY_A_THREAD))
     )
     return (
-        f"A {mix} transaction costs, inline: {inline}; with the thread, on its own core: {helped}."
+        "Our eviction thread lets a page in between two evictions, while the authors' keeps its "
+        f"mutex for a whole round. A {mix} transaction costs, inline: {inline}; with the thread, "
+        f"on its own core: {helped}."
     )
 
 
-def fault_rates(bench: Bench) -> str:
-    listed = " ".join(costs(bench, mix, m.HALF, ("imphash",), 1) for mix in scale.MIXES)
-    return f"Page-ins take turns under the lock, and fill most of the time at 50%. {listed}"
-
-
-def kernel(bench: Bench, name: str) -> str:
+def kernel(bench: Bench, lead: str, name: str) -> str:
     listed = "; ".join(
-        f"{case} {_describe(scenario(bench, name, case, scale.MOST_THREADS))}" for case in SCENARIOS
+        f"{case} {_describe(scenario(bench, name, case, MOST_THREADS))}" for case in SCENARIOS
     )
-    return f"A transaction of {name} on {scale.MOST_THREADS} threads costs: {listed}."
-
-
-def paging(bench: Bench, names: Sequence[str]) -> str:
-    """The paper's vacation evicts 5,939 pages in 4,194,304 transactions."""
-    listed = " ".join(kernel(bench, name) for name in names)
-    return (
-        "Our PEN faults far more often than the paper's, whose vacation evicts 0.0014 pages a "
-        "transaction, and each fault takes the lock. A small heap's hot pages also share "
-        f"timestamps, which conflict, while NP hardly ever takes the lock. {listed}"
-    )
-
-
-def routing(bench: Bench) -> str:
-    return (
-        "Our labyrinth has no short transactions on a work queue, and every routing outgrows L1D. "
-        + kernel(bench, "labyrinth")
-    )
+    return f"{lead} A transaction of {name} on {MOST_THREADS} threads costs: {listed}."

@@ -1,257 +1,262 @@
-"""The journal paper's numeric claims and trends, followed by the conference paper's."""
+"""The journal paper's numeric claims and trends, followed by the conference paper's.
+
+Where the paper has only words, the bound is ours, and the claim's title says so.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from sspsim.paper.common.lab import Bench
-from sspsim.paper.common.metrics import highest, mean, ratio
-from sspsim.paper.common.verdicts import Cause, Claim, Part, Relation
-from sspsim.paper.spht import causes, scale, stamp_claims, studies
+from sspsim.paper.common.lab import Bench, Stats
+from sspsim.paper.common.metrics import highest, mean, per_tx, ratio
+from sspsim.paper.common.verdicts import TOLERANCE, Claim, Part, Relation
+from sspsim.paper.spht import causes, published, scale, stamp_claims, studies
 from sspsim.paper.spht import metrics as m
-from sspsim.paper.spht.lab import HASHES, SCHEMES, paged
+from sspsim.paper.spht.lab import HASHES, SCHEMES, paged, unbounded
+from sspsim.paper.spht.scale import HALF, READ, ROOMY, WHOLE, WRITE
 
 MOST = scale.MOST_THREADS
-_DEVICE = (causes.SLOW_SWAP, causes.CHEAP_KERNEL, causes.SLOW_SWAP + causes.CHEAP_KERNEL)
+_NOT_FOUND = "Cause not found."
+_QUICK_BASE = (
+    "Our tables are arrays, where the authors' are B+-trees, and no threads share a core, so the "
+    "base with no paging is quick."
+)
+_SERIAL = "Page-ins take turns under the lock, and on several threads each pays for a shootdown."
 
 
 def _costs(
-    mix: str, level: int, schemes: tuple[str, ...] = SCHEMES, threads: int = MOST
+    lead: str, mix: str, level: int, schemes: Sequence[str] = ("imphash",), threads: int = MOST
 ) -> Callable[[Bench], str]:
-    return partial(causes.costs, mix=mix, level=level, schemes=schemes, threads=threads)
+    cases = dict.fromkeys([("swap", WHOLE), *((scheme, level) for scheme in schemes)])
+    return partial(causes.costs, lead=lead, mix=mix, cases=list(cases), threads=threads)
 
 
-def _gains(mix: str, papers: Sequence[float]) -> list[Part]:
+def _gains(mix: str) -> list[Part]:
+    lead = "The gain rests on the swap device's time for a write, which the paper does not state."
     return [
         Part(
             scheme,
-            paper,
+            published.mean_slowdown(mix, "swap", HALF) / published.mean_slowdown(mix, scheme, HALF),
             "x",
             partial(m.gain, mix=mix, scheme=scheme),
-            _DEVICE,
-            account=_costs(mix, m.HALF),
+            account=_costs(lead, mix, HALF, (scheme, "swap")),
         )
-        for scheme, paper in zip(HASHES, papers, strict=True)
+        for scheme in HASHES
     ]
 
 
-def _slowdown(
-    mix: str, scheme: str, level: int, tried: Sequence[Cause], account: Callable[[Bench], str]
-) -> Part:
-    paper = studies.PAPER_SLOWDOWNS[mix, scheme][scale.LEVELS.index(level)]
-    measure = partial(m.mean_slowdown, mix=mix, scheme=scheme, level=level)
-    return Part(scheme, paper, "x", measure, tried, account=account)
-
-
-def _slowdowns(mix: str, level: int) -> list[Part]:
-    account = partial(causes.first_touches, mix=mix, level=level)
-    hashes = [_slowdown(mix, scheme, level, [causes.SHOOTDOWNS], account) for scheme in HASHES]
-    return [*hashes, _slowdown(mix, "swap", level, [causes.SLOW_SWAP], account)]
+def _slowdowns(mix: str, level: int, schemes: Sequence[str]) -> list[Part]:
+    return [
+        Part(
+            scheme,
+            published.mean_slowdown(mix, scheme, level),
+            "x",
+            partial(m.mean_slowdown, mix=mix, scheme=scheme, level=level),
+            [causes.SHOOTDOWNS] if scheme == "imphash" and level != WHOLE else [],
+            account=_costs(_NOT_FOUND if level == WHOLE else _QUICK_BASE, mix, level, [scheme]),
+        )
+        for scheme in schemes
+    ]
 
 
 def _paging() -> list[Claim]:
-    def narrowing(bench: Bench) -> float:
-        return m.gain_on(bench, m.WRITE, "imphash", MOST) / m.gain_on(bench, m.WRITE, "imphash", 1)
+    """Swap's slow-downs at 50% are the products of the gains and the hash schemes' slow-downs."""
 
+    def narrowing(bench: Bench) -> float:
+        return m.gain_on(bench, WRITE, "imphash", MOST) / m.gain_on(bench, WRITE, "imphash", 1)
+
+    def by_conflicts(bench: Bench) -> float:
+        hashed, swapped = (
+            per_tx(paged(bench, WRITE, scheme, HALF, MOST), "htm.aborts.conflict")
+            for scheme in ("imphash", "swap")
+        )
+        return ratio(hashed, swapped)
+
+    lead = (
+        "The gain narrows because both schemes pay for shootdowns, not for the hash map's aborts."
+    )
+    why = _costs(lead, WRITE, HALF, ("imphash", "swap"))
+    narrows = [
+        Part("24 threads over 1", 1, "x", narrowing, relation="below"),
+        Part("ImpHash's conflicts over Swap's", 1 + TOLERANCE, "x", by_conflicts, (), "above", why),
+    ]
     by_thread = [
         Part(
             mix,
             1,
             "x",
-            partial(studies.eviction_speed, mix=mix, name="by a thread"),
-            [causes.SHOOTDOWNS],
+            partial(studies.relative_speed, mix=mix, scheme="imphash", change=studies.BY_A_THREAD),
             relation="below",
             account=partial(causes.evictor, mix=mix),
         )
         for mix in scale.MIXES
     ]
     return [
-        Claim("Gain over Swap at 50%, read-dominant", _gains(m.READ, (3.4, 3.5))),
-        Claim("Gain over Swap at 50%, write-intensive", _gains(m.WRITE, (2.4, 2.5))),
-        Claim("Slow-down at 80%, read-dominant", _slowdowns(m.READ, 80)),
-        Claim("Slow-down at 50%, read-dominant", _slowdowns(m.READ, m.HALF)),
-        Claim("Slow-down at 50%, write-intensive", _slowdowns(m.WRITE, m.HALF)),
+        Claim("Gain over Swap at 50%, read-dominant", _gains(READ)),
+        Claim("Gain over Swap at 50%, write-intensive", _gains(WRITE)),
+        Claim("Slow-down at 80%, read-dominant", _slowdowns(READ, ROOMY, SCHEMES)),
+        Claim("The hash schemes' slow-down at 50%, read-dominant", _slowdowns(READ, HALF, HASHES)),
         Claim(
-            "Write-intensive: the gain over Swap narrows with threads",
-            [Part("24 threads over 1", 1, "x", narrowing, relation="below")],
+            "The hash schemes' slow-down at 50%, write-intensive", _slowdowns(WRITE, HALF, HASHES)
         ),
+        Claim("Write-intensive: the hash map's conflicts narrow the gain with threads", narrows),
         Claim("An eviction thread is slower than inline eviction", by_thread),
-    ]
-
-
-def _worst_overheads(mix: str, papers: Sequence[float]) -> list[Part]:
-    def measure(bench: Bench, scheme: str) -> float:
-        return highest(m.overhead_percent(bench, mix, scheme, t) for t in m.thread_counts(bench))
-
-    return [
-        Part(
-            f"{scheme}, worst",
-            paper,
-            "%",
-            partial(measure, scheme=scheme),
-            [causes.FEW_COLLISIONS],
-            account=partial(causes.overheads, mix=mix),
-        )
-        for scheme, paper in zip(HASHES, papers, strict=True)
     ]
 
 
 def _hash_maps() -> list[Claim]:
     def lead(bench: Bench, mix: str) -> float:
-        chained, shared = (m.mean_slowdown(bench, mix, scheme, m.WHOLE) for scheme in HASHES)
+        chained, shared = (m.mean_slowdown(bench, mix, scheme, WHOLE) for scheme in HASHES)
         return 100 * (chained / shared - 1)
 
-    def on_few_threads(bench: Bench) -> float:
-        few = [threads for threads in m.thread_counts(bench) if threads < 8]
-        return mean(m.overhead_percent(bench, m.READ, name, t) for name in HASHES for t in few)
+    def growth(bench: Bench, mix: str) -> float:
+        many, one = (
+            mean(m.slowdown(bench, mix, scheme, WHOLE, threads) for scheme in HASHES)
+            for threads in (MOST, 1)
+        )
+        return many / one
 
-    whole = partial(causes.overheads, mix=m.READ)
-    few = _costs(m.READ, m.WHOLE, threads=1)
+    def cost(mix: str) -> list[Part]:
+        """A map that cost nothing would be near some of the slow-downs, but would not grow."""
+        account = _costs(_NOT_FOUND, mix, WHOLE, HASHES)
+        grows = Part("24 threads over 1", 1, "x", partial(growth, mix=mix), (), "above", account)
+        return [*_slowdowns(mix, WHOLE, HASHES), grows]
+
     leads = [
-        Part(mix, 0, "%", partial(lead, mix=mix), [causes.FEW_COLLISIONS], "above", whole)
+        Part(
+            mix, 0, "%", partial(lead, mix=mix), (), "above", _costs(_NOT_FOUND, mix, WHOLE, HASHES)
+        )
         for mix in scale.MIXES
     ]
-    margin = Part(
-        "on average", 9, "%", partial(lead, mix=m.READ), [causes.FEW_COLLISIONS], account=whole
-    )
     return [
-        Claim("Hash maps' cost, read-dominant", _worst_overheads(m.READ, (40, 26))),
-        Claim("Hash maps' cost, write-intensive", _worst_overheads(m.WRITE, (42, 26))),
-        Claim(
-            "Slow-down at 100%, read-dominant",
-            [_slowdown(m.READ, scheme, m.WHOLE, [], whole) for scheme in HASHES],
-        ),
-        Claim(
-            "Hash maps' cost below 8 threads, read-dominant",
-            [Part("on average", 5, "%", on_few_threads, [causes.FEW_COLLISIONS], account=few)],
-        ),
+        *(Claim(f"Hash maps' cost at 100%, {mix}", cost(mix)) for mix in scale.MIXES),
         Claim("ImpHash is faster than OpenHash", leads),
-        Claim("ImpHash's lead over OpenHash, read-dominant", [margin]),
     ]
 
 
 def _waits() -> list[Claim]:
-    def wait(bench: Bench, mix: str, scheme: str, level: int, threads: int) -> float:
-        return m.wait_percent(m.faulting(bench, mix, scheme, level, threads))
+    def at_first_touch(bench: Bench, scheme: str) -> float:
+        return m.wait_percent(unbounded(bench, WRITE, scheme, 1))
 
-    def worst(bench: Bench, schemes: Sequence[str], levels: Sequence[int]) -> float:
-        return highest(
-            wait(bench, mix, scheme, level, threads)
-            for mix in scale.MIXES
-            for scheme in schemes
-            for level in bench.lab.scale.sample(levels)
-            for threads in m.thread_counts(bench)
-        )
+    def at_half(bench: Bench, mix: str, scheme: str) -> float:
+        runs = (paged(bench, mix, scheme, HALF, threads) for threads in m.thread_counts(bench))
+        return mean(map(m.wait_percent, runs))
 
-    aliased = [
-        Part(
-            f"{mix}, --threads {threads}",
-            paper,
-            "%",
-            partial(wait, mix=mix, scheme="imphash", level=m.WHOLE, threads=threads),
-            [causes.FEW_COLLISIONS, causes.FEW_COLLISIONS + causes.PROMPT_REPLAYER],
-            account=partial(causes.waits, mix=mix, threads=threads),
-        )
-        for mix, threads, paper in (
-            (m.READ, 1, 1.8),
-            (m.READ, 12, 0.3),
-            (m.WRITE, 1, 4.5),
-            (m.WRITE, MOST, 2.4),
-        )
+    # Table 1 has one decimal.
+    papers: list[tuple[str, float, Relation]] = [
+        ("openhash", 0.05, "below"),
+        ("imphash", 4.5, "near"),
     ]
-    exact = partial(worst, schemes=["openhash"], levels=[m.WHOLE])
-    anywhere = partial(worst, schemes=HASHES, levels=scale.LEVELS)
+    aliased = [
+        Part(scheme, paper, "%", partial(at_first_touch, scheme=scheme), (), how, causes.aliasing)
+        for scheme, paper, how in papers
+    ]
+    small = [
+        Part(
+            f"{mix}, {scheme}",
+            published.mean_wait(mix, scheme, HALF),
+            "%",
+            partial(at_half, mix=mix, scheme=scheme),
+            account=partial(causes.look_ups, mix=mix, scheme=scheme),
+        )
+        for mix in scale.MIXES
+        for scheme in HASHES
+    ]
     return [
-        # Table 1 has one decimal.
-        Claim(
-            "OpenHash never waits at 100%",
-            [Part("worst", 0.05, "%", exact, relation="below")],
-            "by construction",
-        ),
-        Claim("ImpHash waits at 100%, by aliasing", aliased),
-        Claim(
-            "The consistency wait is small", [Part("worst", 4.5, "%", anywhere, relation="below")]
-        ),
+        Claim("At 100% only ImpHash waits, by aliasing: write-intensive, one thread", aliased),
+        Claim("The consistency wait at 50%", small),
     ]
 
 
 def _faults() -> list[Claim]:
-    def rate(bench: Bench, mix: str, scheme: str = "imphash", level: int = m.HALF) -> float:
-        runs = (paged(bench, mix, scheme, level, threads) for threads in m.thread_counts(bench))
-        return mean(m.per_second(run, "spht.page_outs") for run in runs)
+    def a_second(run: Stats) -> float:
+        return m.per_second(run, "spht.page_outs")
 
-    def over_usual(label: str, relation: Relation, measure: Callable[[Bench], float]) -> Part:
-        return Part(
-            label,
-            1,
-            "x",
-            lambda bench: ratio(measure(bench), rate(bench, m.READ)),
-            relation=relation,
-            account=causes.fault_rates,
-        )
+    def rate(bench: Bench, mix: str, level: int) -> float:
+        runs = (paged(bench, mix, "imphash", level, threads) for threads in m.thread_counts(bench))
+        return mean(map(a_second, runs))
 
-    def with_threads(bench: Bench, mix: str) -> float:
-        many, one = (paged(bench, mix, "imphash", m.HALF, threads) for threads in (MOST, 1))
-        return ratio(m.per_second(many, "spht.page_outs"), m.per_second(one, "spht.page_outs"))
+    def below_usual(label: str, mix: str, level: int) -> Part:
+        def measure(bench: Bench) -> float:
+            return ratio(rate(bench, mix, level), rate(bench, READ, HALF))
 
-    roomy = over_usual("90% over 50%", "below", partial(rate, mix=m.READ, level=90))
-    writing = over_usual("write-intensive over read-dominant", "below", partial(rate, mix=m.WRITE))
-    schemes = [
-        over_usual("swap over imphash", "below", partial(rate, mix=m.READ, scheme="swap")),
-        over_usual("openhash over imphash", "near", partial(rate, mix=m.READ, scheme="openhash")),
+        lead = "Page-ins take turns under the lock and fill most of the time, whatever the run."
+        return Part(label, 1, "x", measure, (), "below", _costs(lead, mix, level))
+
+    def with_threads(bench: Bench, mix: str, count: Callable[[Stats], float]) -> float:
+        return ratio(*(count(paged(bench, mix, "imphash", HALF, threads)) for threads in (MOST, 1)))
+
+    lead = "They fall because each takes longer, and not because threads reuse each other's pages."
+    counts: list[tuple[str, float, Callable[[Stats], float]]] = [
+        ("a second", 1, a_second),
+        ("a transaction", 1 - TOLERANCE, partial(per_tx, stat="spht.page_outs")),
     ]
     threaded = [
-        Part(f"{mix}, 24 over 1", 1, "x", partial(with_threads, mix=mix), relation="below")
+        Part(
+            f"{mix}, {unit}, 24 over 1",
+            bound,
+            "x",
+            partial(with_threads, mix=mix, count=count),
+            relation="below",
+            account=_costs(lead, mix, HALF),
+        )
         for mix in scale.MIXES
+        for unit, bound, count in counts
     ]
+    roomy = below_usual("80% over 50%", READ, ROOMY)
+    writing = below_usual("write-intensive over read-dominant", WRITE, HALF)
     return [
         Claim("Page-outs a second rise as the working copy shrinks", [roomy]),
         Claim("Read-dominant has more page-outs a second", [writing]),
-        Claim("Swap has fewer page-outs a second, and the hash schemes as many", schemes),
-        Claim("Page-outs a second fall with threads", threaded),
+        Claim("Page-outs fall with threads, which reuse pages (our bound)", threaded),
     ]
 
 
 def _scaling() -> list[Claim]:
     def mixes(bench: Bench) -> float:
         read, write = (
-            highest(m.speed(bench, mix, "swap", m.WHOLE, t) for t in m.thread_counts(bench))
+            highest(m.speed(bench, mix, "swap", WHOLE, t) for t in m.thread_counts(bench))
             for mix in scale.MIXES
         )
         return read / write
 
     def past_sixteen(bench: Bench) -> float:
-        many, fewer = (m.speed(bench, m.READ, "imphash", m.WHOLE, t) for t in (MOST, 16))
+        many, fewer = (m.speed(bench, READ, "imphash", WHOLE, t) for t in (MOST, 16))
         return many / fewer
 
-    def at(level: int, mix: str, bound: float, relation: Relation) -> Part:
+    def at(mix: str, level: int, relation: Relation, bound: float) -> Part:
         measure = partial(m.scaling, mix=mix, level=level)
-        account = _costs(mix, level, ("imphash",))
-        return Part(
-            "24 threads over 1",
-            bound,
-            "x",
-            measure,
-            [causes.SHOOTDOWNS, causes.SMALL_DATA],
-            relation,
-            account,
-        )
+        label, account = f"24 threads over 1 at {level}%", _costs(_SERIAL, mix, level)
+        tried = [] if level == WHOLE else [causes.SHOOTDOWNS]
+        return Part(label, bound, "x", measure, tried, relation, account)
 
-    whole = _costs(m.READ, m.WHOLE, ("imphash",))
+    def flat(mix: str, level: int) -> list[Part]:
+        """A collapse would pass the upper bound too."""
+        return [at(mix, level, "below", m.SCALES), at(mix, level, "above", m.COLLAPSES)]
+
+    unshared = _costs(
+        "Each of our threads has a core, where the paper's processor has 12.", READ, WHOLE
+    )
+    best = _costs(_NOT_FOUND, WRITE, WHOLE, ())
     return [
         Claim(
-            "Read-dominant is an order of magnitude faster (our bound)",
-            [Part("best over best", 5, "x", mixes, relation="above", account=whole)],
+            "Read-dominant is an order of magnitude faster (our bounds)",
+            [
+                Part("best over best", 5, "x", mixes, (), "above", best),
+                Part("best over best", 20, "x", mixes, (), "below", best),
+            ],
         ),
         Claim(
             "Read-dominant slows beyond 16 threads",
-            [Part("24 over 16", 1, "x", past_sixteen, [causes.FEW_COLLISIONS], "below", whole)],
+            [Part("24 over 16", 1, "x", past_sixteen, (), "below", unshared)],
         ),
         Claim(
-            "Read-dominant gains little from threads at 40% (our bound)",
-            [at(40, m.READ, 2, "below")],
+            "Read-dominant scales at 100%, and is flat at 40% (our bounds)",
+            [at(READ, WHOLE, "above", m.SCALES), *flat(READ, 40)],
         ),
-        Claim("Write-intensive still scales at 50%", [at(m.HALF, m.WRITE, 1, "above")]),
-        Claim("Write-intensive no longer scales at 20% (our bound)", [at(20, m.WRITE, 2, "below")]),
+        Claim(
+            "Write-intensive still gains from threads at 50%, and is flat at 20% (our bounds)",
+            [at(WRITE, HALF, "above", 1), *flat(WRITE, 20)],
+        ),
     ]
 
 

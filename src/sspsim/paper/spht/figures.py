@@ -1,15 +1,16 @@
 """A figure for each of these papers' tables."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, ScalarFormatter
 
-from sspsim.paper.common.charts import bars, curves, distinct, panel_each, svg, where
+from sspsim.paper.common.charts import curves, distinct, panel_each, svg, where
 from sspsim.paper.common.rows import Row
-from sspsim.paper.spht.studies import ABORT_CAUSES, EVICTION_LEVEL, EVICTION_THREADS
-from sspsim.report.style import COLOURS, panels, parity
+from sspsim.paper.spht.studies import ABORT_CAUSES
+from sspsim.report.style import COLOURS, panels
 
 
 def draw(tables: Mapping[str, list[Row]]) -> dict[str, str]:
@@ -49,7 +50,7 @@ def _throughput(rows: list[Row]) -> Figure:
 
 
 def _waits(rows: list[Row]) -> Figure:
-    title = "Table 1: the wait for the replayer, by the size of the working copy"
+    title = "Table 1: the check against the replayer, by the size of the working copy"
     return _by_level(title, rows, "wait_percent", "percent of add_page's time")
 
 
@@ -63,9 +64,10 @@ def _hash_overhead(rows: list[Row]) -> Figure:
 
 
 def _slowdowns(rows: list[Row]) -> Figure:
-    figure, axes = panels("Tables 2 and 3: the slow-down, averaged over thread counts", 2)
-    for panel, mix in zip(axes, distinct(rows, "mix"), strict=True):
-        mine = where(rows, mix=mix, threads="average")
+    counts, mixes = distinct(rows, "threads"), distinct(rows, "mix")
+    figure, axes = panels("Tables 2 and 3: the slow-down", len(counts), rows=len(mixes))
+    for panel, (mix, threads) in zip(axes, itertools.product(mixes, counts), strict=True):
+        mine = where(rows, mix=mix, threads=threads)
         curves(panel, mine, "working_copy_percent", "scheme", "slowdown")
         for colour, scheme in zip(COLOURS, distinct(mine, "scheme"), strict=False):
             points = where(mine, scheme=scheme)
@@ -74,19 +76,11 @@ def _slowdowns(rows: list[Row]) -> Figure:
                 for column in ("working_copy_percent", "paper")
             )
             panel.plot(levels, papers, ":", color=colour, label=f"{scheme}, the paper")
-        panel.set(title=str(mix), xlabel="working copy, percent", yscale="log")
-        panel.set(ylabel="times slower than swap at 100%")
+        panel.set(title=f"{mix}, --threads {threads}", xlabel="working copy, percent")
+        panel.set(ylabel="times slower than swap at 100%", yscale="log")
+        panel.set_ylim(0.8, 1.5 * max(float(row["slowdown"]) for row in rows))
         panel.yaxis.set_major_formatter(ScalarFormatter())
         panel.invert_xaxis()
-    return figure
-
-
-def _eviction(rows: list[Row]) -> Figure:
-    title = f"Eviction under ImpHash, at {EVICTION_LEVEL}% on {EVICTION_THREADS} threads"
-    figure, (panel,) = panels(title, 1)
-    bars(panel, rows, "eviction", "mix", "relative_speed")
-    parity(panel)
-    panel.set(ylabel="throughput over inline LRU at 97% and 95%")
     return figure
 
 
@@ -124,7 +118,6 @@ FIGURES: dict[str, Callable[[list[Row]], Figure]] = {
     "fig5_hash_overhead": _hash_overhead,
     "table1_consistency_wait": _waits,
     "tables2_3_slowdown": _slowdowns,
-    "eviction": _eviction,
     "stamp_throughput": _stamp_throughput,
     "stamp_aborts": _stamp_aborts,
 }

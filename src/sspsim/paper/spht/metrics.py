@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from sspsim.paper.common.lab import Bench, Stats
 from sspsim.paper.common.metrics import highest, mean, per_tx, ratio
 from sspsim.paper.spht import scale
-from sspsim.paper.spht.lab import paged, scenario, unbounded
+from sspsim.paper.spht.lab import paged, scenario
+from sspsim.paper.spht.scale import HALF, WHOLE
 
-READ, WRITE = scale.MIXES
-WHOLE, HALF = scale.LEVELS[0], scale.LEVELS[-1]
+# Our bounds for the papers' words: of the speed on 24 threads over that on 1. Between is flat.
+COLLAPSES, SCALES = 0.85, 2
 
 
 def thread_counts(bench: Bench) -> Sequence[int]:
@@ -29,7 +30,7 @@ def mean_slowdown(bench: Bench, mix: str, scheme: str, level: int) -> float:
 
 
 def gain(bench: Bench, mix: str, scheme: str, level: int = HALF) -> float:
-    """The paper's 3.5 and 2.5 divide the tables' average slow-downs."""
+    """The paper's 3.5 and 2.5 divide the tables' average slow-downs, and so does this."""
     return mean_slowdown(bench, mix, "swap", level) / mean_slowdown(bench, mix, scheme, level)
 
 
@@ -48,19 +49,13 @@ def scaling(bench: Bench, mix: str, level: int, scheme: str = "imphash") -> floa
     )
 
 
-def faulting(bench: Bench, mix: str, scheme: str, level: int, threads: int) -> Stats:
-    """Table 1 needs page-ins at 100% too, so there they come on demand."""
-    if level == WHOLE:
-        return unbounded(bench, mix, scheme, threads)
-    return paged(bench, mix, scheme, level, threads)
-
-
 def percent(run: Stats, part: str, whole: str) -> float:
     return 100 * ratio(run[part], run[whole])
 
 
 def wait_percent(run: Stats) -> float:
-    return percent(run, "spht.wait_cycles", "spht.page_in_cycles")
+    """As the authors' code times it, with the look-up of the timestamp."""
+    return percent(run, "spht.check_cycles", "spht.page_in_cycles")
 
 
 def lock_percent(run: Stats) -> float:
@@ -88,7 +83,7 @@ def kernel_speed(bench: Bench, kernel: str, name: str, threads: int = scale.MOST
 def lock_growth(bench: Bench, kernel: str) -> float:
     """The worst case of commits under the lock, over NP's, which are taken to be at least one."""
     growths = []
-    for threads in bench.lab.scale.sample(scale.KERNEL_THREAD_COUNTS):
+    for threads in thread_counts(bench):
         base, *others = (
             scenario(bench, kernel, name, threads)["spht.lock_commits"]
             for name in ("NP", "NPHASH", "PEN")

@@ -1,9 +1,9 @@
-"""The conference paper's claims, on the kernels after STAMP. Ours have no yada."""
+"""The conference paper's claims, on the kernels after STAMP. It leaves bayes out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from sspsim.paper.common.lab import Bench, Stats
+from sspsim.paper.common.lab import Bench, Change, Stats
 from sspsim.paper.common.metrics import highest, mean, ratio
 from sspsim.paper.common.verdicts import Claim, Part, Relation
 from sspsim.paper.spht import causes, scale
@@ -11,30 +11,45 @@ from sspsim.paper.spht import metrics as m
 from sspsim.paper.spht.lab import scenario
 
 _SHORT = [kernel for kernel in scale.KERNELS if kernel != "labyrinth"]
+# The clusters of kmeans fit in its working copy, and the paper's hardly page either.
+_PAGING = [kernel for kernel in _SHORT if not kernel.startswith("kmeans")]
+_LAGGING = Change({"spht.replay_period": "10ms"})
+_RARELY = 5  # percent
+
+# The paper's vacation evicts 5,939 pages in 4,194,304 transactions.
+_FAULTS = (
+    "Our PEN faults all through a run, and each fault takes the lock, where the paper's vacation "
+    "evicts one page in 700 transactions."
+)
+_KERNEL = "Our kernel is not STAMP's program, and its transactions conflict at another rate."
+_ROUTING = "Our labyrinth has no short transactions on a work queue, and routing outgrows L1D."
+_MESHES = "Our yada refines many small meshes, each with a work list, so threads seldom conflict."
+_EQUAL_WORK = "Our kernel touches as many pages for a transaction on any number of threads."
 
 
 def _each(
     papers: Mapping[str, float],
     unit: str,
     measure: Callable[..., float],
-    relation: Relation = "near",
+    relation: Relation,
+    lead: str,
+    suffix: str = "",
 ) -> list[Part]:
     return [
         Part(
-            kernel,
+            kernel + suffix,
             paper,
             unit,
             partial(measure, kernel=kernel),
             relation=relation,
-            account=partial(causes.paging, names=list(papers)),
+            account=partial(causes.kernel, lead=lead, name=kernel),
         )
         for kernel, paper in papers.items()
     ]
 
 
 def _runs(bench: Bench, kernel: str, name: str) -> list[Stats]:
-    counts = bench.lab.scale.sample(scale.KERNEL_THREAD_COUNTS)
-    return [scenario(bench, kernel, name, threads) for threads in counts]
+    return [scenario(bench, kernel, name, threads) for threads in m.thread_counts(bench)]
 
 
 def _speed_over(bench: Bench, kernel: str, name: str, base: str) -> float:
@@ -46,58 +61,83 @@ def _best_other(bench: Bench, kernel: str) -> float:
     return highest(_speed_over(bench, kernel, name, "NP") for name in ("NPHASH", "PEN"))
 
 
-def _aborts_over(bench: Bench, name: str, base: str) -> float:
-    ours, theirs = (
-        mean(m.abort_percent(run) for kernel in _SHORT for run in _runs(bench, kernel, case))
-        for case in (name, base)
-    )
-    return ratio(ours, theirs)
+def _aborts(name: str, base: str, relation: Relation) -> Part:
+    def measure(bench: Bench) -> float:
+        ours, theirs = (
+            mean(m.abort_percent(run) for kernel in _SHORT for run in _runs(bench, kernel, case))
+            for case in (name, base)
+        )
+        return ratio(ours, theirs)
+
+    account = partial(causes.kernel, lead=_FAULTS if name == "PEN" else _KERNEL, name="vacation")
+    return Part(f"{name} over {base}", 1, "x", measure, relation=relation, account=account)
 
 
-def _scaling(bench: Bench, kernel: str) -> float:
-    return m.kernel_speed(bench, kernel, "PEN") / m.kernel_speed(bench, kernel, "PEN", 1)
+def _scaling(
+    kernels: Sequence[str], name: str, relation: Relation, bound: float, lead: str
+) -> list[Part]:
+    def measure(bench: Bench, kernel: str) -> float:
+        return m.kernel_speed(bench, kernel, name) / m.kernel_speed(bench, kernel, name, 1)
+
+    return _each(dict.fromkeys(kernels, bound), "x", measure, relation, lead, f", {name}")
 
 
-def _locked(bench: Bench, name: str) -> float:
-    return mean(m.lock_percent(run) for run in _runs(bench, "labyrinth", name))
+def _locked(bench: Bench, kernel: str, name: str) -> float:
+    return mean(m.lock_percent(run) for run in _runs(bench, kernel, name))
 
 
-def _waiting(bench: Bench) -> float:
-    runs = [run for kernel in scale.KERNELS for run in _runs(bench, kernel, "PEN")]
+def _aborted(bench: Bench, kernel: str) -> float:
+    return m.abort_percent(scenario(bench, kernel, "NP", scale.MOST_THREADS))
+
+
+def _waiting(runs: Sequence[Stats]) -> float:
     return 100 * ratio(*(sum(run[f"spht.{s}"] for run in runs) for s in ("waits", "page_ins")))
 
 
-def _everywhere(bench: Bench) -> str:
-    return causes.paging(bench, _SHORT)
+def _waits() -> list[Part]:
+    """The second part shows that the replayer's speed is why, and not the choice of victims."""
+
+    def usual(bench: Bench) -> float:
+        return _waiting([run for kernel in scale.KERNELS for run in _runs(bench, kernel, "PEN")])
+
+    def lagging(bench: Bench) -> float:
+        return _waiting([scenario(bench.but(_LAGGING), kernel, "PEN", 1) for kernel in _PAGING])
+
+    lead = (
+        "A page is seldom evicted and wanted again soon after a write, however slow the replayer."
+    )
+    account = partial(causes.kernel, lead=lead, name="intruder")
+    return [
+        Part("that waited", _RARELY, "%", usual, relation="below"),
+        Part("if it replays every 10 ms", _RARELY, "%", lagging, (), "above", account),
+    ]
 
 
-def _aborts(name: str, base: str, relation: Relation) -> Part:
-    measure = partial(_aborts_over, name=name, base=base)
-    return Part(f"{name} over {base}", 1, "x", measure, relation=relation, account=_everywhere)
+def _page_outs(papers: Mapping[str, float]) -> list[Part]:
+    """Table 3's counts depend on a run's length, so their growth with threads stands for them."""
+
+    def measure(bench: Bench, kernel: str) -> float:
+        many, one = (scenario(bench, kernel, "PEN", threads) for threads in (scale.MOST_THREADS, 1))
+        return ratio(many["spht.page_outs"], one["spht.page_outs"])
+
+    return _each(papers, "x", measure, "near", _EQUAL_WORK)
 
 
-def _page_outs(bench: Bench, kernel: str) -> float:
-    many, one = (scenario(bench, kernel, "PEN", threads) for threads in (scale.MOST_THREADS, 1))
-    return ratio(many["spht.page_outs"], one["spht.page_outs"])
-
-
-# Table 3's counts depend on a run's length, so their growth from 1 thread to 24 stands for them.
-_PAGE_OUTS = {
-    "genome": 5115 / 5102,
-    "intruder": 96175 / 18405,
-    "kmeans-low": 11 / 11,
-    "labyrinth": 3377 / 526,
-    "ssca2": 1865 / 1852,
-    "vacation": 5939 / 5912,
-}
+_GOOD, _POOR = ["genome", "ssca2", "intruder", "kmeans-vlow"], ["kmeans-low", "vacation"]
+_PEN_OVER_NPHASH = partial(_speed_over, name="PEN", base="NPHASH")
 CLAIMS = [
     Claim(
-        "STAMP: page-outs on 24 threads, over those on 1",
-        _each(_PAGE_OUTS, "x", _page_outs),
+        "STAMP: three kernels evict as many pages on 24 threads as on 1",
+        _page_outs({"genome": 5115 / 5102, "ssca2": 1865 / 1852, "vacation": 5939 / 5912}),
+        "by construction",
+    ),
+    Claim(
+        "STAMP: three evict more",
+        _page_outs({"intruder": 96175 / 18405, "labyrinth": 3377 / 526, "yada": 10558 / 4266}),
     ),
     Claim(
         "STAMP: NP is the fastest",
-        _each(dict.fromkeys(scale.KERNELS, 1), "x", _best_other, "below"),
+        _each(dict.fromkeys(scale.KERNELS, 1), "x", _best_other, "below", "Cause not found."),
     ),
     Claim(
         "STAMP: the hash map adds aborts, and paging hardly any more",
@@ -105,46 +145,44 @@ CLAIMS = [
     ),
     Claim(
         "STAMP: PEN is as fast as NPHASH",
-        _each(dict.fromkeys(_SHORT, 1), "x", partial(_speed_over, name="PEN", base="NPHASH")),
+        _each(dict.fromkeys(_PAGING, 1), "x", _PEN_OVER_NPHASH, "near", _FAULTS),
     ),
     Claim(
-        "STAMP: four kernels scale under PEN, from 1 thread to 24",
-        _each(
-            dict.fromkeys(["genome", "ssca2", "intruder", "kmeans-vlow"], 1), "x", _scaling, "above"
-        ),
+        "STAMP: four kernels gain from 24 threads, with the hash map and with paging",
+        [
+            *_scaling(_GOOD, "NPHASH", "above", 1, _KERNEL),
+            *_scaling(_GOOD, "PEN", "above", 1, _FAULTS),
+        ],
     ),
     Claim(
-        "STAMP: two hardly do (our bound)",
-        _each(dict.fromkeys(["kmeans-low", "vacation"], 2), "x", _scaling, "below"),
+        "STAMP: two scale under NP, and the hash map flattens them (our bounds)",
+        [
+            *_scaling(_POOR, "NP", "above", m.SCALES, _KERNEL),
+            *_scaling(_POOR, "NPHASH", "below", m.SCALES, _KERNEL),
+            *_scaling(_POOR, "NPHASH", "above", m.COLLAPSES, _KERNEL),
+        ],
     ),
     Claim(
-        "STAMP: commits under the lock, over NP's, at worst",
-        _each({"kmeans-low": 52, "vacation": 17}, "x", m.lock_growth),
+        "STAMP: their commits under the lock, over NP's, at worst",
+        _each({"kmeans-low": 52, "vacation": 17}, "x", m.lock_growth, "near", _KERNEL),
+    ),
+    Claim(
+        "STAMP: yada aborts often, and does not scale, even under NP (our bounds)",
+        [
+            *_each({"yada": 50}, "%", _aborted, "above", _MESHES, ", aborts on 24 threads"),
+            *_scaling(["yada"], "NP", "below", m.SCALES, _MESHES),
+        ],
     ),
     Claim(
         "STAMP: labyrinth's commits under the lock",
         [
-            Part(
-                name,
-                paper,
-                "%",
-                partial(_locked, name=name),
-                account=causes.routing,
-            )
-            for name, paper in (("NPHASH", 50), ("PEN", 85))
+            *_each({"labyrinth": 50}, "%", partial(_locked, name="NPHASH"), "near", _ROUTING),
+            *_each({"labyrinth": 85}, "%", partial(_locked, name="PEN"), "near", _ROUTING, ", PEN"),
         ],
     ),
     Claim(
         "STAMP: PEN slows labyrinth",
-        _each(
-            dict.fromkeys(["labyrinth"], 1),
-            "x",
-            partial(_speed_over, name="PEN", base="NPHASH"),
-            "below",
-        ),
+        _each({"labyrinth": 1}, "x", _PEN_OVER_NPHASH, "below", _ROUTING),
     ),
-    Claim(
-        "STAMP: page-ins almost never wait (our bound)",
-        [Part("that waited", 5, "%", _waiting, relation="below", account=_everywhere)],
-    ),
+    Claim("STAMP: page-ins almost never wait, as the replayer keeps up (our bound)", _waits()),
 ]
