@@ -17,7 +17,8 @@
 static char* root;
 static long rounds;
 
-static long* counter(long page) { return (long*)(root + page * PAGE); }
+/* At the end of the page, which a copy reaches last. */
+static long* counter(long page) { return (long*)(root + (page + 1) * PAGE) - 1; }
 
 static long value_of(const long* logical) {
   long value;
