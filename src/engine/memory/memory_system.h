@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <memory>
 
 #include "engine/memory/link.h"
@@ -10,6 +11,8 @@ namespace sspsim::engine {
 
 // Whether NVRAM is a CXL device that encrypts the ranges that it has keys for.
 bool cxlEncrypts(const Settings& settings);
+// Whether a read of what lies behind the link may cause a write there.
+bool hasDirectory(const Settings& settings);
 // How much of DRAM, at the top of the guest's frames, lies behind the link while the rest does not.
 uint64_t cxlDramBytes(const Settings& settings);
 
@@ -30,12 +33,16 @@ class MemorySystem {
  private:
   std::unique_ptr<Memory> controller(const MemoryKind& kind, const Settings& settings,
                                      WriteListener* listener);
+  std::unique_ptr<Memory> dram(const Settings& settings, Bus& first, WriteListener* listener);
+  template <typename Make>
+  std::unique_ptr<Memory> behindLink(const Settings& settings, WriteListener* listener, Make make);
   std::unique_ptr<Memory> beyondChip(const MemoryKind& kind, const Settings& settings,
                                      WriteListener* listener);
 
   EventQueue& events_;
   Stats& stats_;
   std::array<Bus, 3> buses_;
+  std::deque<Bus> furtherChannels_;
   std::shared_ptr<Link> cxl_;
 };
 
