@@ -138,6 +138,17 @@ def test_paging_goes_on_after_a_fault_that_the_program_handles(run):
     assert run("survive", 24, 1, **EIGHT_PAGES)["spht.page_ins"] > 0
 
 
+def test_threads_that_steal_run_each_transaction_once_and_end_together(simulate):
+    def run(steal):
+        flags = [*TINY_TPCC["arguments"], "--steal", steal]
+        return simulate("tpcc", "spht", POOL, threads=6, tx=60, size=6, arguments=flags)
+
+    fixed, stolen = run("0"), run("1")
+    assert stolen.output.endswith(" ok\n")
+    assert stolen.stats["transactions"] == 60
+    assert stolen.stats["cycles"] < fixed.stats["cycles"]
+
+
 @pytest.mark.parametrize(
     ("paging", "domain"), [("swap", "eadr"), ("openhash", "adr"), ("imphash", "media")]
 )

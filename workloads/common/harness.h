@@ -10,7 +10,7 @@ struct options {
   const char* program;
   uint64_t threads, tx, warmup, size, seed, check, preload;
 #ifdef SSPSIM_ISOLATED
-  uint64_t rehearse;
+  uint64_t rehearse, steal;
 #endif
 };
 extern struct options options;

@@ -38,6 +38,7 @@ static struct flag flags[MAX_FLAGS] = {
     {.name = "recover", .value = &recover, .words = {"0", "1"}},
 #ifdef SSPSIM_ISOLATED
     {.name = "rehearse", .value = &options.rehearse, .most = 100},
+    {.name = "steal", .value = &options.steal, .words = {"0", "1"}},
 #endif
 };
 

@@ -8,6 +8,7 @@
 #include "spin.h"
 
 #define STACK_BYTES (256u << 10)
+#define MOST_WORKERS 64
 
 static void (*run_one)(uint64_t index);
 static const char* warm_begin;
@@ -54,6 +55,19 @@ static void rehearse(void) {
     for (uint64_t thread = 0; thread < options.threads; thread++)
       run_one(share(options.warmup, thread) + step);
 }
+
+/* A thread that has run its share goes on with the others', so that all work to the region's end.
+ * Otherwise a lock that favours some threads leaves the rest to finish with less contention. */
+static void run_and_steal(uint64_t thread) {
+  static struct {
+    _Alignas(LINE) _Atomic uint64_t count;
+  } taken[MOST_WORKERS];
+  for (uint64_t turn = 0; turn < options.threads; turn++) {
+    const uint64_t owner = (thread + turn) % options.threads;
+    const uint64_t first = share(options.tx, owner), end = share(options.tx, owner + 1);
+    for (uint64_t i; (i = first + taken[owner].count++) < end;) run_one(options.warmup + i);
+  }
+}
 #endif
 
 static void run_share(uint64_t first, uint64_t total, uint64_t thread) {
@@ -87,7 +101,12 @@ static void* work(void* argument) {
   barrier();
   if (thread == 0) ROI_BEGIN();
   barrier();
-  run_share(options.warmup, options.tx, thread);
+#ifdef SSPSIM_ISOLATED
+  if (options.steal)
+    run_and_steal(thread);
+  else
+#endif
+    run_share(options.warmup, options.tx, thread);
   barrier();
   if (thread == 0) ROI_END();
   barrier(); /* Keeps the threads' exits out of the region. */

@@ -17,6 +17,10 @@ SHOOTDOWNS = Cause(
     "each eviction waits 4 us for a TLB shootdown while other cores run",
     Change({"os.shootdown_latency": "0ns", "os.shootdown_handler": "0ns"}),
 )
+CONVOY = Cause(
+    "finding the lock held uses up attempts, so on 24 threads a queue for the lock never clears",
+    Change({"spht.retry": "conflict"}),
+)
 
 
 def _describe(run: Stats) -> str:

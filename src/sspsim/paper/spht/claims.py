@@ -51,7 +51,7 @@ def _slowdowns(mix: str, level: int, schemes: Sequence[str]) -> list[Part]:
             published.mean_slowdown(mix, scheme, level),
             "x",
             partial(m.mean_slowdown, mix=mix, scheme=scheme, level=level),
-            [causes.SHOOTDOWNS] if scheme == "imphash" and level != WHOLE else [],
+            [causes.CONVOY if level == WHOLE else causes.SHOOTDOWNS] if scheme == "imphash" else [],
             account=_costs(_NOT_FOUND if level == WHOLE else _QUICK_BASE, mix, level, [scheme]),
         )
         for scheme in schemes
@@ -223,10 +223,14 @@ def _scaling() -> list[Claim]:
         many, fewer = (m.speed(bench, READ, "imphash", WHOLE, t) for t in (MOST, 16))
         return many / fewer
 
+    def aborts_past_sixteen(bench: Bench) -> float:
+        runs = (paged(bench, READ, "imphash", WHOLE, threads) for threads in (MOST, 16))
+        return ratio(*(per_tx(run, "aborts") for run in runs))
+
     def at(mix: str, level: int, relation: Relation, bound: float) -> Part:
         measure = partial(m.scaling, mix=mix, level=level)
         label, account = f"24 threads over 1 at {level}%", _costs(_SERIAL, mix, level)
-        tried = [] if level == WHOLE else [causes.SHOOTDOWNS]
+        tried = [causes.CONVOY if level == WHOLE else causes.SHOOTDOWNS]
         return Part(label, bound, "x", measure, tried, relation, account)
 
     def flat(mix: str, level: int) -> list[Part]:
@@ -246,8 +250,11 @@ def _scaling() -> list[Claim]:
             ],
         ),
         Claim(
-            "Read-dominant slows beyond 16 threads",
-            [Part("24 over 16", 1, "x", past_sixteen, (), "below", unshared)],
+            "Read-dominant slows beyond 16 threads, as more transactions abort",
+            [
+                Part("speed, 24 over 16", 1, "x", past_sixteen, (), "below", unshared),
+                Part("aborts, 24 over 16", 1, "x", aborts_past_sixteen, (), "above", unshared),
+            ],
         ),
         Claim(
             "Read-dominant scales at 100%, and is flat at 40% (our bounds)",

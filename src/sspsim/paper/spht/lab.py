@@ -31,6 +31,7 @@ _DISTRICTS, _STOCK_BYTES, _ITEM_BYTES, _HISTORY_BYTES = 10, 320, 88, 64
 _POOL_KEYS = ("runtime.pool_size", "spht.logs", "spht.log_size")
 # What only a page-out reads. Leaving it out of a run that has none lets trials share that run.
 _EVICTION_KEYS = ("swap.", "os.shootdown", "spht.swap_cache", "spht.batch", "spht.evict")
+_ON_DEMAND = Change({"spht.preload": False})
 # The conference paper's eviction. One of its rounds, of 5%, would outlast our runs.
 _PEN = Change(
     {
@@ -76,11 +77,12 @@ def footprint(bench: Bench, mix: str) -> float:
 
 
 def paged(bench: Bench, mix: str, scheme: str, level: int, threads: int) -> Stats:
-    """Every level has the same warm-up, and its working copy is full before any is timed."""
+    """Every level has the same warm-up, whose untimed part fills the working copy."""
     bench = bench.but(Change(threads=threads, modes=frozenset({f"{level}%"})))
     if level == sizes.WHOLE:
         return bench.run(mix, scheme)
-    return _confined(bench, mix, scheme, footprint(bench, mix) * level / 100, _FEWEST_PAGES)
+    size = footprint(bench, mix) * level / 100
+    return _confined(bench.but(_ON_DEMAND), mix, scheme, size, _FEWEST_PAGES)
 
 
 def _confined(bench: Bench, workload: str, scheme: str, size: float, fewest_pages: int) -> Stats:
@@ -92,7 +94,7 @@ def _confined(bench: Bench, workload: str, scheme: str, size: float, fewest_page
 
 def unbounded(bench: Bench, workload: str, scheme: str, threads: int) -> Stats:
     """A run whose pages come in as they are first touched, and stay."""
-    return bench.but(Change({"spht.preload": False}, threads=threads)).run(workload, scheme)
+    return bench.but(_ON_DEMAND + Change(threads=threads)).run(workload, scheme)
 
 
 def scenario(bench: Bench, kernel: str, name: str, threads: int) -> Stats:
@@ -137,6 +139,7 @@ class _PagingBench(Bench):
             **program.flags,
             "--warmup": warmup,
             "--rehearse": math.floor(100 * (1 - timed / warmup)),
+            "--steal": 1,  # The papers' threads all run until the time is up.
             "--check": int(check),
             "--preload": 0,
         }

@@ -15,6 +15,8 @@ PEN_LEVEL = 90
 # A Xeon Gold 5317 with four DIMMs, over configs/optane.toml.
 MACHINE = {
     "cpu.frequency": "3GHz",
+    "cpu.clwb_evicts": False,
+    "dram.channels": 8,
     "optane.dimms": 4,
     "l1d.size": "48KiB",
     "l1d.ways": 12,
