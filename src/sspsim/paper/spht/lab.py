@@ -26,7 +26,7 @@ SCENARIOS = ("NP", "NPHASH", "PEN")
 
 PAGE = 4096
 _FEWEST_PAGES = 64  # that hold any transaction of TPC-C
-_FEWEST_FOR_A_KERNEL = 16
+_FEWEST_FOR_A_KERNEL = 8
 _DISTRICTS, _STOCK_BYTES, _ITEM_BYTES, _HISTORY_BYTES = 10, 320, 88, 64
 _POOL_KEYS = ("runtime.pool_size", "spht.logs", "spht.log_size")
 # What only a page-out reads. Leaving it out of a run that has none lets trials share that run.
