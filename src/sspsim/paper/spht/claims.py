@@ -17,8 +17,8 @@ from sspsim.paper.spht.scale import HALF, READ, ROOMY, WHOLE, WRITE
 MOST = scale.MOST_THREADS
 _NOT_FOUND = "Cause not found."
 _QUICK_BASE = (
-    "Our tables are arrays, where the authors' are B+-trees, and no threads share a core, so the "
-    "base with no paging is quick."
+    "Shootdowns slow a paged run on several threads, while our base gains from them, "
+    "and so the slow-down grows far more than the paper's."
 )
 _SERIAL = "Page-ins take turns under the lock, and on several threads each pays for a shootdown."
 
@@ -31,7 +31,10 @@ def _costs(
 
 
 def _gains(mix: str) -> list[Part]:
-    lead = "The gain rests on the swap device's time for a write, which the paper does not state."
+    lead = (
+        "Paging fills our run, so the gain nears the ratio of the two schemes' costs for a page, "
+        "while the paper's run spends less of its time paging."
+    )
     return [
         Part(
             scheme,
@@ -180,7 +183,7 @@ def _faults() -> list[Claim]:
             return ratio(rate(bench, mix, level), rate(bench, READ, HALF))
 
         lead = "Page-ins take turns under the lock and fill most of the time, whatever the run."
-        return Part(label, 1, "x", measure, (), "below", _costs(lead, mix, level))
+        return Part(label, 1 - TOLERANCE, "x", measure, (), "below", _costs(lead, mix, level))
 
     def with_threads(bench: Bench, mix: str, count: Callable[[Stats], float]) -> float:
         return ratio(*(count(paged(bench, mix, "imphash", HALF, threads)) for threads in (MOST, 1)))
@@ -205,8 +208,8 @@ def _faults() -> list[Claim]:
     roomy = below_usual("80% over 50%", READ, ROOMY)
     writing = below_usual("write-intensive over read-dominant", WRITE, HALF)
     return [
-        Claim("Page-outs a second rise as the working copy shrinks", [roomy]),
-        Claim("Read-dominant has more page-outs a second", [writing]),
+        Claim("Page-outs a second rise as the working copy shrinks (our bound)", [roomy]),
+        Claim("Read-dominant has more page-outs a second (our bound)", [writing]),
         Claim("Page-outs fall with threads, which reuse pages (our bound)", threaded),
     ]
 
@@ -240,7 +243,8 @@ def _scaling() -> list[Claim]:
     unshared = _costs(
         "Each of our threads has a core, where the paper's processor has 12.", READ, WHOLE
     )
-    best = _costs(_NOT_FOUND, WRITE, WHOLE, ())
+    queued = "On 24 threads the write-intensive base queues for the lock, and the other does not."
+    best = _costs(queued, WRITE, WHOLE, ())
     return [
         Claim(
             "Read-dominant is an order of magnitude faster (our bounds)",

@@ -24,7 +24,11 @@ _FAULTS = (
 _KERNEL = "Our kernel is not STAMP's program, and its transactions conflict at another rate."
 _ROUTING = "Our labyrinth has no short transactions on a work queue, and routing outgrows L1D."
 _MESHES = "Our yada refines many small meshes, each with a work list, so threads seldom conflict."
-_EQUAL_WORK = "Our kernel touches as many pages for a transaction on any number of threads."
+_ROOMIER = (
+    "Our PEN's working copy is a share of a heap that grows with each thread's own slabs, where "
+    "the paper's has one size."
+)
+_SELDOM = "In runs this short NP takes the lock only a few times, which makes the ratio large."
 
 
 def _each(
@@ -103,9 +107,7 @@ def _waits() -> list[Part]:
     def lagging(bench: Bench) -> float:
         return _waiting([scenario(bench.but(_LAGGING), kernel, "PEN", 1) for kernel in _PAGING])
 
-    lead = (
-        "A page is seldom evicted and wanted again soon after a write, however slow the replayer."
-    )
+    lead = "A slow replayer makes more page-ins wait, but still few, so its speed is not the only reason."
     account = partial(causes.kernel, lead=lead, name="intruder")
     return [
         Part("that waited", _RARELY, "%", usual, relation="below"),
@@ -120,20 +122,27 @@ def _page_outs(papers: Mapping[str, float]) -> list[Part]:
         many, one = (scenario(bench, kernel, "PEN", threads) for threads in (scale.MOST_THREADS, 1))
         return ratio(many["spht.page_outs"], one["spht.page_outs"])
 
-    return _each(papers, "x", measure, "near", _EQUAL_WORK)
+    return _each(papers, "x", measure, "near", _ROOMIER)
 
 
 _GOOD, _POOR = ["genome", "ssca2", "intruder", "kmeans-vlow"], ["kmeans-low", "vacation"]
 _PEN_OVER_NPHASH = partial(_speed_over, name="PEN", base="NPHASH")
 CLAIMS = [
     Claim(
-        "STAMP: three kernels evict as many pages on 24 threads as on 1",
-        _page_outs({"genome": 5115 / 5102, "ssca2": 1865 / 1852, "vacation": 5939 / 5912}),
+        "STAMP: the two large heaps evict as many pages on 24 threads as on 1",
+        _page_outs({"ssca2": 1865 / 1852, "vacation": 5939 / 5912}),
         "by construction",
     ),
     Claim(
-        "STAMP: three evict more",
-        _page_outs({"intruder": 96175 / 18405, "labyrinth": 3377 / 526, "yada": 10558 / 4266}),
+        "STAMP: the small heaps' page-outs on 24 threads, over those on 1",
+        _page_outs(
+            {
+                "genome": 5115 / 5102,
+                "intruder": 96175 / 18405,
+                "labyrinth": 3377 / 526,
+                "yada": 10558 / 4266,
+            }
+        ),
     ),
     Claim(
         "STAMP: NP is the fastest",
@@ -164,7 +173,7 @@ CLAIMS = [
     ),
     Claim(
         "STAMP: their commits under the lock, over NP's, at worst",
-        _each({"kmeans-low": 52, "vacation": 17}, "x", m.lock_growth, "near", _KERNEL),
+        _each({"kmeans-low": 52, "vacation": 17}, "x", m.lock_growth, "near", _SELDOM),
     ),
     Claim(
         "STAMP: yada aborts often, and does not scale, even under NP (our bounds)",
@@ -174,15 +183,12 @@ CLAIMS = [
         ],
     ),
     Claim(
-        "STAMP: labyrinth's commits under the lock",
+        "STAMP: PEN slows labyrinth, by sending more of it to the lock",
         [
             *_each({"labyrinth": 50}, "%", partial(_locked, name="NPHASH"), "near", _ROUTING),
             *_each({"labyrinth": 85}, "%", partial(_locked, name="PEN"), "near", _ROUTING, ", PEN"),
+            *_each({"labyrinth": 1}, "x", _PEN_OVER_NPHASH, "below", _ROUTING, ", PEN's speed"),
         ],
-    ),
-    Claim(
-        "STAMP: PEN slows labyrinth",
-        _each({"labyrinth": 1}, "x", _PEN_OVER_NPHASH, "below", _ROUTING),
     ),
     Claim("STAMP: page-ins almost never wait, as the replayer keeps up (our bound)", _waits()),
 ]
