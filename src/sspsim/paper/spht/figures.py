@@ -9,6 +9,7 @@ from matplotlib.ticker import EngFormatter, ScalarFormatter
 
 from sspsim.paper.common.charts import curves, distinct, panel_each, svg, where
 from sspsim.paper.common.rows import Row
+from sspsim.paper.spht.scale import ROOMY
 from sspsim.paper.spht.studies import ABORT_CAUSES
 from sspsim.report.style import COLOURS, panels
 
@@ -29,6 +30,8 @@ def _by_level(title: str, rows: list[Row], y: str, label: str, log: bool = False
     mixes, schemes = distinct(rows, "mix"), distinct(rows, "scheme")
     figure, axes = panels(title, len(schemes), rows=len(mixes))
     rows = [row | {"level": f"{row['working_copy_percent']}%"} for row in rows]
+    # Colours go by order, so the level that only one mix has comes last.
+    rows.sort(key=lambda row: row["working_copy_percent"] == ROOMY)
     for panel, (mix, scheme) in zip(axes, ((x, s) for x in mixes for s in schemes), strict=True):
         panel.set(title=f"{mix}, {scheme}", yscale="log" if log else "linear")
         _over_threads(panel, where(rows, mix=mix, scheme=scheme), "level", y, label)

@@ -107,7 +107,7 @@ def _waits() -> list[Part]:
     def lagging(bench: Bench) -> float:
         return _waiting([scenario(bench.but(_LAGGING), kernel, "PEN", 1) for kernel in _PAGING])
 
-    lead = "A slow replayer makes more page-ins wait, but still few, so its speed is not the only reason."
+    lead = "A slow replayer makes more page-ins wait, but few, so its speed is not the only reason."
     account = partial(causes.kernel, lead=lead, name="intruder")
     return [
         Part("that waited", _RARELY, "%", usual, relation="below"),
