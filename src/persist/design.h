@@ -20,6 +20,9 @@
 
 namespace sspsim {
 
+inline std::string guestAddress(Line line) { return hex(SSP_HEAP_BASE + raw(line) * kLineBytes); }
+inline std::string guestAddress(Page page) { return guestAddress(lineOf(page, 0)); }
+
 // The answer to a core's request: go on after `delay`, or ask again after the next Host::wake.
 struct Gate {
   static constexpr Gate pass(Cycle delay = 0) { return {true, delay}; }

@@ -5,17 +5,11 @@
 // that NVRAM writes to one address are accepted, and complete, in the order they were made.
 #pragma once
 
-#include <ssp_abi.h>
-
 #include <string>
 
-#include "persist/errors.h"
 #include "persist/types.h"
 
 namespace sspsim {
-
-inline std::string guestAddress(Line line) { return hex(SSP_HEAP_BASE + raw(line) * kLineBytes); }
-inline std::string guestAddress(Page page) { return guestAddress(lineOf(page, 0)); }
 
 using WriteId = uint64_t;
 

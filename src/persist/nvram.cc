@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "persist/design.h"
 #include "persist/errors.h"
 #include "persist/registry.h"
 #include "persist/wear.h"

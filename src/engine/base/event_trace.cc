@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "persist/errors.h"
+
 namespace sspsim::engine {
 namespace {
 

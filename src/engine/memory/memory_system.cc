@@ -72,7 +72,9 @@ bool cxlEncrypts(const Settings& settings) {
   return behindCxl(kNvram, settings) && settings[kCxlEncryption] != 0;
 }
 
-bool hasDirectory(const Settings& settings) { return settings[kCxlMemory] != 0 && settings[kCxlDirectory] != 0; }
+bool hasDirectory(const Settings& settings) {
+  return settings[kCxlMemory] != 0 && settings[kCxlDirectory] != 0;
+}
 
 uint64_t cxlDramBytes(const Settings& settings) {
   return settings[kCxlMemory] != 0 ? settings[kCxlDram] / kPageBytes * kPageBytes : 0;

@@ -10,8 +10,11 @@ namespace {
 
 const Parameter kStreams{
     "prefetch.streams", Kind::kCount, 32, {1, 1024}, "Pages that prefetch.stream follows at once."};
-const Parameter kDistance{
-    "prefetch.distance", Kind::kCount, 20, {1, kPageLines}, "The most lines that prefetch.stream runs ahead."};
+const Parameter kDistance{"prefetch.distance",
+                          Kind::kCount,
+                          20,
+                          {1, kPageLines},
+                          "The most lines that prefetch.stream runs ahead."};
 const Parameter kDegree{"prefetch.degree",
                         Kind::kCount,
                         2,
