@@ -5,12 +5,17 @@
 #include "common/object_heap.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/heap.h"
 #include "runtime.h"
 
 #define NAME "heap"
+#define TURNS_BEFORE_SLEEP 2048
 
 struct presence {
   _Alignas(LINE) atomic_bool inside;
@@ -20,7 +25,8 @@ static struct pool {
   char key[24];
   uint64_t psync_every, reattach_every;
   struct presence* threads;
-  _Alignas(LINE) atomic_bool closed; /* To new transactions, by the thread that syncs. */
+  _Alignas(LINE) atomic_uint closed; /* To new transactions, by the thread that syncs. */
+  atomic_uint sleepers;              /* Threads that wait for it in the kernel. */
   _Atomic uint64_t synced;           /* Commits that are durable. */
   uint64_t psyncs;
   _Alignas(LINE) _Atomic uint64_t commits;
@@ -76,6 +82,20 @@ void rt_open(void) {
   rt_heap_find_free_blocks();
 }
 
+/* A psync of many pages takes milliseconds, which is too long to spin for. */
+static void await_open(void) {
+  for (unsigned turns = 0; turns < TURNS_BEFORE_SLEEP; relax(&turns))
+    if (!PEEK(pool.closed)) return;
+  pool.sleepers++;
+  while (pool.closed) syscall(SYS_futex, &pool.closed, FUTEX_WAIT_PRIVATE, true, NULL);
+  pool.sleepers--;
+}
+
+static void reopen(void) {
+  pool.closed = false;
+  if (pool.sleepers) syscall(SYS_futex, &pool.closed, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
 /* Returns false if another thread is at it. */
 static bool try_sync(bool reattach) {
   if (PEEK(pool.closed) || atomic_exchange(&pool.closed, true)) return false;
@@ -86,13 +106,13 @@ static bool try_sync(bool reattach) {
   POST(pool.synced, PEEK(pool.commits));
   if (reattach || (pool.reattach_every && ++pool.psyncs % pool.reattach_every == 0))
     require(!pmo_call(PMO_REATTACH, HEAP_BASE, 0, 0, 0, 0), "detach");
-  POST(pool.closed, false);
+  reopen();
   return true;
 }
 
 /* So a run starts from an object at rest, whether set-up has built it or found it. */
 void rt_start(void) {
-  for (unsigned turns = 0; !try_sync(true);) relax(&turns);
+  while (!try_sync(true)) await_open();
   pool.commits = pool.synced = pool.psyncs = 0;
 }
 
@@ -105,11 +125,11 @@ void rt_close(void) {
 void rt_begin(void) {
   atomic_bool* inside = &pool.threads[thread_slot()].inside;
   require_no_transaction(PEEK(*inside));
-  for (unsigned turns = 0;;) {
+  for (;;) {
     atomic_store(inside, true);
     if (!atomic_load(&pool.closed)) return;
     POST(*inside, false);
-    while (PEEK(pool.closed)) relax(&turns);
+    await_open();
   }
 }
 
@@ -120,7 +140,7 @@ void rt_commit(void) {
   POST(*inside, false);
   rt_heap_committed();
   if (number % pool.psync_every != 0) return;
-  for (unsigned turns = 0; PEEK(pool.synced) < number && !try_sync(false);) relax(&turns);
+  while (PEEK(pool.synced) < number && !try_sync(false)) await_open();
 }
 
 void rt_read(void* to, const void* logical, size_t size) {

@@ -112,6 +112,19 @@ def test_allocator_survives_a_chain_of_crashes(build: Build, heap: Path) -> None
     assert_ok(run(binary, "2 2000", heap))
 
 
+def test_blocked_lu_gives_the_same_factors(build: Build, tmp_path: Path) -> None:
+    """Of a side of 48, with as many transactions as one whole problem takes."""
+
+    def factors(arguments: str, name: str) -> list[int]:
+        assert_ok(run(build("lu"), f"--size 2304 --warmup 0 {arguments}", tmp_path / name))
+        image = Image(tmp_path / name)
+        return [image[image.data + at] for at in range(0, 48 * 256, 8) if at % 256 >= 64]
+
+    plain = factors("--tx 2256", "plain")
+    assert factors("--tx 144 --blocked 1 --threads 3", "blocked") == plain
+    assert factors("--tx 100 --blocked 1", "unfinished") != plain
+
+
 def test_unknown_layout_is_refused(build: Build, heap: Path) -> None:
     binary = build("tests/guests/alloc_restart.c")
     assert_ok(run(binary, heap=heap))

@@ -19,7 +19,7 @@ static inline void accumulate(float4* sums, const float* pixels, const float* we
   }
 }
 
-static void convolve(uint64_t step, uint64_t row) {
+static uint64_t convolve(uint64_t step, uint64_t row) {
   float weights[MAX_OPERANDS][MAX_OPERANDS], edges[MAX_OPERANDS][2 * LINE_CELLS];
   const float* image[MAX_OPERANDS];
   for (unsigned y = 0; y < width; y++) {
@@ -38,6 +38,7 @@ static void convolve(uint64_t step, uint64_t row) {
     memcpy(&cells[column], sums, LINE);
   }
   end_row_update(row, cells, 0, side);
+  return side * width * width;
 }
 
 int main(int argc, char** argv) {

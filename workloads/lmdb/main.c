@@ -3,6 +3,7 @@
  * Each request is one of LMDB's transactions, and only a psync makes it durable. */
 #include <inttypes.h>
 #include <lmdb.h>
+#include <time.h>
 
 #include "../common/ycsb/ycsb.h"
 #include "files.h"
@@ -19,6 +20,7 @@ static __thread struct record {
 
 static MDB_env* environment;
 static MDB_dbi tree;
+static uint64_t client_us;
 
 static inline void require_lmdb(int error) {
   if (error == MDB_MAP_FULL) fail("LMDB's map is full: lower --tx, or raise --size");
@@ -35,6 +37,8 @@ static inline void end_request(void) {
   mdb_cursor_close(current.cursor);
   require_lmdb(mdb_txn_commit(current.transaction));
   TX_END();
+  /* Sleeping stands for a client's work, and costs the host nothing to simulate. */
+  if (client_us) nanosleep(&(struct timespec){.tv_nsec = (long)client_us * 1000}, NULL);
 }
 
 uint64_t table_count(void) {
@@ -145,4 +149,7 @@ uint16_t* table_check(uint64_t spare) {
   return values;
 }
 
-int main(int argc, char** argv) { return ycsb_main("lmdb", argc, argv); }
+int main(int argc, char** argv) {
+  accept_flag((struct flag){"client-us", &client_us, .most = 100000});
+  return ycsb_main("lmdb", argc, argv);
+}

@@ -8,22 +8,15 @@ enum { C, A, B };
 static uint64_t steps(void) { return side / TILE; }
 static uint64_t first_row(uint64_t step) { return (void)step, 0; }
 
-static void multiply(uint64_t step, uint64_t row) {
+static uint64_t multiply(uint64_t step, uint64_t row) {
   const uint64_t inner = step * TILE;
   const float* a = read_row(TILE, A, row, inner, inner + TILE) + inner;
   const float* b[TILE];
   for (unsigned k = 0; k < TILE; k++) b[k] = read_row(k, B, inner + k, 0, side);
   float* cells = begin_row_update(row, 0, side);
-  for (uint64_t column = 0; column < side; column += TILE) {
-    float4* c = (float4*)&cells[column];
-    float4 sums[] = {c[0], c[1], c[2], c[3]};
-    for (unsigned k = 0; k < TILE; k++) {
-#pragma GCC unroll 4
-      for (unsigned i = 0; i < 4; i++) sums[i] += a[k] * ((const float4*)&b[k][column])[i];
-    }
-    for (unsigned i = 0; i < 4; i++) c[i] = sums[i];
-  }
+  add_multiples(cells, b, a, TILE, 0);
   end_row_update(row, cells, 0, side);
+  return side * TILE;
 }
 
 int main(int argc, char** argv) {

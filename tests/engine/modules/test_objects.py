@@ -210,6 +210,33 @@ def test_a_workload_goes_on_after_a_cut_on_four_threads(simulate, tmp_path, work
         simulate(workload, "lpmo", keys | {"pmo.key": 2}, **options)
 
 
+def test_threads_sleep_through_a_long_psync(simulate):
+    def stats(cycles):
+        keys = POOL | {"pmo.psync_every": 60, "pmo.cipher_cycles": f"{cycles} cycles"}
+        return simulate("gauss", "gpmo", keys, threads=3, tx=180, size=4096).stats
+
+    short, long = stats(5000), stats(50000)
+    assert long["cycles"] > 5 * short["cycles"]
+    assert long["instructions"] == pytest.approx(short["instructions"], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("workload", "size", "flag", "cycles"),
+    [
+        ("tmm", 1024, "--op-cycles", 32 * 16),
+        pytest.param("lmdb-c", 100, "--client-us", 1000, marks=needs_lmdb),
+    ],
+)
+def test_a_workload_takes_the_time_that_it_is_given(simulate, workload, size, flag, cycles):
+    """`cycles` is what a transaction should take for each unit of the flag."""
+    keys = POOL | {"pmo.psync_every": 1000, "cpu.frequency": "1GHz"}
+    fast, slow = (
+        simulate(workload, "lpmo", keys, [flag, value, "--warmup", 10], tx=50, size=size).stats
+        for value in (0, 100)
+    )
+    assert slow["cycles"] - fast["cycles"] == pytest.approx(50 * 100 * cycles, rel=0.05)
+
+
 @pytest.mark.parametrize("design", ["gpmo", "lpmo"])
 def test_an_attached_objects_file_cannot_be_changed(build, simulate, design, tmp_path):
     guest = build(GUESTS / "attached.c")

@@ -13,7 +13,7 @@ from sspsim.execution import run_store
 from sspsim.paper.common.lab import Change, Lab
 from sspsim.paper.lpmo import claims, metrics
 from sspsim.paper.lpmo import lab as runs
-from sspsim.paper.lpmo.lab import ObjectLab
+from sspsim.paper.lpmo.lab import FULL_SIZE, ObjectLab
 from sspsim.paper.lpmo.scale import SCALES
 
 
@@ -49,7 +49,7 @@ def test_the_pipeline_on_a_run_of_each_design(tmp_path, monkeypatch):
     [
         ("O+I", "gpmo", {"pmo.integrity": True, "lpmo.depth": None, "cxl.memory": None}),
         ("D", "lpmo", {"pmo.integrity": False, "lpmo.depth": 0, "cxl.memory": None}),
-        ("C", "lpmo", {"lpmo.shadows": "nvram", "cxl.encryption": True}),
+        ("C", "lpmo", {"lpmo.shadows": "nvram", "cxl.encryption": True, "cxl.directory": True}),
         ("L8+I", "lpmo", {"lpmo.shadows": "dram", "lpmo.depth": 8, "cxl.memory": "nvram"}),
         ("F4", "lpmo", {"lpmo.shadows": "cxl_dram", "lpmo.depth": 4}),
     ],
@@ -91,6 +91,37 @@ def test_more_psyncs_divide_the_same_session(lab):
     assert (few["pmo.psyncs"], many["pmo.psyncs"]) == (1, 8)
     assert few["pmo.attaches"] == many["pmo.attaches"] == 1
     assert math.isclose(few["transactions"], many["transactions"], abs_tol=4)
+
+
+@pytest.mark.parametrize("workload", ["gauss", "ycsb-b"])
+def test_a_region_is_one_cycle_of_attaches_after_a_warm_up(lab, workload):
+    bench = lab.bench(FULL_SIZE + Change(threads=2))
+    stats = lab.gather("test", lambda: bench.run(workload, "D"))
+    point = bench.point(workload, "D")
+    assert int(point.arguments[point.arguments.index("--warmup") + 1]) > 0
+    cycle = dict(point.settings)["pmo.reattach_every"]
+    assert (stats["pmo.attaches"], stats["pmo.psyncs"]) == (1, cycle)
+
+
+def test_headline_runs_have_the_papers_caches_and_data_past_them(tmp_path):
+    bench = ObjectLab(SCALES["full"], run_store.Store(tmp_path), 1, False).bench(FULL_SIZE)
+    for workload, bytes_each in (("gauss", 4), ("tmm", 4), ("ycsb-a", 1024)):
+        point = bench.point(workload, "O")
+        caches = [dict(point.settings)[f"{level}.size"] for level in ("l1d", "l2", "l3")]
+        assert (caches, point.threads) == (["32KiB", "1024KiB", "28160KiB"], 8)
+        assert point.heap.size * bytes_each > (28160 + 8 * 1024) * 1024
+
+
+def test_only_a_device_that_encrypts_adds_the_papers_one_percent(lab):
+    def measure():
+        bench = lab.bench(Change(threads=2))
+        kernels = metrics.shares(bench.but(metrics.SOFTWARE_ENCRYPTION), "lu", "L")
+        return metrics.shares(bench, "lu", "L"), kernels
+
+    device, kernel = lab.gather("test", measure)
+    calls = sum(device[part] for part in ("P Data", "P Other", "A Stall", "A Other"))
+    assert device["TEE"] == pytest.approx(calls / 100)
+    assert kernel["TEE"] == 0 < calls
 
 
 def test_without_lmdb_ycsb_runs_on_the_hash_table_and_says_so(lab, monkeypatch, capsys):

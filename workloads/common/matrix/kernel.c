@@ -10,8 +10,24 @@ uint64_t side;
 char *matrices, *model;
 __thread float* buffers;
 
+static uint64_t op_cycles;
+
 static void allocate_buffers(void) {
   if (!buffers) buffers = volatile_array((MAX_OPERANDS + 2) * side, sizeof *buffers);
+}
+
+/* Stands for slower code than ours, which would take the host far longer to simulate. What one wait
+ * overshoots comes off the next. */
+static void wait_cycles(uint64_t cycles) {
+  static __thread int64_t owed;
+  owed += (int64_t)cycles;
+  const uint64_t start = __builtin_ia32_rdtsc();
+  int64_t waited = 0;
+  for (; waited < owed; waited = (int64_t)(__builtin_ia32_rdtsc() - start)) {
+#pragma GCC unroll 16
+    for (unsigned i = 0; i < 16; i++) __builtin_ia32_pause();
+  }
+  owed -= waited;
 }
 
 static void advance(uint64_t step, uint64_t row) {
@@ -19,11 +35,13 @@ static void advance(uint64_t step, uint64_t row) {
   TX_BEGIN();
   const uint64_t next = READ(target->next);
   CHECK(next >= step || row < first_row_of(step - 1), "row %" PRIu64 " should be further on", row);
+  uint64_t operations = 0;
   if (next <= step) {
-    apply_step(step, row);
+    operations = apply_step(step, row);
     WRITE(target->next, step + 1);
   }
   TX_END();
+  if (op_cycles) wait_cycles(operations * op_cycles);
 }
 
 static void transaction(uint64_t index) {
@@ -69,6 +87,7 @@ static uint64_t* find_progress(void) {
 
 int run_kernel(const struct kernel* chosen, int argc, char** argv) {
   kernel = chosen;
+  accept_flag((struct flag){"op-cycles", &op_cycles, .most = 1000});
   parse_options(kernel->name, argc, argv);
   for (side = LINE_CELLS; (side + LINE_CELLS) * (side + LINE_CELLS) <= options.size;)
     side += LINE_CELLS;

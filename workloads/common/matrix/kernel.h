@@ -21,8 +21,8 @@ struct kernel {
   const char* name;
   unsigned inputs;
   uint64_t (*steps)(void);
-  uint64_t (*first_row)(uint64_t step); /* The step has every row from there on. */
-  void (*update)(uint64_t step, uint64_t row);
+  uint64_t (*first_row)(uint64_t step);            /* The step has every row from there on. */
+  uint64_t (*update)(uint64_t step, uint64_t row); /* Returns its count of multiply-adds. */
 };
 
 /* --size counts a matrix's cells. Its side is the most whole lines that fit, and at least one. */
@@ -69,6 +69,20 @@ static inline void subtract_multiple(float* to, const float* from, float factor,
   const uint64_t end = side; /* As far as the compiler knows, a vector's store could change it. */
   for (; first % 4; first++) to[first] -= factor * from[first];
   for (; first < end; first += 4) *(float4*)&to[first] -= factor * *(const float4*)&from[first];
+}
+
+/* to += the sum of factors[k] * from[k], a line at a time. `first` must begin a line. */
+static inline void add_multiples(float* to, const float* const* from, const float* factors,
+                                 unsigned count, uint64_t first) {
+  for (uint64_t column = first; column < side; column += LINE_CELLS) {
+    float4* c = (float4*)&to[column];
+    float4 sums[] = {c[0], c[1], c[2], c[3]};
+    for (unsigned k = 0; k < count; k++) {
+#pragma GCC unroll 4
+      for (unsigned i = 0; i < 4; i++) sums[i] += factors[k] * ((const float4*)&from[k][column])[i];
+    }
+    for (unsigned i = 0; i < 4; i++) c[i] = sums[i];
+  }
 }
 
 #endif

@@ -38,14 +38,13 @@ static inline uint64_t row_of(struct cursor* cursor, uint64_t ticket) {
 /* Makes a row's starting cells. */
 void generate(float* cells, uint64_t round, unsigned matrix, uint64_t row);
 
-static inline void apply_step(uint64_t step, uint64_t row) {
-  if (step % round_length()) {
-    kernel->update(step % round_length() - 1, row);
-  } else {
-    float* cells = begin_row_update(row, 0, side);
-    generate(cells, step / round_length(), 0, row);
-    end_row_update(row, cells, 0, side);
-  }
+/* Returns the count of multiply-adds. */
+static inline uint64_t apply_step(uint64_t step, uint64_t row) {
+  if (step % round_length()) return kernel->update(step % round_length() - 1, row);
+  float* cells = begin_row_update(row, 0, side);
+  generate(cells, step / round_length(), 0, row);
+  end_row_update(row, cells, 0, side);
+  return 0;
 }
 
 #endif

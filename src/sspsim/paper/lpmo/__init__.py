@@ -1,4 +1,4 @@
-"""`sspsim paper lpmo`: Greenspan et al.'s study of encrypted objects, on scaled-down data."""
+"""`sspsim paper lpmo`: Greenspan et al.'s study of encrypted objects."""
 
 from sspsim.paper.common import scorecard
 from sspsim.paper.common.lab import Lab

@@ -3,21 +3,18 @@
 These only explain. No headline figure is taken with any of them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sspsim.paper.common.lab import Bench, Change
 from sspsim.paper.common.metrics import mean
-from sspsim.paper.common.verdicts import Cause
+from sspsim.paper.common.verdicts import Cause, Part, Relation
 from sspsim.paper.lpmo import metrics as m
-from sspsim.paper.lpmo.lab import FILE_KIB, INTERVAL
+from sspsim.paper.lpmo.lab import FILE_KIB, FULL_SIZE, INTERVAL, OP_CYCLES
 
-NO_PREFETCHER = Cause(
-    "no prefetcher hides Optane's latency from the program's own loads",
-    Change({"nvram.read_latency": "80ns", "nvram.row_hit_latency": "20ns"}),
-)
 FEW_DIMMS = Cause("the object lies on one socket's two DIMMs", Change({"optane.dimms": 4}))
 FAST_CIPHER = Cause(
-    "the kernel's cipher runs at OpenSSL's speed", Change({"pmo.cipher_cycles": "450 cycles"})
+    "the kernel's cipher may be slower than our estimate",
+    Change({"pmo.cipher_cycles": "448 cycles"}),
 )
 SLOW_HASH = Cause(
     "a checksum is SHA-256 without the processor's help", Change({"pmo.hash_cycles": "100 cycles"})
@@ -27,15 +24,48 @@ CHEAP_FAULT = Cause(
     Change({"pmo.fault_latency": "8us"}),
 )
 CHEAP_PREDICTION = Cause(
-    "a prediction costs the faulting thread only 100 ns", Change({"pmo.queue_latency": "5us"})
+    "idle cores do our predictions, where the authors' faulting thread does them itself",
+    Change({"pmo.queue_latency": "7us"}),
 )
 WIDE_LINK = Cause(
-    "the link carries 25.6 GB/s, where the paper stands another socket's Optane in for CXL",
-    Change({"cxl.line_time": "40ns"}),
+    "the other socket's memory may be slower than ours", Change({"cxl.line_time": "80ns"})
 )
-OFTEN = Cause("the scaled runs do little between psyncs", Change(flags={INTERVAL: 4}))
-SELDOM = Cause("the scaled runs do much between psyncs", Change(flags={INTERVAL: 0.25}))
+FAST_CODE = Cause(
+    "the authors' loops may be slower than our estimate", Change(flags={OP_CYCLES: 20})
+)
+SELDOM = Cause("our kernels may do more between psyncs", Change(flags={INTERVAL: 0.25}))
 SMALL_FILES = Cause("most files have only a few pages", Change(flags={FILE_KIB: 128}))
+MANY_RECORDS = Cause("an attach reaches few of our database's pages", Change(size=1 / 50))
+
+
+def at_full_size(
+    label: str,
+    paper: float,
+    unit: str,
+    measure: Callable[[Bench], float],
+    tried: Sequence[Cause],
+    relation: Relation = "near",
+) -> Part:
+    """A part that is scored at full size. Trials there cost too much, so they run reduced."""
+
+    def account(bench: Bench) -> str:
+        before, gap = measure(bench), paper - measure(bench.but(FULL_SIZE))
+        some = tried[:1] if bench.lab.scale.sketch else tried
+        after = [(measure(bench.but(cause.off)), cause) for cause in some]
+        after.sort(key=lambda trial: abs(trial[0] - before - gap))
+        said = [
+            f"{cause.name[0].upper()}{cause.name[1:]}: reduced, {cause.off} takes it from "
+            f"{part.show(before)} to {part.show(value)}."
+            for value, cause in after
+        ]
+        helps = abs(after[0][0] - before - gap) < 0.9 * abs(gap)
+        return " ".join(said if helps else ["No trial finds the cause.", *said])
+
+    def scored(bench: Bench) -> float:
+        return measure(bench.but(FULL_SIZE))
+
+    part = Part(label, paper, unit, scored, (), relation, account)
+    return part
 
 
 def breakdown(bench: Bench, kernels: Sequence[str], designs: Sequence[str]) -> str:
@@ -75,18 +105,8 @@ def predictions(bench: Bench, workloads: Sequence[str], design: str) -> str:
     return f"Under {design}, accuracy, coverage and timeliness are: {listed}."
 
 
-def tiles(bench: Bench) -> str:
-    run = bench.run("tmm", "D4")
-    spare = run["lpmo.predictions"] - run["lpmo.predictions_used"]
+def padded_rows(bench: Bench) -> str:
     return (
-        f"Ours reaches {run['pmo.faults']:.0f} pages, and only {spare:.0f} others are predicted. "
-        "Its rows are shorter than a page, so its tiles lie on consecutive pages, where a row of "
-        "the paper's spans several."
-    )
-
-
-def random_pages(bench: Bench) -> str:
-    return (
-        "A hashed key's leaf says nothing of the next page, and a run ends before it reaches most "
-        "of those that were predicted. " + predictions(bench, ["ycsb-a", "ycsb-d"], "L4+I")
+        "The authors' LU uses a quarter of the pages that its rows lie in, and ours uses them all. "
+        + predictions(bench, ["lu", "gauss"], "D16")
     )

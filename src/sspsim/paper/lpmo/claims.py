@@ -11,8 +11,8 @@ from sspsim.paper.lpmo import metrics as m
 from sspsim.paper.lpmo import scale, server_claims
 
 _PREDICTING = ("D2", "D4", "D8")
-_MEDIA = (c.FEW_DIMMS, c.NO_PREFETCHER, c.FEW_DIMMS + c.NO_PREFETCHER)
-_SESSIONS = (c.FEW_DIMMS, c.SELDOM, c.FEW_DIMMS + c.SELDOM)
+_MEDIA = (c.FEW_DIMMS, c.FAST_CODE)
+_FAULTS = (c.FEW_DIMMS, c.CHEAP_FAULT)
 
 
 def _times(designs: Sequence[str], kernels: Sequence[str] = m.KERNELS) -> partial[str]:
@@ -24,28 +24,37 @@ def _dram() -> list[Claim]:
         others = highest(m.speedup(bench, [k], "D") for k in m.KERNELS if k != "gauss")
         return m.speedup(bench, ["gauss"], "D") / others
 
-    def saved(bench: Bench, kernels: Sequence[str]) -> float:
-        return -m.extra_time(bench, kernels, "D")
+    def conv_shift(bench: Bench) -> float:
+        return abs(m.extra_time(bench, ["conv"], "D"))
 
     def checked_gain(bench: Bench) -> float:
         return -m.extra_time(bench, m.KERNELS, "D8+I")
 
-    times, gauss = _times(["O", "D"]), _times(["O", "D"], ["gauss"])
-    speedup = partial(m.speedup, workloads=m.KERNELS, design="D")
-    average, conv = (partial(saved, kernels=kernels) for kernels in (m.KERNELS, ["conv"]))
-    unaffected = Part("time saved", 5, "%", conv, _MEDIA, "below", _times(["O", "D"], ["conv"]))
+    def saved(bench: Bench) -> float:
+        return -m.extra_time(bench, m.KERNELS, "D")
+
+    def by_faults(bench: Bench) -> float:
+        def in_faults(kernel: str, design: str) -> float:
+            return m.fault_share(bench, kernel, design) / m.speedup(bench, [kernel], design)
+
+        fall = mean(in_faults(kernel, "O") - in_faults(kernel, "D") for kernel in m.KERNELS)
+        return 100 * ratio(100 * fall, saved(bench))
+
     return [
         Claim(
-            "Kernels: shadow pages in DRAM",
+            "Kernels: shadow pages in DRAM, through faster faults",
             [
-                Part("speed-up", 1.25, "x", speedup, _SESSIONS[:2], account=times),
-                Part("time saved", 21, "%", average, _SESSIONS[:2], account=times),
+                c.at_full_size("time saved", 21, "%", saved, _MEDIA),
+                c.at_full_size("of that, in faults", 50, "%", by_faults, _FAULTS, "above"),
             ],
         ),
-        Claim("Convolution is unaffected (our bound)", [unaffected]),
+        Claim(
+            "Convolution is unaffected (our bound)",
+            [c.at_full_size("change in time", 5, "%", conv_shift, _MEDIA, "below")],
+        ),
         Claim(
             "Gaussian elimination gains most",
-            [Part("over the next", 1, "x", gauss_lead, [c.OFTEN, c.FAST_CIPHER], "above", gauss)],
+            [c.at_full_size("over the next", 1, "x", gauss_lead, _MEDIA, "above")],
         ),
         Claim(
             "Kernels: D8 with integrity beats O without",
@@ -55,7 +64,7 @@ def _dram() -> list[Claim]:
                     7.8,
                     "%",
                     checked_gain,
-                    [c.SLOW_HASH, c.OFTEN],
+                    [c.SLOW_HASH],
                     "near",
                     _times(["D8+I"]),
                 )
@@ -75,8 +84,14 @@ def _predictor() -> list[Claim]:
     def shallow_lead(bench: Bench) -> float:
         return -highest(m.gain(bench, m.KERNELS, deep, "D2") for deep in _PREDICTING[1:])
 
-    def lu_decline(bench: Bench) -> float:
-        return ratio(*(m.quality(bench, ["lu"], design, "accuracy") for design in ("D16", "D1")))
+    def decline(bench: Bench, kernel: str) -> float:
+        return ratio(*(m.quality(bench, [kernel], design, "accuracy") for design in ("D16", "D2")))
+
+    def beyond_gauss(bench: Bench) -> float:
+        return ratio(decline(bench, "lu"), decline(bench, "gauss"))
+
+    def tmm_shift(bench: Bench) -> float:
+        return abs(m.extra_time(bench, ["tmm"], "L4", "L"))
 
     def integrity_shift(bench: Bench, name: str) -> float:
         off, on = (m.quality(bench, m.KERNELS, design, name) for design in ("D4", "D4+I"))
@@ -90,6 +105,8 @@ def _predictor() -> list[Claim]:
         ]
 
     tiled = partial(m.quality, workloads=["tmm"], design="D4", name="accuracy")
+    tiles = partial(c.predictions, workloads=["tmm"], design="D4")
+    shallow = partial(m.gain, workloads=m.KERNELS, design="D2", base="D")
     late = partial(c.predictions, workloads=m.KERNELS, design="D4+I")
     shifts = [
         Part(name, 10, " points", partial(integrity_shift, name=name), [c.SLOW_HASH], "below", late)
@@ -101,18 +118,27 @@ def _predictor() -> list[Claim]:
             [Part("the most, over D's", 1, "x", fault_time, relation="below")],
         ),
         Claim(
-            "Depth 2 is the best",
-            [Part("its lead", 0, "%", shallow_lead, relation="above")],
+            "Prediction gains, and most at depth 2 (our bound)",
+            [
+                Part("D2 over D", 1, "%", shallow, [c.CHEAP_FAULT], "above", _times(["D", "D2"])),
+                Part("its lead", 0, "%", shallow_lead, [c.CHEAP_PREDICTION], "above"),
+            ],
         ),
         Claim(
             "Three kernels are predicted well (our bound)",
             good(["conv", "gauss", "lu"], "D4", m.QUALITIES),
         ),
         Claim(
-            "LU's accuracy falls with depth",
-            [Part("16 over 1", 1, "x", lu_decline, relation="below")],
+            "LU's accuracy falls with depth, unlike Gauss's (our bound)",
+            [Part("16 over 2, over Gauss's", 0.95, "x", beyond_gauss, [], "below", c.padded_rows)],
         ),
-        Claim("TMM's accuracy", [Part("at depth 4", 60, "%", tiled, account=c.tiles)]),
+        Claim(
+            "TMM is predicted poorly, and so hardly changed (our bound)",
+            [
+                Part("accuracy at depth 4", 60, "%", tiled, account=tiles),
+                Part("L4 against L", 5, "%", tmm_shift, [], "below", _times(["L", "L4"], ["tmm"])),
+            ],
+        ),
         Claim(
             "TMM is covered in time at depth 8 (our bound)", good(["tmm"], "D8", m.QUALITIES[1:])
         ),
@@ -124,8 +150,7 @@ def _threads() -> list[Claim]:
     def on_most(design: str, paper: float, kernels: Sequence[str] = m.KERNELS) -> Part:
         measure = partial(m.scaling, kernels=kernels, design=design, threads=m.MOST_THREADS)
         account = partial(c.on_many_threads, kernels=kernels, designs=["O", "D"])
-        tried = [c.NO_PREFETCHER, c.FEW_DIMMS if design == "O" else c.SELDOM]
-        return Part(design, paper, "x", measure, tried, account=account)
+        return Part(design, paper, "x", measure, [c.SELDOM], account=account)
 
     def conv_lead(bench: Bench) -> float:
         conv, *others = (m.scaling(bench, [k], "O", m.MOST_THREADS) for k in m.KERNELS)
@@ -139,14 +164,14 @@ def _threads() -> list[Claim]:
         splits = [m.shares(bench, kernel, "O") for kernel in m.KERNELS]
         return 100 * mean(split["PF Overhead"] / (1 - split["Compute"]) for split in splits)
 
-    papers = {"O": 6.47, "D": 7.53, "D2": 7.89, "D4": 7.89}
+    papers = {"O": 6.47, "D": 7.53, "D4": 7.89}
     gains = [
         Part(
             design,
             paper,
             "%",
             partial(across, design=design),
-            _MEDIA,
+            [c.FEW_DIMMS],
             "near",
             _times(["O", "D"]),
         )
@@ -168,7 +193,7 @@ def _threads() -> list[Claim]:
                     50,
                     "%",
                     of_overhead,
-                    [c.CHEAP_FAULT, c.CHEAP_FAULT + c.FEW_DIMMS],
+                    [c.CHEAP_FAULT],
                     "above",
                     _times(["O"]),
                 )
@@ -194,40 +219,28 @@ def _psyncs() -> list[Claim]:
         return m.speedup(m.with_psyncs(bench, 8), ["tmm"], "D+I", "O+I")
 
     def psync_time(bench: Bench) -> float:
-        def cycles(kernel: str, design: str) -> float:
-            run = bench.run(kernel, design)
+        def cycles(design: str) -> float:
+            run = m.with_psyncs(bench, 8).run("tmm", design)
             return run["pmo.psync_data_cycles"] + run["pmo.psync_other_cycles"]
 
-        return mean(ratio(cycles(kernel, "D"), cycles(kernel, "O")) for kernel in m.KERNELS)
+        return ratio(cycles("D+I"), cycles("O+I"))
 
     tmm_times = partial(c.with_psyncs, kernels=["tmm"], designs=["O+I", "D+I"], count=8)
     return [
         Claim(
-            "Prediction's gain with integrity",
-            [gain(2, 10, [c.FAST_CIPHER]), gain(8, 2, [c.SLOW_HASH, c.OFTEN])],
-        ),
-        Claim(
-            "More psyncs lessen that gain",
-            [Part("from 2 to 8", 0, " points", lessening, relation="above")],
-        ),
-        Claim(
-            "TMM is slower under D at 8 psyncs",
+            "Prediction's gain with integrity, which more psyncs lessen",
             [
-                Part(
-                    "over O",
-                    1,
-                    "x",
-                    tmm,
-                    _SESSIONS,
-                    "below",
-                    tmm_times,
-                )
+                gain(2, 10, [c.FAST_CIPHER]),
+                gain(8, 2, []),
+                Part("from 2 to 8", 0, " points", lessening, relation="above"),
             ],
         ),
         Claim(
-            "psync is slower under D",
-            [Part("over O's", 1, "x", psync_time, relation="above")],
-            "by construction",
+            "TMM is slower under D at 8 psyncs, as its psync is",
+            [
+                Part("speed over O's", 1, "x", tmm, [c.FEW_DIMMS], "below", tmm_times),
+                Part("time in psync over O's", 1, "x", psync_time, [], "above", tmm_times),
+            ],
         ),
     ]
 
@@ -245,15 +258,12 @@ def _cxl() -> list[Claim]:
         account = _times([base, design], [kernel])
         return Part(f"{design} over {base}", paper, "%", measure, tried, relation, account)
 
-    def tmm_shift(bench: Bench) -> float:
-        return abs(m.extra_time(bench, ["tmm"], "L4", "L"))
-
     return [
         Claim(
             "CXL: Gaussian elimination's extra time",
             [
                 time("gauss", "C", 100, [c.WIDE_LINK]),
-                time("gauss", "L", -40, [c.OFTEN, c.FAST_CIPHER]),
+                time("gauss", "L", -40, [c.FAST_CIPHER]),
                 time("gauss", "L", 100, [c.WIDE_LINK], "D"),
             ],
         ),
@@ -272,13 +282,9 @@ def _cxl() -> list[Claim]:
         Claim(
             "CXL: with integrity, LU is slower unless predicted",
             [
-                time("lu", "L+I", 0, [c.WIDE_LINK + c.SELDOM, *_SESSIONS], "O+I", "above"),
+                time("lu", "L+I", 0, [c.WIDE_LINK], "O+I", "above"),
                 time("lu", "L4+I", 0, [], "O+I", "below"),
             ],
-        ),
-        Claim(
-            "CXL: prediction hardly changes TMM (our bound)",
-            [Part("L4 against L", 5, "%", tmm_shift, relation="below")],
         ),
     ]
 

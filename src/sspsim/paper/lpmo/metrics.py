@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from sspsim.paper.common.lab import Bench, Change
 from sspsim.paper.common.metrics import geometric_mean, mean
 from sspsim.paper.lpmo import scale
-from sspsim.paper.lpmo.lab import PSYNCS
+from sspsim.paper.lpmo.lab import LONG_ROWS, PSYNCS
 
 KERNELS, FILES, YCSB = tuple(scale.KERNELS), tuple(scale.FILE_MIXES), scale.YCSB
 MOST_THREADS = scale.THREAD_COUNTS[-1]
 QUALITIES = ("accuracy", "coverage", "timeliness")
 SOFTWARE_ENCRYPTION = Change({"cxl.encryption": False})
-FREE_DEVICE_CIPHER = Change({"cxl.cipher_latency": "0ns"})
 
 # The paper's Figure 6. One thread syncs and attaches while the others wait, and all of them fault.
 _SERIAL_PARTS = {
@@ -23,8 +22,23 @@ _SERIAL_PARTS = {
 }
 
 
+def device_cipher_cycles(bench: Bench, workload: str, design: str) -> float:
+    """The paper's assumed cost of a device that encrypts, which it adds to what it has measured."""
+    if not dict(bench.point(workload, design).settings).get("cxl.encryption"):
+        return 0
+    run = bench.run(workload, design)
+    calls = sum(run[stat] for part, stat in _SERIAL_PARTS.items() if part != "Detach")
+    at_once = (bench.change.threads or scale.THREADS) if workload in FILES else 1
+    return scale.DEVICE_CIPHER_SHARE * calls / at_once
+
+
+def _cycles(bench: Bench, workload: str, design: str) -> float:
+    return bench.run(workload, design)["cycles"] + device_cipher_cycles(bench, workload, design)
+
+
 def speed(bench: Bench, workload: str, design: str) -> float:
-    return bench.run(workload, design)["tx_per_second"]
+    run = bench.run(workload, design)
+    return run["tx_per_second"] * run["cycles"] / _cycles(bench, workload, design)
 
 
 def speedup(bench: Bench, workloads: Sequence[str], design: str, base: str = "O") -> float:
@@ -43,14 +57,27 @@ def extra_time(bench: Bench, workloads: Sequence[str], design: str, base: str = 
 
 def fault_share(bench: Bench, workload: str, design: str) -> float:
     run, threads = bench.run(workload, design), bench.change.threads or scale.THREADS
-    return run["pmo.fault_cycles"] / threads / run["cycles"]
+    return run["pmo.fault_cycles"] / threads / _cycles(bench, workload, design)
 
 
-def shares(bench: Bench, kernel: str, design: str) -> dict[str, float]:
-    """The parts of a kernel's time, which sum to 1."""
-    run, parts = bench.run(kernel, design), {"PF Overhead": fault_share(bench, kernel, design)}
-    parts |= {part: run[stat] / run["cycles"] for part, stat in _SERIAL_PARTS.items()}
+def shares(bench: Bench, workload: str, design: str) -> dict[str, float]:
+    """The parts of a kernel's or YCSB's time, which sum to 1."""
+    run, cycles = bench.run(workload, design), _cycles(bench, workload, design)
+    parts = {"PF Overhead": fault_share(bench, workload, design)}
+    parts |= {part: run[stat] / cycles for part, stat in _SERIAL_PARTS.items()}
+    parts |= {"TEE": device_cipher_cycles(bench, workload, design) / cycles}
     return {"Compute": 1 - sum(parts.values())} | parts
+
+
+def coarse(bench: Bench, workload: str, design: str) -> dict[str, float]:
+    """`shares`, in four parts."""
+    parts = shares(bench, workload, design)
+    return {
+        "program": parts["Compute"],
+        "faults": parts["PF Overhead"],
+        "psync": parts["P Data"] + parts["P Other"] + parts["TEE"],
+        "reattach": parts["Detach"] + parts["A Stall"] + parts["A Other"],
+    }
 
 
 def on_threads(bench: Bench, threads: int) -> Bench:
@@ -69,7 +96,8 @@ def with_psyncs(bench: Bench, count: int) -> Bench:
 
 def quality(bench: Bench, workloads: Sequence[str], design: str, name: str) -> float:
     """The predictor's accuracy, coverage or timeliness, in percent."""
-    return 100 * mean(bench.run(workload, design)[f"lpmo.{name}"] for workload in workloads)
+    runs = ((bench.but(LONG_ROWS) if w == "tmm" else bench).run(w, design) for w in workloads)
+    return 100 * mean(run[f"lpmo.{name}"] for run in runs)
 
 
 def software_penalty(bench: Bench, workload: str) -> float:

@@ -1,68 +1,86 @@
-"""How the paper's experiments are scaled down. docs/lpmo-results.md sets them side by side."""
+"""The sizes of the study's runs. docs/lpmo-results.md sets them beside the paper's.
 
+Headline claims run at full size, with the paper's caches. The sweeps and trials are too many for
+that, so they run reduced: data, caches and the work between psyncs all shrink by one factor.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sspsim.paper.common.scale import Scale
 
 THREADS = 8
-THREAD_COUNTS = (1, 2, 4, 8, 16)
-DEPTHS = (1, 2, 4, 8, 16)
+THREAD_COUNTS = (1, 4, 8, 16)
+DEPTHS = (2, 4, 8, 16)
 PSYNCS = 2  # of a kernel, between an attach and its detach
-PSYNC_COUNTS = (1, 2, 4, 8)
+PSYNC_COUNTS = (1, 2, 8)
 
-# A Xeon Gold 6230's clock over configs/optane.toml, with one socket's half of the DIMMs: two of
-# Optane, and two channels of DRAM as one bus of twice the speed.
+# One socket of the paper's Table 2, over configs/optane.toml.
 MACHINE = {
     "cpu.frequency": "2.1GHz",
     "optane.dimms": 2,
-    "bus.line_time": "1.5ns",
-    "bus.shared": False,
-    "l2.size": "64KiB",
-    "runtime.pool_size": "64MiB",
+    "dram.channels": 2,
+    "nvram.size": "16GiB",
+    "runtime.pool_size": "4GiB",
     "sim.parking": "always",
+    # The authors' kernel uses Linux's generic XTS, which enciphers 16 bytes at a time. We take the
+    # latency of that: four blocks of 14 rounds, at 4 cycles a round.
+    "pmo.cipher_cycles": "224 cycles",
 }
-# The paper's matrices are five times its caches or more. A way is no larger than a page, so that
-# it does not matter which frames so few pages get.
-KERNEL_CACHES = {"l1d.size": "8KiB", "l2.size": "16KiB", "l3.size": "128KiB", "l3.ways": 32}
+_L1_KIB, _L2_KIB, _L3_KIB, _L3_WAYS = 32, 1024, 28160, 11
+# An assumed input, here as in the paper: what a CXL device's cipher adds to attach and psync.
+DEVICE_CIPHER_SHARE = 0.01
+
+
+def caches(divisor: int) -> Mapping[str, str]:
+    """The Xeon Gold 6230's, divided. Each way of the L3 stays a whole number of pages."""
+    l2, unit = max(_L2_KIB // divisor, 16), 4 * _L3_WAYS
+    l3 = max(round(_L3_KIB / divisor / unit), 2) * unit
+    return {"l1d.size": f"{min(_L1_KIB, l2 // 2)}KiB", "l2.size": f"{l2}KiB", "l3.size": f"{l3}KiB"}
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """The paper syncs once a second. Shrunk with the data, that is about `sweeps` passes over the
-    rows under gpmo on eight threads. Convolution's would be thousands, and is cut short."""
-
     side: int
-    sweeps: int
+    reduced_side: int
+    steps: int  # for each psync
 
 
+# The steps are those of the authors' programs, but for convolution, whose window is 256 cells wide
+# there. A side of 3,072 is past the caches, as theirs are; their convolution fits, as ours does.
 KERNELS = {
-    "conv": Kernel(128, 12),
-    "gauss": Kernel(512, 2),
-    "lu": Kernel(320, 16),
-    "tmm": Kernel(160, 20),
+    "conv": Kernel(256, 96, 6),
+    "gauss": Kernel(3072, 320, 8),
+    "lu": Kernel(3072, 320, 2),
+    "tmm": Kernel(3072, 320, 2),
 }
-# Files, and transactions for each of the scale's.
-FILE_MIXES = {
-    "fileserver": (48, 1 / 10),
-    "varmail": (120, 1 / 2),
-    "webproxy": (120, 1 / 2),
-    "webserver": (120, 1 / 2),
-}
+KERNEL_REDUCTION = 96
+# The authors compile without optimisation. Such a loop takes our core this long for a multiply-add.
+OP_CYCLES = 10
+# TMM's accuracy depends on how many pages a row spans, so it comes from rows of the paper's length.
+TMM_SIDE, TMM_ROWS = 4096, 256
+
+FILES = 120
+# Transactions in the measured region, and as many in the warm-up.
+FILE_MIXES = {"fileserver": 90, "varmail": 360, "webproxy": 360, "webserver": 360}
+
 YCSB = tuple(f"ycsb-{letter}" for letter in "abcdef")
-RECORDS, RECORD_BYTES = 2000, 1024
-YCSB_PSYNCS = 4  # in a run, which is one attach
-SCAN_SHARE = 1 / 5  # of the transactions, for ycsb-e
+# A quarter of a million records, and so a quarter of the paper's 40,000 operations for an attach.
+RECORDS, RECORD_BYTES, FULL_TX = 250_000, 1024, 10_000
+YCSB_PSYNCS = 4  # for each attach
+YCSB_REDUCTION = 16
+SCAN_SHARE = 1 / 8  # of the operations, for ycsb-e
 
-FULL_TX = 1200
 
-
-def _scale(tx: int, seeds: int, shrink: int, sketch: bool = False) -> Scale:
-    return Scale(tx, 0, seeds, shrink, "512KiB", long_run=4, sketch=sketch)
+def _scale(seeds: int, shrink: int, sketch: bool = False) -> Scale:
+    """`shrink` divides the runs at full size, and its square root the others."""
+    l3 = caches(shrink)["l3.size"]
+    return Scale(FULL_TX // shrink, 0, seeds, shrink, l3, long_run=1, sketch=sketch)
 
 
 SCALES = {
-    "full": _scale(FULL_TX, 3, 1),
-    "quick": _scale(FULL_TX // 4, 2, 2),
+    "full": _scale(3, 1),
+    "quick": _scale(2, 16),
     # Shows that the pipeline works. Its numbers mean nothing.
-    "tiny": _scale(FULL_TX // 30, 1, 16, sketch=True),
+    "tiny": _scale(1, 256, sketch=True),
 }

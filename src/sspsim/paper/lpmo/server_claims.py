@@ -9,9 +9,9 @@ from sspsim.paper.common.metrics import highest, mean
 from sspsim.paper.common.verdicts import Cause, Claim, Part, Relation
 from sspsim.paper.lpmo import causes as c
 from sspsim.paper.lpmo import metrics as m
-from sspsim.paper.lpmo import studies
 
-_KERNEL = (c.FAST_CIPHER, c.CHEAP_FAULT)
+_KERNEL = (c.FAST_CIPHER,)
+_DATABASE = (c.MANY_RECORDS, c.FAST_CIPHER)
 
 
 def _speedup(
@@ -43,24 +43,18 @@ def _files() -> list[Claim]:
     ]
     return [
         Claim("Filebench: shadow pages in DRAM", [_speedup(m.FILES, "D", "O", 1.19, _KERNEL)]),
-        Claim("Filebench: with prediction", [_speedup(m.FILES, "D4", "O", 1.81, _KERNEL)]),
         Claim(
-            "Filebench: prediction's own gain, 1.81 over 1.19",
+            "Filebench: with prediction",
             [
-                _speedup(
-                    m.FILES,
-                    "D4",
-                    "D",
-                    1.52,
-                    [c.FAST_CIPHER],
-                )
+                _speedup(m.FILES, "D4", "O", 1.81, _KERNEL),
+                _speedup(m.FILES, "D4", "D", 1.52, _KERNEL),
             ],
         ),
         Claim(
             "Filebench: with integrity, only prediction beats O",
             [
-                _speedup(m.FILES, "D+I", "O", 1, [c.NO_PREFETCHER], "below"),
-                _speedup(m.FILES, "D4+I", "O", 1.37, [c.SMALL_FILES]),
+                _speedup(m.FILES, "D+I", "O", 1, [], "below"),
+                _speedup(m.FILES, "D4+I", "O", 1.37, [c.SLOW_HASH]),
             ],
         ),
         Claim("Filebench is predicted almost perfectly", qualities),
@@ -75,29 +69,40 @@ def _ycsb() -> list[Claim]:
         account = partial(c.faults, workloads=m.YCSB, designs=[base, design])
         return Part(f"{design} over {base}", paper, "%", measure, tried, relation, account)
 
-    media = (c.FAST_CIPHER, c.FEW_DIMMS, c.FAST_CIPHER + c.CHEAP_PREDICTION)
+    def over_updates(bench: Bench) -> float:
+        reads, updates = (m.speedup(bench, [w], "D4+I", "D+I") for w in ("ycsb-c", "ycsb-a"))
+        return reads / updates
+
+    dram = partial(m.gain, workloads=m.YCSB, design="D")
+    scans = partial(m.quality, workloads=["ycsb-e"], design="D4+I", name="accuracy")
     return [
         Claim(
-            "YCSB: prediction",
-            [
-                gain("D4", "D", -1, [c.OFTEN]),
-                gain("D4", "O", 1.6, media),
-            ],
+            "YCSB: shadow pages in DRAM gain next to nothing",
+            # The paper gives D4 as 1.6% over O, and 1% under D.
+            [c.at_full_size("D over O", 2.6, "%", dram, _DATABASE)],
         ),
+        Claim("YCSB: prediction", [gain("D4", "D", -1, [c.MANY_RECORDS])]),
         Claim(
             "YCSB: prediction, with integrity",
             [
-                gain("D4+I", "D+I", -6, [c.CHEAP_PREDICTION, c.SLOW_HASH]),
-                gain("D4+I", "O+I", 1, media, "below"),
+                gain("D4+I", "D+I", -6, [c.CHEAP_PREDICTION]),
+                gain("D4+I", "O+I", 1, [c.CHEAP_PREDICTION], "below"),
             ],
         ),
         Claim(
-            "YCSB: with integrity, C and E gain from prediction",
-            [_speedup([name], "D4+I", "D+I", 1, relation="above") for name in ("ycsb-c", "ycsb-e")],
+            "YCSB: with integrity, C gains from prediction, and more than A",
+            [
+                _speedup(["ycsb-c"], "D4+I", "D+I", 1, [c.MANY_RECORDS], "above"),
+                Part("over A's", 1, "x", over_updates, [c.MANY_RECORDS], "above"),
+            ],
         ),
         Claim(
-            "YCSB: E prefers depth 4 to 2",
-            [_speedup(["ycsb-e"], "D4+I", "D2+I", 1, relation="above")],
+            "YCSB: with integrity, E gains, most at depth 4, as it uses what is predicted",
+            [
+                _speedup(["ycsb-e"], "D4+I", "D+I", 1, [c.MANY_RECORDS], "above"),
+                _speedup(["ycsb-e"], "D4+I", "D2+I", 1, [c.MANY_RECORDS], "above"),
+                Part("accuracy (our bound)", 75, "%", scans, [c.MANY_RECORDS], "above"),
+            ],
         ),
     ]
 
@@ -109,16 +114,13 @@ def _cxl() -> list[Claim]:
         return 100 * mean(x if math.isnan(x) else x > 1 for x in speedups)
 
     def best(bench: Bench) -> float:
-        return highest(
-            m.speedup(bench, [name], design) for name in m.YCSB for design in studies.CXL
-        )
+        return highest(m.speedup(bench, [name], design) for name in m.YCSB for design in "CL")
 
     def mispredicted(bench: Bench) -> float:
         return 100 - m.quality(bench, punished, "L4+I", "accuracy")
 
     def device_cost(bench: Bench) -> float:
-        free = bench.but(m.FREE_DEVICE_CIPHER)
-        return 100 * (mean(m.speed(free, k, "L") / m.speed(bench, k, "L") for k in m.KERNELS) - 1)
+        return 100 * highest(m.shares(bench, kernel, "L")["TEE"] for kernel in m.KERNELS)
 
     punished = ("ycsb-a", "ycsb-d")
     software = partial(m.software_penalty, workload="webproxy")
@@ -128,25 +130,21 @@ def _cxl() -> list[Claim]:
             [Part("webproxy", 56.5, "%", software, [c.FAST_CIPHER])],
         ),
         Claim(
-            "CXL: the device's cipher costs little",
+            "CXL: the device's cipher costs little (an assumed input)",
             [Part("the kernels under L", 2.2, "%", device_cost, relation="below")],
             "by construction",
         ),
         Claim(
             "CXL: on YCSB, C almost always beats O (our bound)",
-            [Part("cases", 75, "%", wins, [c.FAST_CIPHER], "above")],
+            [Part("cases", 75, "%", wins, _DATABASE, "above")],
         ),
-        Claim("CXL: YCSB's best gain", [Part("over O", 3, "x", best, [c.FEW_DIMMS])]),
+        Claim("CXL: YCSB's best gain", [Part("over O", 3, "x", best, [c.FAST_CIPHER])]),
         Claim(
-            "CXL: with integrity, A and D punish prediction",
+            "CXL: with integrity, A and D punish prediction, by 15% to 25% of mispredictions",
             [
-                _speedup([name], "L4+I", "L+I", 1, [c.CHEAP_PREDICTION], "below")
-                for name in punished
+                *(_speedup([w], "L4+I", "L+I", 1, [c.CHEAP_PREDICTION], "below") for w in punished),
+                Part("mispredictions", 25, "%", mispredicted, [c.MANY_RECORDS], "below"),
             ],
-        ),
-        Claim(
-            "CXL: their mispredictions, 15% to 25%",
-            [Part("at depth 4", 25, "%", mispredicted, [c.OFTEN], "below", c.random_pages)],
         ),
     ]
 

@@ -4,19 +4,22 @@ import itertools
 from collections.abc import Sequence
 
 from sspsim.paper.common.lab import Bench, Lab
-from sspsim.paper.common.rows import Row
+from sspsim.paper.common.metrics import mean
+from sspsim.paper.common.rows import Row, spread
+from sspsim.paper.lpmo import lmdb_trials, scale
 from sspsim.paper.lpmo import metrics as m
-from sspsim.paper.lpmo import scale
-from sspsim.paper.lpmo.lab import checked, store
+from sspsim.paper.lpmo.lab import FULL_SIZE, checked, store
 
 LOCAL = ("O", "D", "D2", "D4", "D8")
-SHALLOW = LOCAL[:4]
-CXL = ("O", "C", "L", "L4", "F", "F4")
+SHALLOW = ("O", "D", "D4")
+CXL = ("O", "C", "L", "L4", "F")
 
 
 def tables(lab: Lab) -> dict[str, list[Row]]:
     bench = lab.bench()
     return {
+        "full_size": _full_size(lab),
+        "lmdb_trials": lmdb_trials.table(bench),
         "fig3_predictor": _predictor(bench),
         "fig7_breakdown": _breakdown(bench, LOCAL),
         "fig8_threads": _threads(bench),
@@ -33,6 +36,21 @@ def both_ways(designs: Sequence[str]) -> list[str]:
     return [checked(design, integrity) for integrity in (False, True) for design in designs]
 
 
+def _name(workload: str) -> str:
+    return workload.replace("ycsb", store()) if workload in m.YCSB else workload
+
+
+def _full_size(lab: Lab) -> list[Row]:
+    """D over O, beside what the reduced runs make of it."""
+    full, reduced = lab.benches(FULL_SIZE), lab.benches()
+    return [
+        spread({"workload": _name(w)}, "d_over_o", [m.speedup(bench, [w], "D") for bench in full])
+        | {"reduced": mean(m.speedup(bench, [w], "D") for bench in reduced)}
+        | {f"{d} {part}": share for d in "OD" for part, share in m.coarse(full[0], w, d).items()}
+        for w in (*m.KERNELS, *m.YCSB)
+    ]
+
+
 def _qualities(bench: Bench, workload: str, design: str) -> Row:
     return {name: m.quality(bench, [workload], design, name) for name in m.QUALITIES}
 
@@ -41,8 +59,7 @@ def _predictor(bench: Bench) -> list[Row]:
     depths = bench.lab.scale.sample(scale.DEPTHS)
     return [
         {"workload": kernel, "integrity": "on" if integrity else "off", "depth": depth}
-        | _qualities(bench, kernel, design := checked(f"D{depth}", integrity))
-        | {"vs_no_predictor": m.speedup(bench, [kernel], design, checked("D", integrity))}
+        | _qualities(bench, kernel, checked(f"D{depth}", integrity))
         for kernel, integrity, depth in itertools.product(m.KERNELS, (False, True), depths)
     ]
 
@@ -89,7 +106,7 @@ def _psyncs(bench: Bench) -> list[Row]:
 def _throughput(bench: Bench, workloads: Sequence[str], designs: Sequence[str]) -> list[Row]:
     return [
         {
-            "workload": workload.replace("ycsb", store()) if workload in m.YCSB else workload,
+            "workload": _name(workload),
             "design": design,
             "tx_per_second": m.speed(bench, workload, design),
             "vs_o": m.speedup(bench, [workload], design),
