@@ -213,6 +213,7 @@ def test_a_workload_goes_on_after_a_cut_on_four_threads(simulate, tmp_path, work
 def test_threads_sleep_through_a_long_psync(simulate):
     def stats(cycles):
         keys = POOL | {"pmo.psync_every": 60, "pmo.cipher_cycles": f"{cycles} cycles"}
+        keys |= {"sim.parking": "always"}  # for the waits between steps
         return simulate("gauss", "gpmo", keys, threads=3, tx=180, size=4096).stats
 
     short, long = stats(5000), stats(50000)
