@@ -76,7 +76,7 @@ def test_a_key_that_the_study_varies_is_refused_with_no_false_warning(cli):
     assert (done.returncode, done.stderr) == (2, said)
 
 
-@pytest.mark.parametrize(("workload", "label"), [("varmail", "C+I"), ("ycsb-d", "F4")])
+@pytest.mark.parametrize(("workload", "label"), [("varmail", "C+I"), ("ycsb-f", "F4")])
 def test_the_servers_run_and_pass_their_checks(lab, workload, label):
     stats = lab.gather("test", lambda: lab.bench(Change(threads=2)).checked_run(workload, label))
     assert stats["pmo.pages_synced"] > 0

@@ -35,7 +35,8 @@ def _doubling(panel: Axes, rows: list[Row], x: str) -> None:
 
 
 def _breakdown(title: str, rows: list[Row]) -> Figure:
-    figure, cases = panel_each(title, rows, "workload")
+    visible = [row for row in rows if row["part"] != "TEE"]  # which is under 1%
+    figure, cases = panel_each(title, visible, "workload")
     for panel, mine in cases:
         stacks(panel, mine, "design", "part", "time")
         parity(panel)
