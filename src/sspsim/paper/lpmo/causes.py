@@ -11,10 +11,16 @@ from sspsim.paper.common.verdicts import Cause, Part, Relation
 from sspsim.paper.lpmo import metrics as m
 from sspsim.paper.lpmo.lab import FILE_KIB, FULL_SIZE, INTERVAL, OP_CYCLES
 
+_NOT_FOUND = "No trial finds the cause."
+
 FEW_DIMMS = Cause("the object lies on one socket's two DIMMs", Change({"optane.dimms": 4}))
 FAST_CIPHER = Cause(
     "the kernel's cipher may be slower than our estimate",
     Change({"pmo.cipher_cycles": "448 cycles"}),
+)
+SLOW_CIPHER = Cause(
+    "the kernel's cipher may be faster than our estimate",
+    Change({"pmo.cipher_cycles": "112 cycles"}),
 )
 SLOW_HASH = Cause(
     "a checksum is SHA-256 without the processor's help", Change({"pmo.hash_cycles": "100 cycles"})
@@ -59,7 +65,7 @@ def at_full_size(
             for value, cause in after
         ]
         helps = abs(after[0][0] - before - gap) < 0.9 * abs(gap)
-        return " ".join(said if helps else ["No trial finds the cause.", *said])
+        return " ".join(said if helps else [_NOT_FOUND, *said])
 
     def scored(bench: Bench) -> float:
         return measure(bench.but(FULL_SIZE))
@@ -75,7 +81,7 @@ def breakdown(bench: Bench, kernels: Sequence[str], designs: Sequence[str]) -> s
         return ", ".join(f"{part} {share:.0%}" for part, share in parts.items() if share >= 0.005)
 
     listed = "; ".join(f"under {design}, {describe(design)}" for design in designs)
-    return f"The time of {', '.join(kernels)} is: {listed}."
+    return f"{_NOT_FOUND} The time of {', '.join(kernels)} is: {listed}."
 
 
 def on_many_threads(bench: Bench, kernels: Sequence[str], designs: Sequence[str]) -> str:
@@ -93,7 +99,7 @@ def faults(bench: Bench, workloads: Sequence[str], designs: Sequence[str]) -> st
         return f"{share:.0%} under {design}"
 
     listed = ", ".join(map(describe, designs))
-    return f"Faults take this much of the time: {listed}."
+    return f"{_NOT_FOUND} Faults take this much of the time: {listed}."
 
 
 def predictions(bench: Bench, workloads: Sequence[str], design: str) -> str:
@@ -102,11 +108,11 @@ def predictions(bench: Bench, workloads: Sequence[str], design: str) -> str:
         + ", ".join(f"{m.quality(bench, [workload], design, name):.0f}%" for name in m.QUALITIES)
         for workload in workloads
     )
-    return f"Under {design}, accuracy, coverage and timeliness are: {listed}."
+    return f"{_NOT_FOUND} Under {design}, accuracy, coverage and timeliness are: {listed}."
 
 
 def padded_rows(bench: Bench) -> str:
     return (
         "The authors' LU uses a quarter of the pages that its rows lie in, and ours uses them all. "
-        + predictions(bench, ["lu", "gauss"], "D16")
+        + predictions(bench, ["lu", "gauss"], "D16").removeprefix(f"{_NOT_FOUND} ")
     )

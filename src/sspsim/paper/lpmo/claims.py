@@ -273,7 +273,8 @@ def _cxl() -> list[Claim]:
         ),
         Claim(
             "CXL: convolution is faster with the device's cipher",
-            [time("conv", "C", -3, [c.FAST_CIPHER])],
+            # By 3% in the paper. Our window is far narrower, so only the direction is scored.
+            [time("conv", "C", 0, [c.FAST_CIPHER], relation="below")],
         ),
         Claim(
             "CXL: LU is slower, unless it has DRAM",

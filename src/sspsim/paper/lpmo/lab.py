@@ -163,7 +163,7 @@ class _ObjectBench(Bench):
         shaping = {"--blocked": 1} if name == "lu" else {}
         flags = {OP_CYCLES: sizes.OP_CYCLES, **self._given(OP_CYCLES)}
         if self.change.modes >= LONG_ROWS.modes:
-            side, rows = side_for(sizes.TMM_SIDE), side_for(sizes.TMM_ROWS)
+            side, rows = side_for(sizes.LONG_SIDES[name]), side_for(sizes.FIRST_ROWS)
             return _Run(name, name, side**2, shrink, 0, rows, shaping=shaping, flags=flags)
         side = side_for(kernel.side if self.change.modes else kernel.reduced_side)
         divisor = shrink * (1 if self.change.modes else sizes.KERNEL_REDUCTION)

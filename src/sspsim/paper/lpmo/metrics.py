@@ -96,7 +96,8 @@ def with_psyncs(bench: Bench, count: int) -> Bench:
 
 def quality(bench: Bench, workloads: Sequence[str], design: str, name: str) -> float:
     """The predictor's accuracy, coverage or timeliness, in percent."""
-    runs = ((bench.but(LONG_ROWS) if w == "tmm" else bench).run(w, design) for w in workloads)
+    long_rows = bench.but(LONG_ROWS)
+    runs = ((long_rows if w in scale.LONG_SIDES else bench).run(w, design) for w in workloads)
     return 100 * mean(run[f"lpmo.{name}"] for run in runs)
 
 

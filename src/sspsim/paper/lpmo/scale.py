@@ -57,8 +57,9 @@ KERNELS = {
 KERNEL_REDUCTION = 96
 # The authors compile without optimisation. Such a loop takes our core this long for a multiply-add.
 OP_CYCLES = 10
-# TMM's accuracy depends on how many pages a row spans, so it comes from rows of the paper's length.
-TMM_SIDE, TMM_ROWS = 4096, 256
+# How well these are predicted depends on the pages that a row spans, so it is measured on the first
+# rows of matrices with the paper's sides.
+LONG_SIDES, FIRST_ROWS = {"conv": 1024, "tmm": 4096}, 256
 
 FILES = 120
 # Transactions in the measured region, and as many in the warm-up.

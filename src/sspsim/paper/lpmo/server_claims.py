@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from sspsim.paper.common.lab import Bench
-from sspsim.paper.common.metrics import highest, mean
+from sspsim.paper.common.metrics import highest, mean, ratio
 from sspsim.paper.common.verdicts import Cause, Claim, Part, Relation
 from sspsim.paper.lpmo import causes as c
 from sspsim.paper.lpmo import metrics as m
@@ -35,6 +35,10 @@ def _speedup(
 
 
 def _files() -> list[Claim]:
+    def fault_time(bench: Bench) -> float:
+        stat = "pmo.fault_cycles"
+        return mean(ratio(bench.run(w, "D")[stat], bench.run(w, "O")[stat]) for w in m.FILES)
+
     account = partial(c.predictions, workloads=m.FILES, design="D4")
     measure = partial(m.quality, workloads=m.FILES, design="D4")
     qualities = [
@@ -42,7 +46,13 @@ def _files() -> list[Claim]:
         for name in m.QUALITIES
     ]
     return [
-        Claim("Filebench: shadow pages in DRAM", [_speedup(m.FILES, "D", "O", 1.19, _KERNEL)]),
+        Claim(
+            "Filebench: shadow pages in DRAM, through faster faults",
+            [
+                _speedup(m.FILES, "D", "O", 1.19, _KERNEL),
+                Part("time in faults over O's", 1, "x", fault_time, relation="below"),
+            ],
+        ),
         Claim(
             "Filebench: with prediction",
             [
@@ -127,7 +137,7 @@ def _cxl() -> list[Claim]:
     return [
         Claim(
             "CXL: what the kernel's cipher adds, at worst",
-            [Part("webproxy", 56.5, "%", software, [c.FAST_CIPHER])],
+            [Part("webproxy", 56.5, "%", software, [c.SLOW_CIPHER])],
         ),
         Claim(
             "CXL: the device's cipher costs little (an assumed input)",
