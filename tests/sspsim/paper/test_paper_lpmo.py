@@ -40,8 +40,8 @@ def test_the_pipeline_on_a_run_of_each_design(tmp_path, monkeypatch):
         rows = read_csv(out / "fig7_breakdown.csv")
         return sum(float(r["time"]) for r in rows if (r["workload"], r["design"]) == ("lu", design))
 
-    claimed = float(read_csv(out / "scorecard_parts.csv")[0]["measured"])
-    assert (time("O"), time("D")) == pytest.approx((1, 1 / claimed), rel=2e-3)
+    saved = float(read_csv(out / "scorecard_parts.csv")[0]["measured"])
+    assert (time("O"), time("D")) == pytest.approx((1, 1 - saved / 100), rel=2e-3)
 
 
 @pytest.mark.parametrize(
