@@ -113,24 +113,16 @@ def test_a_prediction_is_late_if_its_thread_is(run):
 
 def test_the_cxl_machines_put_the_shadows_where_they_say(simulate):
     def cycles(machine, **link):
-        keys = POOL | {"pmo.psync_every": 10**6, "l2.size": "32KiB", "l3.size": "88KiB"}
+        keys = POOL | {"pmo.psync_every": 10**6, "l2.size": "32KiB", "l3.size": "64KiB"}
         keys |= {f"cxl.{key}": value for key, value in link.items()}
         result = simulate("sps", "lpmo", keys, ["--check", 0], machine, tx=200, size=30000)
         return result.stats["cycles"]
 
     local, far, none = map(cycles, ("cxl-cl", "cxl-cf", "cxl-c"))
     assert 1.2 * local < far < none / 1.2
+    assert cycles("remote-cl") < cycles("remote-cf") < cycles("remote-c")
     assert cycles("cxl-cl", latency="300ns") == pytest.approx(local, rel=0.02)
     assert cycles("cxl-c", cipher_latency="200ns") > 1.1 * none
-
-
-def test_the_other_socket_stands_in_for_each_cxl_machine(run):
-    def cycles(machine):
-        stats = run("lpmo", "fill", 5, 2, config=machine, settings={"pmo.integrity": False})
-        return stats["cycles"]
-
-    none, local, far = map(cycles, ("remote-c", "remote-cl", "remote-cf"))
-    assert local < far < none
 
 
 def test_a_device_that_encrypts_spares_the_kernel(run):

@@ -15,9 +15,11 @@ DEPTHS = (2, 4, 8, 16)
 PSYNCS = 2  # of a kernel, between an attach and its detach
 PSYNC_COUNTS = (1, 2, 8)
 
+_L1_KIB, _L2_KIB, _L3_KIB, _L3_WAYS = 32, 1024, 28160, 11
 # One socket of the paper's Table 2, over configs/optane.toml.
 MACHINE = {
     "cpu.frequency": "2.1GHz",
+    "l3.ways": _L3_WAYS,
     "optane.dimms": 2,
     "dram.channels": 2,
     "nvram.size": "16GiB",
@@ -27,7 +29,6 @@ MACHINE = {
     # latency of that: four blocks of 14 rounds, at 4 cycles a round.
     "pmo.cipher_cycles": "224 cycles",
 }
-_L1_KIB, _L2_KIB, _L3_KIB, _L3_WAYS = 32, 1024, 28160, 11
 # An assumed input, here as in the paper: what a CXL device's cipher adds to attach and psync.
 DEVICE_CIPHER_SHARE = 0.01
 
