@@ -15,11 +15,10 @@ DEPTHS = (2, 4, 8, 16)
 PSYNCS = 2  # of a kernel, between an attach and its detach
 PSYNC_COUNTS = (1, 2, 8)
 
-_L1_KIB, _L2_KIB, _L3_KIB, _L3_WAYS = 32, 1024, 28160, 11
+_L1_KIB, _L2_KIB, _L3_KIB, _L3_WAYS = 32, 1024, 28160, 16
 # One socket of the paper's Table 2, over configs/optane.toml.
 MACHINE = {
     "cpu.frequency": "2.1GHz",
-    "l3.ways": _L3_WAYS,
     "optane.dimms": 2,
     "dram.channels": 2,
     "nvram.size": "16GiB",
@@ -36,7 +35,7 @@ DEVICE_CIPHER_SHARE = 0.01
 def caches(divisor: int) -> Mapping[str, str]:
     """The Xeon Gold 6230's, divided. Each way of the L3 stays a whole number of pages."""
     l2, unit = max(_L2_KIB // divisor, 16), 4 * _L3_WAYS
-    l3 = max(round(_L3_KIB / divisor / unit), 2) * unit
+    l3 = max(round(_L3_KIB / divisor / unit), 1) * unit
     return {"l1d.size": f"{min(_L1_KIB, l2 // 2)}KiB", "l2.size": f"{l2}KiB", "l3.size": f"{l3}KiB"}
 
 
