@@ -111,6 +111,17 @@ def predictions(bench: Bench, workloads: Sequence[str], design: str) -> str:
     return f"{_NOT_FOUND} Under {design}, accuracy, coverage and timeliness are: {listed}."
 
 
+def own_accesses(bench: Bench) -> str:
+    full = bench.but(FULL_SIZE)
+    before, after = (m.coarse(full, "gauss", design) for design in "OD")
+    faster = m.speedup(full, ["gauss"], "D")
+    falls = {part: f"from {before[part]:.0%} to {after[part] / faster:.0%}" for part in before}
+    return (
+        "Our faults are short, so DRAM can save little but the program's own accesses. "
+        f"Of O's time on gauss, those go {falls['program']}, and faults {falls['faults']}."
+    )
+
+
 def padded_rows(bench: Bench) -> str:
     return (
         "The authors' LU uses a quarter of the pages that its rows lie in, and ours uses them all. "

@@ -47,6 +47,7 @@ def _dram() -> list[Claim]:
                 c.at_full_size("time saved", 21, "%", saved, _MEDIA),
                 c.at_full_size("of that, in faults", 50, "%", by_faults, _FAULTS, "above"),
             ],
+            why=c.own_accesses,
         ),
         Claim(
             "Convolution is unaffected (our bound)",
