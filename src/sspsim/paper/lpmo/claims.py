@@ -100,7 +100,11 @@ def _predictor() -> list[Claim]:
 
     def good(kernels: Sequence[str], design: str, names: Sequence[str]) -> list[Part]:
         account = partial(c.predictions, workloads=kernels, design=design)
-        measure = partial(m.quality, workloads=kernels, design=design)
+
+        def measure(bench: Bench, name: str) -> float:
+            """The worst kernel's."""
+            return -highest(-m.quality(bench, [kernel], design, name) for kernel in kernels)
+
         return [
             Part(name, 75, "%", partial(measure, name=name), [], "above", account) for name in names
         ]
@@ -126,7 +130,7 @@ def _predictor() -> list[Claim]:
             ],
         ),
         Claim(
-            "Three kernels are predicted well (our bound)",
+            "Each of three kernels is predicted well (our bound)",
             good(["conv", "gauss", "lu"], "D4", m.QUALITIES),
         ),
         Claim(
