@@ -16,8 +16,14 @@ static uint64_t scan_segment(uint64_t segment, uint64_t* newest) {
     }
     for (unsigned i = 0; i < group->count; i++) {
       const struct annotation copy = group->copies[i];
-      struct object* object = find_object(copy.object * LINE).object;
+      const struct found found = find_object(copy.object * LINE);
+      struct object* object = found.object;
       if (group->stamp > object->stamp) {
+        const uint64_t word = PEEK(object->word);
+        if (object->stamp)
+          archtm.usage[place_of(word) / SEGMENT_LINES].weight -=
+              weight_of(kind_of(word), found.size);
+        archtm.usage[segment].weight += weight_of(copy.kind, found.size);
         object->stamp = group->stamp;
         POST(object->word, next_word(0, copy.kind, copy.lines ? next : place));
       }
@@ -34,7 +40,7 @@ void archtm_recover(void) {
     while (archtm.untouched < segment) PUSH(archtm.emptied, archtm.untouched++);
     archtm.untouched++;
     used++;
-    POST(archtm.states[segment], SEALED);
+    POST(archtm.usage[segment].state, SEALED);
     newest = most(newest, archtm.births[segment]);
     groups += scan_segment(segment, &newest);
   }
@@ -42,6 +48,10 @@ void archtm_recover(void) {
     newest = most(newest, archtm.committed[thread].stamp);
   start_clock_after(newest);
   POST(archtm.used, used);
-  archtm_plan_next_pass();
+  POST(archtm.occupied, used * SEGMENT);
+  uint64_t live = 0;
+  for (uint64_t segment = 0; segment < archtm.untouched; segment++)
+    live += archtm.usage[segment].weight;
+  POST(archtm.live, live);
   host_count(archtm.stats.scanned, groups);
 }

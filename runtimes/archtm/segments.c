@@ -1,16 +1,17 @@
-/* The space for copies: handing segments out, and defragmenting them. */
-#include <stdlib.h>
-
+/* The space for copies: handing segments out, and defragmenting them one at a time, as fast as
+ * commits leave old copies behind. */
 #include "archtm.h"
 
 /* Commits leave these to the defragmenter. */
 #define HELD_BACK 4
-/* A segment is emptied if it is less full than this, in percent; or than the second, once space is
- * short. One that the defragmenter has filled is fuller than both. */
+/* A segment is emptied if it is less full than this, in percent; or than the second, if none is.
+ * One that the defragmenter has filled is fuller than both. */
 #define SPARSE 50
 #define SPARSE_WHEN_SHORT 75
 /* The defragmenter commits when it has this many lines, or a group. Writers wait for them. */
 #define MOVE_LINES 64
+/* Threads add to the shared counts in steps of this many bytes. */
+#define REPORT_BYTES 2048
 
 static uint64_t empty_segments(void) { return archtm.segments - PEEK(archtm.used); }
 
@@ -36,130 +37,144 @@ static void give_back(uint32_t segment) {
 }
 
 void archtm_open_segment(struct archtm_thread* own) {
-  if (own->end) PUSH(own->filled, own->end / SEGMENT_LINES - 1);
+  if (own->end) {
+    PUSH(own->filled, own->end / SEGMENT_LINES - 1);
+    archtm.usage[own->end / SEGMENT_LINES - 1].weight = own->weight;
+    own->appended += (own->end - own->next) * LINE;
+  }
+  own->weight = 0;
   const uint32_t segment = own->reserved.at[--own->reserved.count];
-  POST(archtm.states[segment], OPEN);
+  POST(archtm.usage[segment].dead, 0);
+  POST(archtm.usage[segment].state, OPEN);
   persist_word(&archtm.births[segment], own->stamp);
   own->next = segment * SEGMENT_LINES;
   own->end = own->next + SEGMENT_LINES;
 }
 
-void archtm_plan_next_pass(void) {
-  const uint64_t used = PEEK(archtm.used);
-  const uint64_t growth = most(archtm.defragment_bytes / SEGMENT, used / 2);
-  POST(archtm.defragment_at, used + most(least(growth, empty_segments() / 2), 1));
+static void report(struct archtm_thread* own) {
+  atomic_fetch_add(&archtm.occupied, own->appended);
+  atomic_fetch_add(&archtm.live, own->added_weight - own->dead_weight);
+  for (size_t i = 0; i < own->dead.count; i++)
+    atomic_fetch_add(&archtm.usage[own->dead.at[i].segment].dead, own->dead.at[i].weight);
+  host_count(archtm.stats.appended, own->appended);
+  own->appended = own->added_weight = own->dead_weight = own->dead.count = 0;
 }
 
-struct pass {
-  struct archtm_thread* mover;
-  uint64_t segments; /* Those that were ever used when it began. */
-  /* For each, the bytes of its live copies, with their share of the annotations. */
-  uint32_t* live;
-  bool* chosen;
-  uint64_t lines; /* That the mover has locked. */
-};
+/* By how many bytes the old copies exceed their allowance. That is as much as is live, so that some
+ * segment is half empty, unless there is no room for it. */
+static int64_t backlog(void) {
+  const int64_t occupied = PEEK(archtm.occupied), live = PEEK(archtm.live);
+  const int64_t room = archtm.segments * SEGMENT - live;
+  return occupied - live - (int64_t)least(most(archtm.defragment_bytes, live), room / 4 * 3);
+}
 
-/* Calls `visit` for each object whose copy is in a chosen segment, in the order of locking. */
-static void visit_chosen(struct pass* pass, void (*visit)(struct pass*, struct found, uint64_t)) {
-  const uint64_t extent = PEEK(rt_heap_extent);
-  for (uint64_t offset = 0; offset < extent;) {
-    const struct found found = find_object(offset);
-    const uint64_t word = PEEK(found.object->word), segment = place_of(word) / SEGMENT_LINES;
-    if (kind_of(word) != UNWRITTEN && segment < pass->segments && pass->chosen[segment])
-      visit(pass, found, word);
-    offset += found.size;
+/* The hand goes round the segments, which gives each a lap in which to decay. */
+static bool claim_sparser_than(unsigned percent, uint32_t* claimed) {
+  for (uint64_t left = archtm.untouched; left; left--) {
+    if (++archtm.hand >= archtm.untouched) archtm.hand = 0;
+    struct segment* segment = &archtm.usage[archtm.hand];
+    if (PEEK(segment->state) != SEALED ||
+        segment->weight > PEEK(segment->dead) + SEGMENT * percent / 100)
+      continue;
+    POST(segment->state, EMPTYING);
+    atomic_fetch_add(&archtm.emptying, 1);
+    atomic_fetch_sub(&archtm.occupied, SEGMENT);
+    *claimed = archtm.hand;
+    return true;
   }
+  return false;
 }
 
-static void weigh(struct pass* pass, struct found found, uint64_t word) {
-  pass->live[place_of(word) / SEGMENT_LINES] +=
-      (kind_of(word) == DATA ? found.size : 0) + LINE / GROUP_COPIES + 1;
+static bool commit_moves(struct archtm_thread* mover) {
+  if (mover->copies.count == 0) return true;
+  const bool fits = archtm_reserve(mover, archtm_segments_needed(mover), true);
+  if (fits)
+    archtm_commit_copies(mover, true);
+  else
+    unlock_objects(mover->copies.at, mover->copies.count);
+  mover->copies.count = 0;
+  return fits;
 }
 
-static void commit_moves(struct pass* pass) {
-  if (pass->mover->copies.count) archtm_commit_copies(pass->mover, true);
-  pass->lines = 0;
-}
-
-static void move(struct pass* pass, struct found found, uint64_t seen) {
-  const uint64_t word = lock_object(found.object);
-  if ((word ^ seen) & ~LOCKED) {
-    POST(found.object->word, word);
-    return;
+/* Moves the copy, if it is still its object's. A mover does not lock in the writers' order, so it
+ * never waits with a lock. */
+static bool move(struct archtm_thread* mover, struct annotation copy, uint32_t place) {
+  const struct found found = find_object(copy.object * LINE);
+  const uint64_t mine = next_word(0, copy.kind, place) % LOCKED;
+  for (unsigned turns = 0;; relax(&turns)) {
+    uint64_t word = PEEK(found.object->word);
+    if (word % LOCKED != mine) return true;
+    if (!(word & LOCKED) &&
+        atomic_compare_exchange_strong(&found.object->word, &word, word | LOCKED))
+      break;
+    if (!commit_moves(mover)) return false;
   }
-  const uint16_t lines = kind_of(word) == DATA ? found.size / LINE : 0;
-  PUSH(pass->mover->copies,
-       (struct copy){found.object, {found.start / LINE, lines, kind_of(word)}, 0});
-  pass->lines += lines;
-  if (pass->lines >= MOVE_LINES || pass->mover->copies.count == GROUP_COPIES) commit_moves(pass);
+  PUSH(mover->copies, (struct copy){found.object, copy, found.size, 0});
+  uint64_t lines = 0;
+  for (size_t i = 0; i < mover->copies.count; i++) lines += mover->copies.at[i].annotation.lines;
+  return (lines < MOVE_LINES && mover->copies.count < GROUP_COPIES) || commit_moves(mover);
 }
 
-/* Chooses as many sparse segments as the mover can get room for, and returns how many. A segment's
- * end and short groups waste less than a quarter. */
-static uint64_t choose(struct pass* pass, bool* sparse) {
-  uint64_t count = 0, bytes = 0;
-  for (uint64_t segment = 0; segment < pass->segments; segment++) {
-    const uint64_t more = bytes + pass->live[segment];
-    pass->chosen[segment] =
-        sparse[segment] &&
-        archtm_reserve(pass->mover, (more + more / 4 + SEGMENT - 1) / SEGMENT, true);
-    if (!pass->chosen[segment]) continue;
-    sparse[segment] = false;
-    bytes = more;
-    count++;
+static bool move_live_copies(struct archtm_thread* mover, uint64_t segment) {
+  for (uint64_t next = segment * SEGMENT_LINES; next < (segment + 1) * SEGMENT_LINES;) {
+    const uint64_t place = next++;
+    const struct group* group = (const struct group*)copy_at(place);
+    if (group->count == 0 || group->checksum != group_checksum(group, place)) break;
+    for (unsigned i = 0; i < group->count; i++) {
+      const struct annotation copy = group->copies[i];
+      if (!move(mover, copy, copy.lines ? next : place)) return false;
+      next += copy.lines;
+    }
   }
-  return count;
+  return commit_moves(mover);
 }
 
-/* Every copy that replaces one of theirs is durable by now. */
-static void empty_chosen(const struct pass* pass) {
-  for (uint64_t segment = 0; segment < pass->segments; segment++) {
-    if (!pass->chosen[segment]) continue;
-    archtm.births[segment] = 0;
-    host_flush(&archtm.births[segment], sizeof *archtm.births);
-  }
-  host_fence();
-  for (uint64_t segment = 0; segment < pass->segments; segment++) {
-    if (!pass->chosen[segment]) continue;
-    POST(archtm.states[segment], EMPTY);
-    give_back(segment);
-  }
-}
-
-static void defragment(void) {
-  struct pass pass = {.mover = &archtm.threads[MOST_THREADS]};
+/* False if there is no sparse segment, or no room for its live copies. */
+static bool empty_a_segment(struct archtm_thread* mover) {
+  uint32_t segment;
   spin_lock(&archtm.lock);
-  pass.segments = archtm.untouched;
+  const bool claimed =
+      claim_sparser_than(SPARSE, &segment) || claim_sparser_than(SPARSE_WHEN_SHORT, &segment);
   spin_unlock(&archtm.lock);
-  pass.live = calloc(pass.segments + 1, sizeof *pass.live);
-  pass.chosen = calloc(pass.segments + 1, 2 * sizeof(bool));
-  if (!pass.live || !pass.chosen) host_die("out of DRAM while defragmenting");
-  bool* sparse = pass.chosen + pass.segments;
-
-  /* A sealed segment gains no live copy. */
-  for (uint64_t segment = 0; segment < pass.segments; segment++)
-    pass.chosen[segment] = PEEK(archtm.states[segment]) == SEALED;
-  visit_chosen(&pass, weigh);
-  const unsigned percent =
-      empty_segments() < archtm.segments / 8 + HELD_BACK ? SPARSE_WHEN_SHORT : SPARSE;
-  for (uint64_t segment = 0; segment < pass.segments; segment++)
-    sparse[segment] = pass.chosen[segment] && pass.live[segment] < SEGMENT * percent / 100;
-  while (!worker_stopping(&archtm.defragmenter) && choose(&pass, sparse)) {
-    visit_chosen(&pass, move);
-    commit_moves(&pass);
-    empty_chosen(&pass);
-    while (pass.mover->reserved.count)
-      give_back(pass.mover->reserved.at[--pass.mover->reserved.count]);
+  if (!claimed) return false;
+  const bool moved = move_live_copies(mover, segment);
+  report(mover);
+  if (moved) {
+    /* Every copy that replaces one of its own is durable, but snapshots may still read those. */
+    persist_word(&archtm.births[segment], 0);
+    epochs_wait(&archtm.threads->snapshot, sizeof *archtm.threads);
+    POST(archtm.usage[segment].state, EMPTY);
+    give_back(segment);
+    host_count(archtm.stats.reclaimed, SEGMENT);
+  } else {
+    atomic_fetch_add(&archtm.occupied, SEGMENT);
+    POST(archtm.usage[segment].state, SEALED);
   }
-  free(pass.live);
-  free(pass.chosen);
-  archtm_plan_next_pass();
-  atomic_fetch_add(&archtm.passes, 1);
+  atomic_fetch_sub(&archtm.emptying, 1);
+  return moved;
+}
+
+/* The thread's own segment and list of copies are in use, so it borrows another's. */
+bool archtm_make_room(struct archtm_thread* own, uint64_t count) {
+  report(own);
+  for (unsigned turns = 0; !archtm_reserve(own, count, false); relax(&turns)) {
+    pthread_mutex_lock(&archtm.making_room);
+    const bool stuck = !empty_a_segment(&archtm.threads[MOST_THREADS]) && !PEEK(archtm.emptying);
+    pthread_mutex_unlock(&archtm.making_room);
+    if (stuck) return archtm_reserve(own, count, false);
+  }
+  return true;
+}
+
+void archtm_defragment(unsigned jobs) {
+  (void)jobs;
+  while (!crew_stopping(&archtm.defragmenters) && backlog() > 0 && empty_a_segment(own_thread()))
+    continue;
   host_count(archtm.stats.passes, 1);
 }
 
-void archtm_defragment(uint64_t passes) {
-  pthread_mutex_lock(&archtm.defragmenting);
-  if (PEEK(archtm.passes) == passes) defragment();
-  pthread_mutex_unlock(&archtm.defragmenting);
+void archtm_control(struct archtm_thread* own) {
+  if (most(own->appended, own->dead_weight) < REPORT_BYTES) return;
+  report(own);
+  if (rt_crew_ask(&archtm.defragmenters, backlog(), SEGMENT)) empty_a_segment(own);
 }

@@ -1,101 +1,16 @@
-/* Reads, writes and commits. */
+/* Snapshots and commits. */
 #include <stdlib.h>
 
 #include "archtm.h"
 #include "runtime.h"
-
-#define MOST_STALLS 8
-
-static struct archtm_thread* own_thread(void) { return &archtm.threads[thread_slot()]; }
+#include "snapshots.h"
 
 void rt_begin(void) {
   struct archtm_thread* own = own_thread();
   require_no_transaction(own->open);
   own->open = true;
+  if (takes_snapshots()) own->effective = epoch_enter(&own->snapshot);
 }
-
-/* The defragmenter may move a copy while it is read, and its segment be used again. */
-static inline bool unchanged(struct object* object, uint64_t word) {
-  atomic_thread_fence(memory_order_acquire);
-  return ((PEEK(object->word) ^ word) & ~LOCKED) == 0;
-}
-
-static __attribute__((noinline)) void read_objects(void* to, uint64_t offset, size_t size) {
-  for (size_t done = 0; done < size;) {
-    const struct found found = find_object(offset + done);
-    const uint64_t within = offset + done - found.start, word = PEEK(found.object->word);
-    const size_t part = least(size - done, found.size - within);
-    if (kind_of(word) == DATA)
-      copy_bytes((char*)to + done, copy_at(place_of(word)) + within, part);
-    else
-      memset((char*)to + done, 0, part);
-    if (unchanged(found.object, word)) done += part;
-  }
-  const struct write_set* set = &own_thread()->set;
-  if (set->pages.count) rt_set_overlay(set, to, offset, size);
-}
-
-/* The usual read, within a line that the transaction has not written. False for any other. */
-static inline bool read_quickly(void* to, uint64_t offset, size_t size) {
-  const unsigned slot = rt_slot_plus_one;
-  if (size == 0 || offset % LINE + size > LINE || !slot ||
-      set_may_have(&archtm.threads[slot - 1].set, offset))
-    return false;
-  const struct found found = find_object(offset);
-  const uint64_t word = PEEK(found.object->word);
-  if (kind_of(word) != DATA) return false;
-  copy_short(to, copy_at(place_of(word)) + (offset - found.start), size);
-  return unchanged(found.object, word);
-}
-
-void rt_read(void* to, const void* logical, size_t size) {
-  const uint64_t offset = heap_offset(logical, size);
-  if (!read_quickly(to, offset, size)) read_objects(to, offset, size);
-}
-
-void rt_write(void* logical, const void* from, size_t size) {
-  struct archtm_thread* own = own_thread();
-  require_transaction(own->open, "rt_write");
-  rt_set_write(&own->set, heap_offset(logical, size), from, size);
-}
-
-static bool in_use(enum kind kind) { return kind == DATA || kind == ALLOCATED; }
-
-static bool mark_block(uint64_t block, uint64_t state, bool allocated) {
-  (void)state;
-  struct archtm_thread* own = own_thread();
-  require_transaction(own->open, allocated ? "rt_alloc" : "rt_free");
-  const uint32_t position = index_add(&own->marked, block / LINE);
-  if (position == own->marks.count) {
-    struct object* object = find_object(block).object;
-    PUSH(own->marks, (struct copy){object, {block / LINE, 0, kind_of(PEEK(object->word))}, 0});
-  }
-  uint16_t* kind = &own->marks.at[position].annotation.kind;
-  const bool was = in_use(*kind);
-  *kind = allocated ? ALLOCATED : FREED;
-  return was;
-}
-
-static void recall_blocks(const struct heap_run* run, uint8_t* used) {
-  for (uint64_t i = 0; i < run->blocks; i++)
-    used[i] = in_use(kind_of(PEEK(find_object(run->start + i * run->block_size).object->word)));
-}
-
-static void add_objects(const struct heap_run* run) {
-  const bool whole =
-      run->blocks && run->block_size <= LARGEST_SMALL_BLOCK &&
-      (run->block_size <= archtm.largest_object || run->block_size % archtm.piece_size != 0);
-  const uint32_t lines = (whole ? run->block_size : archtm.piece_size) / LINE;
-  const uint64_t each = (SLAB / LINE + lines - 1) / lines, slabs = run->size / SLAB;
-  struct object* objects = rt_memory(slabs * each * sizeof *objects);
-  for (uint64_t i = 0; i < slabs; i++)
-    archtm.slabs[run->start / SLAB + i] = (struct archtm_slab){
-        objects + i * each, lines, (bit(RECIPROCAL_SHIFT) + lines - 1) / lines};
-  archtm.objects += slabs * each;
-  host_count(archtm.stats.metadata_bytes, archtm.objects * sizeof *objects);
-}
-
-const struct heap_keeper archtm_keeper = {add_objects, mark_block, recall_blocks};
 
 static int compare_copies(const void* a, const void* b) {
   return ((const struct copy*)a)->annotation.object < ((const struct copy*)b)->annotation.object
@@ -121,7 +36,8 @@ static void list_copies(struct archtm_thread* own) {
         own->marks.at[mark].object = NULL;
       }
       PUSH(own->copies,
-           (struct copy){found.object, {found.start / LINE, found.size / LINE, DATA}, 0});
+           (struct copy){
+               found.object, {found.start / LINE, found.size / LINE, DATA}, found.size, 0});
     }
   }
   const size_t written = own->copies.count;
@@ -194,7 +110,25 @@ static void write_group(struct archtm_thread* own, struct copy* copies, unsigned
     copies[i].place = copies[i].annotation.lines ? own->next : place;
     write_copy(own, &copies[i], page);
     own->next += copies[i].annotation.lines;
+    const uint32_t weight = weight_of(copies[i].annotation.kind, copies[i].size);
+    own->weight += weight;
+    own->added_weight += weight;
   }
+}
+
+/* Unlocks the object, whose copy so far becomes its old one. */
+static void publish(struct archtm_thread* own, const struct copy* copy) {
+  struct object* object = copy->object;
+  const uint64_t word = PEEK(object->word);
+  const uint64_t age =
+      kind_of(word) == DATA ? least((own->stamp - object->stamp) / AGE_UNIT, UINT16_MAX) : 0;
+  object->old = place_of(word);
+  object->stamp = own->stamp;
+  POST(object->word, next_word(word, copy->annotation.kind, copy->place) + (age << AGE_SHIFT));
+  if (kind_of(word) == UNWRITTEN) return;
+  const uint32_t weight = weight_of(kind_of(word), copy->size);
+  PUSH(own->dead, (struct remains){place_of(word) / SEGMENT_LINES, weight});
+  own->dead_weight += weight;
 }
 
 void archtm_commit_copies(struct archtm_thread* own, bool moving) {
@@ -213,6 +147,7 @@ void archtm_commit_copies(struct archtm_thread* own, bool moving) {
     write_group(own, own->copies.at + done, count, &page);
     done += count;
     copied += lines - 1;
+    own->appended += lines * LINE;
   }
   if (!archtm.faults.drop_fence) host_fence();
   uint64_t* commit_word = &archtm.committed[own - archtm.threads].stamp;
@@ -220,41 +155,90 @@ void archtm_commit_copies(struct archtm_thread* own, bool moving) {
   host_flush(commit_word, sizeof *commit_word);
   if (!archtm.faults.drop_commit_fence) host_fence();
 
-  for (size_t i = 0; i < own->copies.count; i++) {
-    const struct copy* copy = &own->copies.at[i];
-    copy->object->stamp = own->stamp;
-    POST(copy->object->word,
-         next_word(PEEK(copy->object->word), copy->annotation.kind, copy->place));
-  }
-  while (own->filled.count) POST(archtm.states[own->filled.at[--own->filled.count]], SEALED);
+  for (size_t i = 0; i < own->copies.count; i++) publish(own, &own->copies.at[i]);
+  while (own->filled.count) POST(archtm.usage[own->filled.at[--own->filled.count]].state, SEALED);
   host_count(moving ? archtm.stats.moved_lines : archtm.stats.copied_lines, copied);
   own->copies.count = 0;
 }
 
-static void commit_writes(struct archtm_thread* own) {
+/* The thread gives its snapshot up, since defragmentation waits for snapshots. */
+static void make_room(struct archtm_thread* own, uint64_t needed) {
+  epoch_leave(&own->snapshot);
+  host_count(archtm.stats.stalls, 1);
+  if (!archtm_make_room(own, needed))
+    host_die("ArchTM has no room for copies: raise archtm.space_ratio");
+}
+
+static bool lock_objects(struct archtm_thread* own, bool optimistic) {
+  for (size_t i = 0; i < own->copies.count; i++) {
+    struct object* object = own->copies.at[i].object;
+    bool locked;
+    for (unsigned turns = 0; !(locked = try_lock(object)) && !optimistic;) relax(&turns);
+    if (optimistic && (!locked || object->stamp > own->effective)) {
+      unlock_objects(own->copies.at, i + locked);
+      return false;
+    }
+  }
+  return true;
+}
+
+static void close_transaction(struct archtm_thread* own) {
+  epoch_leave(&own->snapshot);
+  own->open = false;
+  set_clear(&own->set);
+  own->marks.count = own->copies.count = 0;
+  index_clear(&own->marked);
+}
+
+static bool commit_writes(struct archtm_thread* own, bool optimistic) {
   list_copies(own);
   const uint64_t needed = archtm_segments_needed(own);
-  for (unsigned stalls = 0; needed; stalls++) {
-    const uint64_t passes = PEEK(archtm.passes);
-    if (archtm_reserve(own, needed, false)) break;
-    if (stalls == MOST_STALLS) host_die("ArchTM has no room for copies: raise archtm.space_ratio");
-    host_count(archtm.stats.stalls, 1);
-    archtm_defragment(passes);
+  if (!archtm_reserve(own, needed, false)) {
+    make_room(own, needed);
+    if (optimistic) return false;
   }
+  if (!lock_objects(own, optimistic)) return false;
+  host_tx_decided();
   host_count(archtm.stats.copies, own->copies.count);
-  for (size_t i = 0; i < own->copies.count; i++) lock_object(own->copies.at[i].object);
   archtm_commit_copies(own, false);
-  set_clear(&own->set);
-  own->marks.count = 0;
-  index_clear(&own->marked);
+  own->effective = own->stamp;
+  close_transaction(own);
   rt_heap_committed();
-  if (needed && PEEK(archtm.used) >= PEEK(archtm.defragment_at))
-    rt_worker_ask(&archtm.defragmenter, 1);
+  archtm_control(own);
+  return true;
+}
+
+static bool commit(struct archtm_thread* own, bool optimistic) {
+  if (own->set.pages.count || own->marks.count) return commit_writes(own, optimistic);
+  epoch_leave(&own->snapshot);
+  own->open = false;
+  return true;
 }
 
 void rt_commit(void) {
   struct archtm_thread* own = own_thread();
   require_transaction(own->open, "rt_commit");
-  if (own->set.pages.count || own->marks.count) commit_writes(own);
-  own->open = false;
+  commit(own, false);
 }
+
+bool rt_try_commit(void) {
+  struct archtm_thread* own = own_thread();
+  require_snapshot(&own->snapshot, "rt_try_commit");
+  host_tx_committing();
+  if (commit(own, true)) {
+    host_tx_acknowledged();
+    return true;
+  }
+  rt_abort();
+  return false;
+}
+
+void rt_abort(void) {
+  struct archtm_thread* own = own_thread();
+  require_transaction(own->open, "rt_abort");
+  close_transaction(own);
+  rt_heap_aborted();
+  host_tx_dropped();
+}
+
+uint64_t rt_last_stamp(void) { return own_thread()->effective; }

@@ -2,6 +2,8 @@
  * simulator what the program did or shows it what recovery left. No runtime can misreport either.
  */
 #include <runtime.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "host.h"
@@ -21,10 +23,52 @@ __typeof__(rt_read) runtime_read;
 
 size_t rt_blocks_in_use(void) __attribute__((weak));
 
+extern bool rt_takes_snapshots __attribute__((weak));
+void rt_abort(void) __attribute__((weak));
+
 static bool recording;
 
+/* What a transaction that may yet abort has done. */
+struct held_back {
+  struct held_back* next;
+  struct host_request request;
+  char bytes[];
+};
+static __thread struct held_back *first_held, *last_held;
+
+static bool may_abort(void) { return rt_abort && &rt_takes_snapshots; }
+
 static void tell(enum host_question what, const void* logical, size_t size, const void* bytes) {
-  host_ask(&(struct host_request){what, (uintptr_t)logical, size, (uintptr_t)bytes, 0});
+  struct host_request request = {what, (uintptr_t)logical, size, (uintptr_t)bytes, 0};
+  if (what == HOST_TELL_ROOT || !may_abort()) {
+    host_ask(&request);
+    return;
+  }
+  struct held_back* held = malloc(sizeof *held + (bytes ? size : 0));
+  if (!held) host_die("out of DRAM while recording a transaction");
+  *held = (struct held_back){NULL, request};
+  if (bytes) held->request.c = (uintptr_t)memcpy(held->bytes, bytes, size);
+  *(first_held ? &last_held->next : &first_held) = held;
+  last_held = held;
+}
+
+static __attribute__((noinline)) void release_held(bool commits) {
+  while (first_held) {
+    struct held_back* held = first_held;
+    first_held = held->next;
+    if (commits) host_ask(&held->request);
+    free(held);
+  }
+  if (commits) host_tx_committing();
+}
+
+void host_tx_decided(void) {
+  if (recording && may_abort()) release_held(true);
+}
+
+void host_tx_dropped(void) {
+  if (recording) release_held(false);
+  host_tx_aborted();
 }
 
 /* Takes the program's place. The pool is thrown away afterwards. */

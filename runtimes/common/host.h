@@ -105,6 +105,11 @@ static inline void host_tx_committing(void) { host_note(HOST_NOTE_COMMITTING, 0)
 static inline void host_tx_acknowledged(void) { host_note(HOST_NOTE_ACKNOWLEDGED, 0); }
 static inline void host_tx_aborted(void) { host_note(HOST_NOTE_ABORTED, 0); }
 
+/* A runtime with snapshots.h calls the first once a commit that writes cannot fail, and before it
+ * writes anything, and the second for an abort. Crash search so hears of no failed attempt. */
+void host_tx_decided(void);
+void host_tx_dropped(void);
+
 /* A runtime may define this, so that crash search can tell whether recovery has leaked a block. It
  * is called just after rt_open, and does not count the root. */
 size_t rt_blocks_in_use(void);

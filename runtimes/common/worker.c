@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #define STACK_BYTES (256u << 10)
+/* The backlog that a crew may have beyond a step for each worker. */
+#define SPARE_STEPS 4
 
 static void futex(atomic_uint* word, int operation, unsigned value) {
   syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
@@ -51,4 +53,26 @@ void rt_worker_ask(struct worker* worker, unsigned job) {
     worker->work(job);
     atomic_fetch_and(&worker->jobs, ~job);
   }
+}
+
+void rt_crew_open(struct crew* crew, unsigned count, void (*work)(unsigned jobs)) {
+  crew->count = count;
+  for (unsigned i = 0; i < count; i++) crew->workers[i].work = work;
+}
+
+void rt_crew_start(struct crew* crew) {
+  for (unsigned i = 0; i < crew->count; i++) rt_worker_start(&crew->workers[i]);
+}
+
+void rt_crew_stop(struct crew* crew) {
+  POST(crew->stopping, true);
+  for (unsigned i = 0; i < crew->count; i++) rt_worker_stop(&crew->workers[i]);
+}
+
+bool rt_crew_ask(struct crew* crew, int64_t backlog, uint64_t step) {
+  /* Until they are started, the caller does all the work as the first. */
+  const unsigned count = crew->workers[0].started ? crew->count : 1;
+  for (unsigned i = 0; i < count && backlog > (int64_t)(i * step); i++)
+    rt_worker_ask(&crew->workers[i], 1);
+  return crew->workers[0].started && backlog > (int64_t)((count + SPARE_STEPS) * step);
 }

@@ -1,6 +1,6 @@
 /* Reads and writes, the allocator's too. */
-#include "recow.h"
 #include "runtime.h"
+#include "snapshots.h"
 #include "state.h"
 
 enum outcome { DONE, AGAIN, GONE };
@@ -37,6 +37,15 @@ static __attribute__((noinline)) void read_newest(void* to, uint64_t offset, siz
   if (set->pages.count) rt_set_overlay(set, to, offset, size);
 }
 
+static inline __attribute__((always_inline)) bool read_line(struct entry* entry, uint64_t word,
+                                                            void* to, uint64_t offset,
+                                                            size_t size) {
+  const char* line = locate(entry, offset % PAGE / LINE, false).start;
+  if (!unchanged(entry, word)) return false;
+  copy_short(to, line + offset % LINE, size);
+  return unchanged(entry, word);
+}
+
 /* The usual read, within a line, of a page with no entry or with the user's. False for any other.
  */
 static inline bool read_quickly(void* to, uint64_t offset, size_t size) {
@@ -49,10 +58,7 @@ static inline bool read_quickly(void* to, uint64_t offset, size_t size) {
     const uint64_t word = PEEK(entry->word);
     if (entry->page != page) continue;
     if ((word & (STATE_MASK | PUBLISHING)) != USER || !version_of(word)) return false;
-    const char* line = locate(entry, offset % PAGE / LINE, false).start;
-    if (!unchanged(entry, word)) return false;
-    copy_short(to, line + offset % LINE, size);
-    return unchanged(entry, word);
+    return read_line(entry, word, to, offset, size);
   }
   copy_short(to, (const char*)HEAP_BASE + offset, size);
   return true;
@@ -76,10 +82,26 @@ static enum outcome read_as_of(uint64_t snapshot, char* to, uint64_t offset, siz
   return after.locked || after.newest > found.newest || after.word != found.word ? AGAIN : outcome;
 }
 
-bool recow_read(void* to, const void* logical, size_t size) {
-  struct recow_thread* own = own_thread();
-  require_transaction(own->open, "recow_read");
-  const uint64_t offset = heap_offset(logical, size), snapshot = PEEK(own->snapshot);
+/* As read_quickly, of a page that nobody holds or has written since the snapshot. */
+static inline bool read_quickly_as_of(uint64_t snapshot, void* to, uint64_t offset, size_t size) {
+  const uint64_t page = offset / PAGE, home = home_slot(&recow.table, page);
+  const uint32_t bucket = PEEK(recow.table.buckets[home]);
+  for (uint32_t near = bucket & BUCKET_MASK; near; near &= near - 1) {
+    struct entry* entry = entry_at(&recow.table, home + lowest_bit(near));
+    const uint64_t word = PEEK(entry->word);
+    if (entry->page != page) continue;
+    if ((word & (STATE_MASK | LOCKED | PUBLISHING)) != USER || !version_of(word) ||
+        version_of(word) > snapshot)
+      return false;
+    return read_line(entry, word, to, offset, size);
+  }
+  copy_short(to, (const char*)HEAP_BASE + offset, size);
+  atomic_thread_fence(memory_order_acquire);
+  return PEEK(recow.table.buckets[home]) == bucket;
+}
+
+static __attribute__((noinline)) bool read_pages_as_of(struct recow_thread* own, uint64_t snapshot,
+                                                       void* to, uint64_t offset, size_t size) {
   unsigned turns = 0;
   for (size_t done = 0, part; done < size; done += part) {
     part = least(size - done, PAGE - (offset + done) % PAGE);
@@ -87,12 +109,22 @@ bool recow_read(void* to, const void* logical, size_t size) {
     while ((outcome = read_as_of(snapshot, (char*)to + done, offset + done, part)) == AGAIN)
       relax(&turns);
     if (outcome == GONE) {
-      recow_abort();
+      host_count(recow.stats.gone, 1);
+      rt_abort();
       return false;
     }
   }
-  rt_set_overlay(&own->set, to, offset, size);
+  if (own->set.pages.count) rt_set_overlay(&own->set, to, offset, size);
   return true;
+}
+
+bool rt_snapshot_read(void* to, const void* logical, size_t size) {
+  struct recow_thread* own = own_thread();
+  const uint64_t snapshot = require_snapshot(&own->snapshot, "rt_snapshot_read");
+  const uint64_t offset = heap_offset(logical, size);
+  return (offset % LINE + size <= LINE && !set_may_have(&own->set, offset) &&
+          read_quickly_as_of(snapshot, to, offset, size)) ||
+         read_pages_as_of(own, snapshot, to, offset, size);
 }
 
 void rt_write(void* logical, const void* from, size_t size) {

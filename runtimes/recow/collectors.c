@@ -85,6 +85,8 @@ static bool merge_batch(struct collector* collector, enum format format, struct 
       if (locked && is_candidate(entry, format)) {
         PUSH(collector->batch, entry);
         lines += lines_to_merge(entry);
+        for (unsigned i = 0; i < tracked_in(entry->shape); i++)
+          __builtin_prefetch(ring_line(entry->lines[i]));
       } else if (locked) {
         unlock_as(entry, USER);
       }
@@ -125,7 +127,7 @@ static void retire_batch(struct collector* collector, enum format format) {
   host_fence();
   atomic_fetch_add(&recow.logged, draft_size(&collector->draft));
   if (collector->moves.count) remap_batch(collector);
-  recow_wait_for_transactions();
+  epochs_wait(&recow.threads->snapshot, sizeof *recow.threads);
   for (size_t i = 0; i < collector->batch.count; i++)
     recow_recycle(&recow.table, collector->batch.at[i]);
   for (size_t i = 0; i < collector->freed.count; i++) give_frame(collector->freed.at[i]);
@@ -168,10 +170,16 @@ void recow_collect(enum format format) {
 void recow_control(void) {
   struct worker* lines = &recow.collectors[LINE_FORMAT].worker;
   struct worker* pages = &recow.collectors[PAGE_FORMAT].worker;
-  /* While one collector is still at work, the other would find only a small batch. */
-  const bool over = PEEK(recow.entries) >= (int64_t)recow.threshold &&
-                    !worker_has(lines, COLLECT) && !worker_has(pages, COLLECT);
-  if (over || free_frames() < recow.spares / 2) rt_worker_ask(pages, COLLECT);
-  if (over || ring_used(&recow.ring) > recow.ring.capacity / 2) rt_worker_ask(lines, COLLECT);
+  const int64_t entries = PEEK(recow.entries);
+  const uint64_t paged = recow.spares - least(free_frames(), recow.spares);
+  /* Entries of lines alone may keep the table over the threshold, so it waits for a batch. */
+  const bool over =
+      entries >= (int64_t)recow.threshold && paged >= least(recow.batch, (recow.threshold + 1) / 2);
+  /* From half full on, probing grows dear, and a pass must end before a neighbourhood fills.
+   * If most entries are of pages, those make the room. */
+  const bool full = entries - (int64_t)paged >= (int64_t)recow.table.slots / 4 &&
+                    entries >= (int64_t)recow.table.slots / 2;
+  if (over || paged > recow.spares / 2) rt_worker_ask(pages, COLLECT);
+  if (full || ring_used(&recow.ring) > recow.ring.capacity / 8 * 7) rt_worker_ask(lines, COLLECT);
   if (recow_checkpoint_is_due()) rt_worker_ask(pages, CHECKPOINT);
 }

@@ -1,11 +1,13 @@
 #include "metadata.h"
 
 #define FEWEST_SLOTS 4096
+/* At the threshold. The rest is for entries of lines, which the threshold does not bound. */
+#define SLOTS_AN_ENTRY 4
 #define LINE_BUCKETS (LINE / sizeof(uint32_t))
 
 void recow_table_open(struct table* table, uint64_t entries, unsigned tracked) {
   uint64_t slots = FEWEST_SLOTS;
-  while (slots < 2 * entries) slots *= 2;
+  while (slots < SLOTS_AN_ENTRY * entries) slots *= 2;
   *table = (struct table){.buckets = rt_memory(slots * sizeof *table->buckets),
                           .entries = rt_memory((slots + REACH) * entry_size(tracked)),
                           .slots = slots,
@@ -40,27 +42,27 @@ static bool insert(const struct table* table, struct entry* entry, unsigned dist
   return true;
 }
 
-struct entry* recow_lock_page(const struct table* table, uint32_t page, const uint32_t* frames,
-                              uint64_t* newest, unsigned* inserted) {
+enum locking recow_lock_page(const struct table* table, uint32_t page, const uint32_t* frames,
+                             struct change* change, unsigned* inserted) {
   for (unsigned turns = 0;; relax(&turns)) {
     const struct lookup found = look_up(table, page);
     struct entry* entry = found.user;
     if (entry) {
-      if (found.locked || !try_lock(entry)) continue;
+      if (found.locked || !try_lock(entry)) return ENTRY_HELD;
       if (entry->page != page) {
         unlock_as(entry, USER);
         continue;
       }
-      *newest = most(found.newest, entry_version(entry));
-      return entry;
+      *change = (struct change){entry, most(found.newest, entry_version(entry))};
+      return ENTRY_LOCKED;
     }
     unsigned distance;
     entry = claim_slot(table, home_slot(table, page), &distance);
-    if (!entry) return NULL;
+    if (!entry) return NO_SLOT;
     if (insert(table, entry, distance, page, frames, found)) {
-      *newest = found.newest;
+      *change = (struct change){entry, found.newest};
       ++*inserted;
-      return entry;
+      return ENTRY_LOCKED;
     }
     POST(entry->word, FREE);
   }

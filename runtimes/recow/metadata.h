@@ -147,11 +147,16 @@ struct walk {
 struct entry* recow_walk(const struct table* table, struct walk* walk);
 
 void recow_table_open(struct table* table, uint64_t entries, unsigned tracked);
+
+enum locking { ENTRY_LOCKED, ENTRY_HELD, NO_SLOT };
+struct change {
+  struct entry* entry;
+  uint64_t version; /* The page's highest, before this commit. */
+};
 /* Locks the page's USER entry, inserting an empty one if need be and then adding one to *inserted.
- * Null if its part of the table is full. `frames` is the kernel's table. *newest is the page's
- * highest version. */
-struct entry* recow_lock_page(const struct table* table, uint32_t page, const uint32_t* frames,
-                              uint64_t* newest, unsigned* inserted);
+ * It does not wait for another holder. `frames` is the kernel's table. */
+enum locking recow_lock_page(const struct table* table, uint32_t page, const uint32_t* frames,
+                             struct change* change, unsigned* inserted);
 void recow_recycle(const struct table* table, struct entry* entry);
 
 #endif

@@ -55,6 +55,9 @@ static void name_faults_and_stats(void) {
   recow.stats.remaps = host_stat_named("recow.remaps");
   recow.stats.handovers = host_stat_named("recow.handovers");
   recow.stats.stalls = host_stat_named("recow.stalls");
+  recow.stats.held = host_stat_named("recow.held_aborts");
+  recow.stats.conflicts = host_stat_named("recow.conflict_aborts");
+  recow.stats.gone = host_stat_named("recow.read_aborts");
   recow.stats.checkpoints = host_stat_named("recow.checkpoints");
   recow.stats.compactions = host_stat_named("recow.compactions");
   recow.stats.replayed = host_stat_named("recow.replayed_records");

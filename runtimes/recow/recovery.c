@@ -59,19 +59,18 @@ static void restore_mappings(struct recovery* recovery, const uint64_t* moves, u
 /* An entry that this run's table has no room for is merged instead. */
 static void restore_entries(struct recovery* recovery) {
   unsigned count = 0;
-  uint64_t ring_end = 0, version;
+  uint64_t ring_end = 0;
   for (size_t i = 0; i < recovery->pages.count; i++) {
     const struct entry* stored = recovery->newest[recovery->pages.at[i]];
     if (stored->shape == 0) continue;
-    struct entry* entry =
-        tracked_in(stored->shape) > recow.tracked
-            ? NULL
-            : recow_lock_page(&recow.table, stored->page, recow.kernel_frames, &version, &count);
-    if (!entry) {
+    struct change change;
+    if (tracked_in(stored->shape) > recow.tracked ||
+        recow_lock_page(&recow.table, stored->page, recow.kernel_frames, &change, &count) !=
+            ENTRY_LOCKED) {
       recow_merge(stored, false);
       continue;
     }
-    publish(entry, stored, stored->word);
+    publish(change.entry, stored, stored->word);
     if (is_paged(stored->shape)) recovery->claimed[destination_of(stored->shape)] = true;
     for (unsigned line = 0; line < tracked_in(stored->shape); line++)
       ring_end = most(ring_end, (stored->lines[line] / PAGE_LINES + 1) * LINE);

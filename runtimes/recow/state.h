@@ -7,6 +7,7 @@
 #ifndef RUNTIMES_RECOW_STATE_H
 #define RUNTIMES_RECOW_STATE_H
 
+#include "common/epoch.h"
 #include "common/heap.h"
 #include "common/ring.h"
 #include "common/worker.h"
@@ -14,14 +15,10 @@
 #include "metadata.h"
 #include "obj_abi.h"
 
-struct change {
-  struct entry* entry;
-  uint64_t version; /* The page's, before this commit. */
-};
-
 struct recow_thread {
-  _Alignas(LINE) _Atomic uint64_t snapshot; /* Zero while collectors need not wait for it. */
-  _Alignas(LINE) bool open;
+  struct epoch snapshot;
+  bool open;
+  uint64_t stamp;             /* Of its last transaction. */
   unsigned inserted, may_owe; /* Entries that the shared count does not have yet. */
   uint64_t logged;            /* Likewise, bytes of records. */
   struct write_set set;
@@ -81,7 +78,8 @@ extern struct recow {
   struct {
     host_stat metadata_bytes, peak_metadata_bytes, line_entries, page_entries, promotions,
         ring_lines, page_lines, collected[FORMATS], passes[FORMATS], merged_lines, remapped_pages,
-        remaps, handovers, stalls, checkpoints, compactions, replayed, fallbacks;
+        remaps, handovers, stalls, checkpoints, compactions, replayed, fallbacks, held, conflicts,
+        gone;
   } stats;
 
   _Alignas(LINE) _Atomic int64_t entries;
@@ -168,10 +166,6 @@ static inline bool take_frames(uint32_t* frames, uint64_t count) {
 
 /* access.c */
 extern const struct heap_keeper recow_keeper;
-
-/* transaction.c */
-/* Returns once every transaction that is running now has ended, or is waiting for room. */
-void recow_wait_for_transactions(void);
 
 /* collectors.c */
 /* One pass over the table, unless one ends while it waits its turn. */

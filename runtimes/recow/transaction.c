@@ -1,8 +1,8 @@
 /* Snapshots and commits. */
 #include <inttypes.h>
 
-#include "recow.h"
 #include "runtime.h"
+#include "snapshots.h"
 #include "state.h"
 
 #define MOST_FULL_TABLES 1000
@@ -11,27 +11,11 @@
 /* And the count of logged bytes about this share of a checkpoint's. */
 #define LOGGED_ERROR 8
 
-/* It is announced before it is chosen, so that no collector can miss it. */
-static void take_snapshot(struct recow_thread* own) {
-  atomic_store(&own->snapshot, 1);
-  POST(own->snapshot, stamp_now());
-}
-
-void recow_wait_for_transactions(void) {
-  atomic_thread_fence(memory_order_seq_cst);
-  const uint64_t now = stamp_now();
-  unsigned turns = 0;
-  for (unsigned slot = 0; slot < PEEK(rt_slots_used); slot++) {
-    for (uint64_t snapshot; (snapshot = PEEK(recow.threads[slot].snapshot)) && snapshot <= now;)
-      relax(&turns);
-  }
-}
-
 void rt_begin(void) {
   struct recow_thread* own = own_thread();
   require_no_transaction(own->open);
   own->open = true;
-  take_snapshot(own);
+  if (takes_snapshots()) own->stamp = epoch_enter(&own->snapshot);
 }
 
 static uint64_t tracked_mask(const struct entry* entry) {
@@ -72,7 +56,7 @@ static struct needs needs_of(const struct write_set* set) {
   return needs;
 }
 
-enum obstacle { NONE, CLOSED_CHUNK, CONFLICT, FULL_LOG, FULL_RING, FULL_TABLE, NO_FRAMES };
+enum obstacle { NONE, CLOSED_CHUNK, HELD, CONFLICT, FULL_LOG, FULL_RING, FULL_TABLE, NO_FRAMES };
 
 /* Locks the pages in order, and gathers the room that their lines need. */
 static enum obstacle prepare(struct recow_thread* own, struct needs needs, bool optimistic) {
@@ -82,11 +66,15 @@ static enum obstacle prepare(struct recow_thread* own, struct needs needs, bool 
   for (size_t i = 0; i < own->set.pages.count; i++) {
     const struct written_page* page = &own->set.pages.at[i];
     struct change change;
-    change.entry = recow_lock_page(&recow.table, page->page, recow.kernel_frames, &change.version,
-                                   &own->inserted);
-    if (!change.entry) return FULL_TABLE;
+    enum locking locking;
+    for (unsigned turns = 0;; relax(&turns)) {
+      locking =
+          recow_lock_page(&recow.table, page->page, recow.kernel_frames, &change, &own->inserted);
+      if (locking != ENTRY_HELD || optimistic) break;
+    }
+    if (locking != ENTRY_LOCKED) return locking == ENTRY_HELD ? HELD : FULL_TABLE;
     PUSH(own->changes, change);
-    if (optimistic && change.version > PEEK(own->snapshot)) return CONFLICT;
+    if (optimistic && change.version > own->stamp) return CONFLICT;
     own->frames.count += needs_frame(change.entry, page->lines);
   }
   /* Whoever raises a floor then goes through the table. Either it meets these locks, or this sees
@@ -105,7 +93,7 @@ static void count_entries(struct recow_thread* own) {
 
 /* The thread gives its snapshot up, since collectors wait for snapshots. */
 static void make_room(struct recow_thread* own, enum obstacle obstacle) {
-  POST(own->snapshot, 0);
+  epoch_leave(&own->snapshot);
   count_entries(own);
   host_count(recow.stats.stalls, 1);
   if (obstacle == FULL_LOG) recow_checkpoint(true);
@@ -113,7 +101,7 @@ static void make_room(struct recow_thread* own, enum obstacle obstacle) {
   /* Without their tracked lines, fewer of its pages need a frame. */
   const bool too_many = obstacle == NO_FRAMES && own->frames.count > recow.spares / 2;
   if (obstacle == FULL_TABLE || obstacle == FULL_RING || too_many) recow_collect(LINE_FORMAT);
-  take_snapshot(own);
+  epoch_enter(&own->snapshot);
 }
 
 static void write_lines(char* to, const char* from, unsigned lines) {
@@ -221,6 +209,7 @@ static void write_and_publish(struct recow_thread* own) {
   }
   own->changes.count = 0;
   own->logged += size;
+  own->stamp = stamp;
 }
 
 static void unlock_pages(struct recow_thread* own) {
@@ -229,6 +218,8 @@ static void unlock_pages(struct recow_thread* own) {
 }
 
 static bool commit_writes(struct recow_thread* own, bool optimistic) {
+  /* An insertion relies on its bucket's entries not being recycled again and again meanwhile. */
+  if (!takes_snapshots()) epoch_enter(&own->snapshot);
   rt_set_sort(&own->set);
   const struct needs needs = needs_of(&own->set);
   unsigned full_tables = 0;
@@ -237,25 +228,37 @@ static bool commit_writes(struct recow_thread* own, bool optimistic) {
     if (obstacle == CLOSED_CHUNK) continue;
     if (obstacle == FULL_TABLE && ++full_tables == MOST_FULL_TABLES)
       host_die("a transaction's pages do not fit in the metadata table: raise recow.threshold");
-    if (obstacle != CONFLICT) make_room(own, obstacle);
+    if (obstacle == HELD || obstacle == CONFLICT)
+      host_count(obstacle == HELD ? recow.stats.held : recow.stats.conflicts, 1);
+    else
+      make_room(own, obstacle);
     if (optimistic) return false;
   }
+  host_tx_decided();
   write_and_publish(own);
   rt_heap_committed();
   return true;
 }
 
 static void close_transaction(struct recow_thread* own) {
-  POST(own->snapshot, 0);
+  epoch_leave(&own->snapshot);
   own->open = false;
   set_clear(&own->set);
 }
 
 static bool commit(bool optimistic) {
   struct recow_thread* own = own_thread();
-  require_transaction(own->open, optimistic ? "recow_try_commit" : "rt_commit");
+  if (optimistic)
+    require_snapshot(&own->snapshot, "rt_try_commit");
+  else
+    require_transaction(own->open, "rt_commit");
+  if (own->set.pages.count == 0) {
+    epoch_leave(&own->snapshot);
+    own->open = false;
+    return true;
+  }
   const uint64_t chunks = own->ring.end + own->log.end;
-  if (own->set.pages.count && !commit_writes(own, optimistic)) return false;
+  if (!commit_writes(own, optimistic)) return false;
   close_transaction(own);
 
   bool control = own->ring.end + own->log.end != chunks;
@@ -275,20 +278,22 @@ static bool commit(bool optimistic) {
 
 void rt_commit(void) { commit(false); }
 
-bool recow_try_commit(void) {
+bool rt_try_commit(void) {
   host_tx_committing();
   if (commit(true)) {
     host_tx_acknowledged();
     return true;
   }
-  recow_abort();
+  rt_abort();
   return false;
 }
 
-void recow_abort(void) {
+void rt_abort(void) {
   struct recow_thread* own = own_thread();
-  require_transaction(own->open, "recow_abort");
+  require_transaction(own->open, "rt_abort");
   close_transaction(own);
   rt_heap_aborted();
-  host_tx_aborted();
+  host_tx_dropped();
 }
+
+uint64_t rt_last_stamp(void) { return own_thread()->stamp; }

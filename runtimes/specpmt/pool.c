@@ -11,11 +11,6 @@ enum { HEAP_SIZE, LOG_SIZE };
 struct specpmt specpmt;
 static struct pool_file file;
 
-static void reclaim(unsigned jobs) {
-  (void)jobs;
-  specpmt_reclaim(PEEK(specpmt.log.tail));
-}
-
 void rt_open(void) {
   specpmt = (struct specpmt){
       .threads = rt_memory(MOST_THREADS * sizeof *specpmt.threads),
@@ -24,9 +19,10 @@ void rt_open(void) {
                  host_fault("specpmt_drop_reclaim_fence")},
       .stats = {host_stat_named("specpmt.log_bytes"), host_stat_named("specpmt.reclamations"),
                 host_stat_named("specpmt.kept_bytes"), host_stat_named("specpmt.dropped_bytes"),
-                host_stat_named("specpmt.stalls"), host_stat_named("specpmt.replayed_records")},
-      .reclaimer = {.work = reclaim},
-      .reclaiming = PTHREAD_MUTEX_INITIALIZER};
+                host_stat_named("specpmt.stalls"), host_stat_named("specpmt.replayed_records"),
+                host_stat_named("specpmt.appended_bytes"),
+                host_stat_named("specpmt.reclaimed_bytes")}};
+  rt_crew_open(&specpmt.reclaimers, host_parameter("specpmt.reclaimers"), specpmt_reclaim);
 
   file.shape[HEAP_SIZE] = heap_size_wanted();
   file.shape[LOG_SIZE] = file.shape[HEAP_SIZE] * host_parameter("specpmt.log_ratio");
@@ -39,6 +35,7 @@ void rt_open(void) {
   host_attribute(file.base + anchor, PAGE + log_size, HOST_LOG);
 
   specpmt.data = file.base + data;
+  specpmt.newest = rt_memory(heap_size / LINE * sizeof *specpmt.newest);
   specpmt.anchor = (struct specpmt_anchor*)(file.base + anchor);
   rt_ring_open(&specpmt.log, file.base + log, log_size, LOG_CHUNK, &specpmt.anchor->limit);
   rt_heap_open(file.base + records, heap_size,
@@ -47,10 +44,10 @@ void rt_open(void) {
   rt_heap_find_free_blocks();
 }
 
-void rt_start(void) { rt_worker_start(&specpmt.reclaimer); }
+void rt_start(void) { rt_crew_start(&specpmt.reclaimers); }
 
 void rt_close(void) {
-  rt_worker_stop(&specpmt.reclaimer);
+  rt_crew_stop(&specpmt.reclaimers);
   rt_file_close(&file);
   rt_release_memory();
 }

@@ -8,6 +8,7 @@
 #define RUNTIMES_SPECPMT_H
 
 #include "common/entries.h"
+#include "common/epoch.h"
 #include "common/heap.h"
 #include "common/index.h"
 #include "common/ring.h"
@@ -15,16 +16,17 @@
 
 struct specpmt_anchor {
   uint64_t tail, limit;
-  uint64_t kept; /* The size of the log after its last reclamation. */
 };
 
 struct specpmt_thread {
-  _Alignas(LINE) atomic_bool logging;
+  struct epoch logging;
   bool open;
   VECTOR(uint64_t) ranges;
   struct index seen;
   struct cursor cursor;
-  struct draft draft;
+  struct draft draft, kept;            /* Its commit's record, and reclamation's. */
+  uint64_t logged;                     /* Bytes that the debt does not have yet. */
+  _Atomic uint64_t *spare, *spare_end; /* For the nodes that it adds to `newest`. */
 };
 
 extern struct specpmt {
@@ -32,29 +34,43 @@ extern struct specpmt {
   struct specpmt_anchor* anchor;
   struct specpmt_thread* threads;
   uint64_t reclaim_bytes;
-  _Atomic uint64_t reclaim_at; /* A position. */
-  atomic_bool held;            /* No commit may start to log. */
+  _Atomic uint64_t* newest; /* By line; see newest.c. */
   struct {
     bool drop_flush, drop_fence, drop_reclaim_fence;
   } faults;
   struct {
-    host_stat log_bytes, reclamations, kept_bytes, dropped_bytes, stalls, replayed;
+    host_stat log_bytes, reclamations, kept_bytes, dropped_bytes, stalls, replayed, appended,
+        reclaimed;
   } stats;
   struct ring log;
-  struct worker reclaimer;
-  pthread_mutex_t reclaiming;
-  struct draft kept; /* The reclaimer's. */
+  struct crew reclaimers;
+  _Alignas(LINE) _Atomic int64_t debt; /* Bytes of records that reclamation is yet to read. */
+  uint64_t lap_end;                    /* The log's head when the present pass over it began. */
 } specpmt;
 
 /* Commits leave this much of the log to reclamation. */
 static inline uint64_t specpmt_headroom(void) { return specpmt.log.capacity / 2; }
 
+static inline struct specpmt_thread* own_thread(void) { return &specpmt.threads[thread_slot()]; }
+
 /* transaction.c */
 extern const struct heap_keeper specpmt_keeper, specpmt_leaking_keeper;
 
-/* log.c */
+/* newest.c */
+/* Notes that a durable record has these bytes. */
+void specpmt_cover(struct specpmt_thread* own, uint64_t range, uint64_t stamp);
+/* A bit for each byte of the line that a record above the stamp has. */
+uint64_t specpmt_covered(uint64_t line, uint64_t stamp);
+
+/* recovery.c */
 void specpmt_recover(void);
-/* Rewrites the log without its stale entries, unless its tail has moved on from `tail`. */
-void specpmt_reclaim(uint64_t tail);
+
+/* reclamation.c */
+/* Frees the oldest chunk that no other thread is freeing. False if there is none. */
+bool specpmt_reclaim_chunk(struct specpmt_thread* own);
+/* A background thread's job. */
+void specpmt_reclaim(unsigned jobs);
+/* After a commit: starts whatever reclamation is due, and helps if that has fallen behind. */
+void specpmt_control(struct specpmt_thread* own);
 
 #endif

@@ -2,7 +2,8 @@
 #include "runtime.h"
 #include "specpmt.h"
 
-static struct specpmt_thread* own_thread(void) { return &specpmt.threads[thread_slot()]; }
+/* A commit gives up when reclamation has been round the log this often for it. */
+#define MOST_LAPS 4
 
 /* The bytes are read at commit, so a range that is written again is logged once. */
 static void note_range(struct specpmt_thread* own, uint64_t offset, uint64_t size) {
@@ -22,6 +23,7 @@ static void note_range(struct specpmt_thread* own, uint64_t offset, uint64_t siz
 static void write_in_place(uint64_t offset, const void* from, size_t size, const char* call) {
   struct specpmt_thread* own = own_thread();
   require_transaction(own->open, call);
+  __builtin_prefetch(&specpmt.newest[offset / LINE]);
   copy_bytes(specpmt.data + offset, from, size);
   for (size_t done = 0; done < size; done += LONGEST_RANGE)
     note_range(own, offset + done, least(size - done, LONGEST_RANGE));
@@ -41,22 +43,18 @@ void rt_write(void* logical, const void* from, size_t size) {
   write_in_place(heap_offset(logical, size), from, size, "rt_write");
 }
 
-/* Returns with `logging` set, and with room that reclamation will not pass until it is cleared. */
-static void start_logging(struct specpmt_thread* own, uint64_t size) {
-  for (unsigned turns = 0, reclaimed = 0;;) {
-    atomic_store(&own->logging, true);
-    const bool held = atomic_load(&specpmt.held);
-    const uint64_t tail = PEEK(specpmt.log.tail);
-    if (!held && ring_reserve(&specpmt.log, &own->cursor, size, specpmt_headroom())) return;
-    POST(own->logging, false);
-    if (held) {
-      while (PEEK(specpmt.held)) relax(&turns);
-      continue;
-    }
-    if (reclaimed++ && specpmt.anchor->kept + 2 * size + specpmt.log.chunk > specpmt_headroom())
+/* Returns the commit's stamp, with room that reclamation will not pass until the epoch ends. */
+static uint64_t start_logging(struct specpmt_thread* own, uint64_t size) {
+  const uint64_t tail = PEEK(specpmt.log.tail);
+  for (unsigned turns = 0;; relax(&turns)) {
+    const uint64_t stamp = epoch_enter(&own->logging);
+    const bool empty = ring_used(&specpmt.log) == 0;
+    if (ring_reserve(&specpmt.log, &own->cursor, size, specpmt_headroom())) return stamp;
+    epoch_leave(&own->logging);
+    if (turns == 0) host_count(specpmt.stats.stalls, 1);
+    if (empty || PEEK(specpmt.log.tail) - tail > MOST_LAPS * specpmt_headroom())
       host_die("SpecPMT's log is full of records that it needs: raise specpmt.log_ratio");
-    host_count(specpmt.stats.stalls, 1);
-    specpmt_reclaim(tail);
+    specpmt_reclaim_chunk(own);
   }
 }
 
@@ -65,19 +63,21 @@ static void log_writes(struct specpmt_thread* own) {
   draft_add(&own->draft, 1);
   for (size_t i = 0; i < own->ranges.count; i++)
     draft_entry(&own->draft, own->ranges.at[i], specpmt.data + range_offset(own->ranges.at[i]));
-  const uint64_t chunk_end = own->cursor.end;
-  start_logging(own, draft_size(&own->draft));
-  own->draft.words.at[1] = stamp_now();
+  const uint64_t size = draft_size(&own->draft), stamp = start_logging(own, size);
+  own->draft.words.at[1] = stamp;
   log_append(&own->cursor, &own->draft, specpmt.faults.drop_flush);
+  /* Reclamation finds no record that follows a long one in its last chunk, once it has passed. */
+  if (size > specpmt.log.chunk) own->cursor.end = own->cursor.next;
   if (!specpmt.faults.drop_fence) host_fence();
-  POST(own->logging, false);
+  for (size_t i = 0; i < own->ranges.count; i++) specpmt_cover(own, own->ranges.at[i], stamp);
+  epoch_leave(&own->logging);
 
   own->ranges.count = 0;
   index_clear(&own->seen);
   rt_heap_committed();
-  if (own->cursor.end == chunk_end) return;
-  host_count(specpmt.stats.log_bytes, ring_used(&specpmt.log));
-  if (own->cursor.end >= PEEK(specpmt.reclaim_at)) rt_worker_ask(&specpmt.reclaimer, 1);
+  own->logged += size;
+  host_count(specpmt.stats.appended, size);
+  specpmt_control(own);
 }
 
 void rt_commit(void) {

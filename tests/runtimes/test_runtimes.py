@@ -21,8 +21,8 @@ def cases(build):
 
 @pytest.fixture
 def run(cases, simulate):
-    def run(design, *arguments, config=None, image=None, crash_at=None, **keys):
-        settings = POOL | {f"{design}.{key}": value for key, value in keys.items()}
+    def run(design, *arguments, config=None, image=None, crash_at=None, pool="8MiB", **keys):
+        settings = {"runtime.pool_size": pool} | {f"{design}.{key}": value for key, value in keys.items()}
         result = simulate(
             cases(design), design, settings, arguments, config, image=image, crash_at=crash_at
         )
@@ -90,7 +90,7 @@ def test_misuse_ends_the_run_with_its_cause(run, design, mistake, message):
 @pytest.mark.parametrize(
     ("lines", "keys", "ring", "merged", "remapped"),
     [
-        (4, {}, 4, 4, 0),
+        (4, {}, 4, 0, 0),
         (5, {}, 0, 5, 0),
         (1, {"tracked_lines": 0}, 0, 1, 0),
         (32, {}, 0, 32, 0),
@@ -104,7 +104,16 @@ def test_recow_merges_towards_the_fuller_page(run, lines, keys, ring, merged, re
     assert stats["recow.ring_lines"] == 4 * ring
     assert stats["recow.merged_lines"] == writes(stats).get("consolidation", 0) == 4 * merged
     assert stats["recow.remapped_pages"] == 4 * remapped
-    assert stats["recow.metadata_bytes"] == 0
+    assert stats["recow.collected_page_entries"] == (0 if ring else 4)
+
+
+@pytest.mark.parametrize(
+    ("pages", "keys", "passes"),
+    [(2046, {}, 0), (2100, {}, 1), (200, {"ring_size": "16KiB"}, 0), (230, {"ring_size": "16KiB"}, 1)],
+)
+def test_recow_copies_lines_back_only_when_the_table_or_the_ring_fills(run, pages, keys, passes):
+    stats = run("recow", "pages", pages, 1, pool="16MiB", threshold="40B", **keys)
+    assert (stats["recow.line_passes"], stats["recow.page_passes"]) == (passes, 0)
 
 
 def test_recow_remaps_nothing_until_the_threshold_and_then_in_batches(run):
@@ -112,7 +121,7 @@ def test_recow_remaps_nothing_until_the_threshold_and_then_in_batches(run):
     assert (below["recow.remaps"], below["recow.metadata_bytes"]) == (0, 11 * 40)
     past = run("recow", "pages", 11, 64, threshold="480B", batch=8)
     assert (past["recow.remaps"], past["recow.remapped_pages"]) == (2, 11)
-    assert (past["recow.metadata_bytes"], past["recow.peak_metadata_bytes"]) == (0, 480)
+    assert (past["recow.metadata_bytes"], past["recow.peak_metadata_bytes"]) == (40, 480)
 
 
 def test_recow_recovers_from_the_log_alone_when_its_checkpoint_is_damaged(run):
@@ -169,12 +178,13 @@ def test_a_power_cut_loses_nothing(search, design, domain, threads):
 @pytest.mark.parametrize(
     ("fault", "settings"),
     [
-        ("recow_drop_merge_flush", {"recow.threshold": "40B"}),
+        ("recow_drop_merge_flush", {"recow.threshold": "40B", "recow.tracked_lines": 0}),
         (
             "recow_drop_checkpoint_fence",
             {
                 "recow.log_size": "16KiB",
                 "recow.batch": 512,
+                "recow.tracked_lines": 0,
                 "recow.threshold": "40B",
                 "recow.checkpoint_bytes": "64B",
             },

@@ -81,4 +81,13 @@ static inline void* tx_alloc(size_t size) {
 
 static inline void tx_free(void* block) { HEAP(free)(block); }
 
+/* An abort has taken back this many of the thread's allocations. */
+static inline void forget_blocks(size_t count) {
+#ifdef SSPSIM_SOFTWARE
+  pool_tally.blocks -= count;
+#else
+  (void)count;
+#endif
+}
+
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "../common/census.h"
+#include "../common/ycsb/isolation.h"
 #include "../common/ycsb/ycsb.h"
 
 #define MAX_BATCH (MAX_RECORD / LINE)
@@ -22,17 +23,24 @@ uint64_t table_count(void) { return READ(root->count); }
 
 void table_open(void) { root = open_heap(sizeof *root + bucket_count * sizeof *root->buckets); }
 
+/* NULL if the transaction has aborted. */
 static inline struct record* find(uint64_t key) {
-  struct record* record = READ(root->buckets[bucket_of(key)]);
-  while (record && READ(record->key) != key) record = READ(record->next);
-  CHECK(record, "key %" PRIu64 " should be present", key);
-  return record;
+  struct record* record;
+  for (struct record* const* link = &root->buckets[bucket_of(key)];; link = &record->next) {
+    uint64_t found;
+    if (!try_read(&record, link, sizeof(uint64_t))) return NULL;
+    CHECK(record, "key %" PRIu64 " should be present", key);
+    if (!try_read(&found, &record->key, sizeof found)) return NULL;
+    if (found == key) return record;
+  }
 }
 
-/* Copies a value out, and returns which one its field holds. */
-static inline uint32_t get(const struct record* record, uint64_t* words) {
-  READ_BYTES(words, record->words, value_words * sizeof *words);
-  return untorn_value_in(words);
+/* Copies a value out, and tells which one its field holds. */
+static inline bool get(const struct record* record, uint32_t* value) {
+  uint64_t words[MAX_WORDS];
+  if (!record || !try_read(words, record->words, value_words * sizeof *words)) return false;
+  *value = untorn_value_in(words);
+  return true;
 }
 
 static inline void put(struct record* record, uint32_t value) {
@@ -40,10 +48,10 @@ static inline void put(struct record* record, uint32_t value) {
 }
 
 /* It writes in few, large pieces, since a runtime may spend thousands of instructions on each. */
-static void append(uint64_t first, uint64_t end) {
+static bool append(uint64_t first, uint64_t end) {
   struct record *heads[MAX_BATCH], **buckets = &root->buckets[bucket_of(first)];
   uint64_t fresh[MAX_WORDS];
-  READ_BYTES(heads, buckets, (end - first) * sizeof(uint64_t));
+  if (!try_read(heads, buckets, (end - first) * sizeof(uint64_t))) return false;
   for (uint64_t key = first; key < end; key++) {
     const struct record header = {key, heads[key - first]};
     memcpy(fresh, &header, sizeof header);
@@ -54,37 +62,48 @@ static void append(uint64_t first, uint64_t end) {
   }
   WRITE_BYTES(buckets, heads, (end - first) * sizeof(uint64_t));
   WRITE(root->count, end);
+  return true;
 }
 
 uint32_t table_read(uint64_t first, uint64_t end) {
-  uint64_t words[MAX_WORDS];
-  TX_BEGIN();
-  const uint32_t value = get(find(first), words);
-  for (uint64_t key = first + 1; key < end; key++) get(find(key), words);
-  TX_END();
-  return value;
+  for (;;) {
+    uint32_t value, later;
+    TX_BEGIN();
+    if (!get(find(first), &value)) continue;
+    uint64_t key = first + 1;
+    while (key < end && get(find(key), &later)) key++;
+    if (key >= end && try_end()) return value;
+  }
 }
 
 void table_update(uint64_t key, uint32_t value) {
-  TX_BEGIN();
-  put(find(key), value);
-  TX_END();
+  for (;;) {
+    TX_BEGIN();
+    struct record* record = find(key);
+    if (!record) continue;
+    put(record, value);
+    if (try_end()) return;
+  }
 }
 
 uint32_t table_modify(uint64_t key, uint32_t step) {
-  uint64_t words[MAX_WORDS];
-  TX_BEGIN();
-  struct record* record = find(key);
-  const uint32_t value = get(record, words);
-  put(record, (value + step) % VALUES);
-  TX_END();
-  return value;
+  for (;;) {
+    uint32_t value;
+    TX_BEGIN();
+    struct record* record = find(key);
+    if (!get(record, &value)) continue;
+    put(record, (value + step) % VALUES);
+    if (try_end()) return value;
+  }
 }
 
 void table_insert(uint64_t first, uint64_t end) {
-  TX_BEGIN();
-  append(first, end);
-  TX_END();
+  for (;;) {
+    TX_BEGIN();
+    if (!append(first, end)) continue;
+    if (try_end()) return;
+    forget_blocks(end - first);
+  }
 }
 
 static uint32_t check_value(const struct record* record, uint64_t key) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "../replay.h"
+#include "isolation.h"
 #include "requests.h"
 #include "ycsb.h"
 
@@ -32,8 +33,27 @@ static void serve_in_model(uint64_t index) {
   }
 }
 
+static int by_stamp(const void* a, const void* b) {
+  const uint64_t first = stamps[*(const uint32_t*)a], second = stamps[*(const uint32_t*)b];
+  return (first > second) - (first < second);
+}
+
+/* A reader must have seen the model as of its snapshot. A writer that read must have seen it as of
+ * its commit, or an update was lost. */
+static void replay_by_stamp(void) {
+  const uint64_t total = options.warmup + options.tx;
+  uint32_t* order = volatile_array(total, sizeof *order);
+  for (uint32_t i = 0; i < total; i++) order[i] = i;
+  qsort(order, total, sizeof *order, by_stamp);
+  for (uint32_t i = 0; i < total; i++) serve_in_model(order[i]);
+  free(order);
+}
+
 void compare_and_report(void) {
-  replay(time_of, serve_in_model);
+  if (by_snapshots())
+    replay_by_stamp();
+  else
+    replay(time_of, serve_in_model);
   CHECK(table_count() == model_count, "the count of records should be %" PRIu64, model_count);
   uint16_t* values = table_check(0);
   uint64_t digest = 0;

@@ -17,6 +17,10 @@ struct request {
 
 extern struct request* requests; /* One for each transaction. */
 
+/* Without locks these stand for the requests' times: twice a transaction's stamp, and one more if
+ * it only read. NULL unless such a run is checked. */
+extern uint64_t* stamps;
+
 /* With `latest`, a request's key counts back from the newest. */
 void begin_serving(uint32_t records, bool latest);
 void serve_request(uint64_t index);

@@ -6,16 +6,29 @@
 #include "../popularity.h"
 #include "../zipf.h"
 #include "check.h"
+#include "isolation.h"
 #include "requests.h"
 
 #define MAX_SCAN 100
 
-static uint64_t percent[LOOKUP], skew = 99, latest, update_lines = MAX_RECORD / LINE;
+static uint64_t percent[LOOKUP], skew = 99, latest, update_lines = MAX_RECORD / LINE, locks, age;
+
+/* Leaves a runtime's logs and old copies as a long run would. */
+static void make_aging_updates(void) {
+  const struct zipf zipf = zipf_of((uint32_t)options.size, (double)skew / 100);
+  const uint64_t stride = scattering_stride(options.size);
+  struct random random = random_stream(options.seed, 1);
+  for (uint64_t i = 0; i < age; i++) {
+    const uint64_t key = draw_rank(&zipf, &random) * stride % options.size;
+    table_update(key, (uint32_t)random_below(&random, VALUES));
+  }
+}
 
 static void build(void) {
   const uint64_t batch = MAX_RECORD / record_bytes;
   for (uint64_t key = table_count(); key < options.size; key += batch)
     table_insert(key, key + batch < options.size ? key + batch : options.size);
+  if (age) make_aging_updates();
   mark_heap_built();
 }
 
@@ -49,7 +62,10 @@ static void read_options(const char* program, int argc, char** argv) {
   accept_flag((struct flag){"record-bytes", &record_bytes, LINE, MAX_RECORD, .shapes_heap = true});
   accept_flag(
       (struct flag){"update-lines", &update_lines, 1, MAX_RECORD / LINE, .shapes_heap = true});
+  accept_flag((struct flag){"locks", &locks, .words = {"0", "1"}});
+  accept_flag((struct flag){"age", &age, .most = UINT32_MAX});
   parse_options(program, argc, argv);
+  choose_isolation(locks);
   if (record_bytes % LINE)
     refuse("--record-bytes needs a multiple of %d, not %" PRIu64, LINE, record_bytes);
   if (percent[UPDATE] + percent[MODIFY] + percent[INSERT] + percent[SCAN] > 100)

@@ -11,7 +11,8 @@ int ycsb_main(const char* program, int argc, char** argv);
 void table_open(void);
 uint64_t table_count(void);
 
-/* Each of the next four is one transaction, and the caller holds its locks. */
+/* Each of the next four is one transaction, and the caller holds its locks, unless
+ * isolation.h says that there are none. */
 
 /* Reads `end - first` records from the key `first` on, and returns the value of the first. */
 uint32_t table_read(uint64_t first, uint64_t end);

@@ -24,12 +24,18 @@ from sspsim.paper.recow import scale as sizes
 BASELINES = ("pmdk", "specpmt", "archtm")
 DESIGNS = (*BASELINES, "recow")
 BITMAP = "recow-bitmap"
-KERNELS = tuple(sizes.SIZES)
+FRESH = "fresh"  # a mode: the heap is as it was loaded, and has not been aged
+KERNELS = tuple(sizes.KERNELS)
 
 LINE = 64
 _SHAPING = ("--record-bytes", "--update-lines")
-_POOL_KEYS = ("runtime.pool_size", "archtm.piece_size")
-_PIECE_SIZES = ("64B", "256B")
+_POOL_KEYS = (
+    *("runtime.pool_size", "archtm.piece_size", "archtm.defragment_bytes"),
+    *("specpmt.reclaim_bytes", "recow.threshold"),
+)
+_MEBIBYTE = 2**20
+_SMALLEST_L2 = 2**16
+_SMALLEST_POOL = 16  # MiB
 _DRAM_TIMING = (
     *("banks", "read_latency", "row_hit_latency", "row_size", "write_latency", "write_queue"),
     *("refresh_time", "controller_latency"),
@@ -41,7 +47,10 @@ class OptaneLab(Lab):
         if message := software.missing_library("pmdk"):
             raise BadInput(message)
         threshold = f"{scaled_bytes(self, sizes.PAPER_THRESHOLD)}B"
-        return {**machine_file("optane"), **sizes.MACHINE, "recow.threshold": threshold}
+        # With the L3, so that the private caches of all cores hold no more of the data.
+        l2 = max(sizes.L2_BYTES // self.scale.shrink, _SMALLEST_L2)
+        scaled = {"recow.threshold": threshold, "l2.size": f"{l2}B", "l3.ways": sizes.L3_WAYS}
+        return {**machine_file("optane"), **sizes.MACHINE, **scaled, "sim.parking": "always"}
 
     def make_bench(self, change: Change, seed: int) -> Bench:
         return _OptaneBench(self, change, seed)
@@ -72,26 +81,30 @@ def recovery(bench: Bench, design: str) -> Stats:
 
 
 class _OptaneBench(Bench):
-    def run(self, workload: str, design: str) -> Stats:
-        """Where a kernel writes arrays, ArchTM cuts them in the way that serves it best."""
-        if design != "archtm" or workload not in KERNELS:
-            return super().run(workload, design)
-        cuts = [self.but(Change({"archtm.piece_size": size})) for size in _PIECE_SIZES]
-        runs = [self.lab.read(bench.point(workload, design)) for bench in cuts]
-        return max(runs, key=lambda run: run["tx_per_second"])
-
     def size(self, workload: str) -> int:
-        records = max(sizes.RECORDS * LINE // self._record_bytes(), sizes.FEWEST_RECORDS)
-        scaled = sizes.SIZES.get(workload, records) * self.change.size / self.lab.scale.shrink
-        return max(int(scaled), SMALLEST_SIZE)
+        if workload in KERNELS:
+            full = sizes.KERNELS[workload].size
+        elif self._record_bytes() == LINE:
+            full = sizes.RECORDS
+        else:
+            full = sizes.LARGE_HEAP // self._record_bytes()
+        return max(int(full * self.change.size / self.lab.scale.shrink), SMALLEST_SIZE)
 
     def threads(self, workload: str) -> int:
         return self.change.threads or sizes.THREADS
 
     def point(self, workload: str, design: str, check: bool = False) -> Point:
         scale, change, threads = self.lab.scale, self.change, self.threads(workload)
-        cores = threads + sizes.BACKGROUND_CORES
-        settings: dict[str, object] = {"cpu.cores": cores, **self.lab.machine, **change.settings}
+        is_ycsb = workload not in KERNELS
+        spare = min(sizes.BACKGROUND_CORES, sizes.MOST_CORES - threads)
+        settings: dict[str, object] = {
+            "cpu.cores": threads + spare,
+            "archtm.defragmenters": spare,
+            "specpmt.reclaimers": spare,
+            **self._settings(workload),
+            **self.lab.machine,
+            **change.settings,
+        }
         if design == BITMAP:
             design, settings["recow.tracked_lines"] = "recow", 0
         others = {*runtimes.declared(), "ssp", "redo"} - {design}
@@ -99,25 +112,37 @@ class _OptaneBench(Bench):
             item for item in sorted(settings.items()) if item[0].split(".")[0] not in others
         )
 
-        is_ycsb = workload not in KERNELS
         flags = dict(change.flags) if is_ycsb else {}
-        shaping = as_arguments({flag: flags[flag] for flag in _SHAPING if flag in flags})
-        heap = Heap("ycsb-a" if is_ycsb else workload, self.size(workload), shaping)
+        building = {flag: flags[flag] for flag in _SHAPING if flag in flags}
+        if is_ycsb and FRESH not in change.modes:
+            building["--age"] = sizes.AGE * self.size(workload)
+        heap = Heap("ycsb-a" if is_ycsb else workload, self.size(workload), as_arguments(building))
         if design in runtimes.declared():
             pool = tuple(item for item in read if item[0] in _POOL_KEYS)
             heap = heap._replace(design=design, settings=pool)
 
-        shorter = sizes.SHORTER.get(workload, 1) * max(
-            self._record_bytes() // sizes.LARGE_RECORD, 1
-        )
-        length = scale.long_run if change.long else 1
+        length = sizes.YCSB[workload, self._record_bytes()] if is_ycsb else sizes.KERNELS[workload].length
+        stretch = scale.long_run if change.long else 1
         flags |= {
-            "--warmup": scale.warmup * length // shorter,
+            "--warmup": round(scale.warmup * length.warmup * stretch),
             "--check": int(check),
             "--preload": 0,
         }
-        tx = max(scale.tx * length // shorter, threads)
+        tx = max(round(scale.tx * length.tx), threads)
         return Point(heap, workload, design, read, as_arguments(flags), threads, tx, self.seed)
+
+    def _settings(self, workload: str) -> dict[str, object]:
+        if workload in KERNELS:
+            return {"runtime.pool_size": "256MiB", "archtm.piece_size": "64B"}
+        data = self.size(workload) * self._record_bytes()
+        least_garbage = f"{max(data // 2, 2**17)}B"
+        return {
+            "runtime.pool_size": f"{max(2 * data // _MEBIBYTE, _SMALLEST_POOL)}MiB",
+            # The paper collects by hand only before YCSB C.
+            "recow.collect_at_start": workload == "ycsb-c",
+            "archtm.defragment_bytes": least_garbage,
+            "specpmt.reclaim_bytes": least_garbage,
+        }
 
     def _record_bytes(self) -> int:
         return int(str(self.change.flags.get("--record-bytes", LINE)))
