@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sspsim import config
 from sspsim.build import software
@@ -51,6 +51,10 @@ class OptaneLab(Lab):
         l2 = max(sizes.L2_BYTES // self.scale.shrink, _SMALLEST_L2)
         scaled = {"recow.threshold": threshold, "l2.size": f"{l2}B", "l3.ways": sizes.L3_WAYS}
         return {**machine_file("optane"), **sizes.MACHINE, **scaled, "sim.parking": "always"}
+
+    def pilots_for(self, point: Point) -> Sequence[Point]:
+        """Heaps are aged instead, and all designs get the same warm-up."""
+        return []
 
     def make_bench(self, change: Change, seed: int) -> Bench:
         return _OptaneBench(self, change, seed)
@@ -101,7 +105,7 @@ class _OptaneBench(Bench):
             "cpu.cores": threads + spare,
             "archtm.defragmenters": spare,
             "specpmt.reclaimers": spare,
-            **self._settings(workload),
+            **self._settings(workload, design),
             **self.lab.machine,
             **change.settings,
         }
@@ -131,7 +135,9 @@ class _OptaneBench(Bench):
         tx = max(round(scale.tx * length.tx), threads)
         return Point(heap, workload, design, read, as_arguments(flags), threads, tx, self.seed)
 
-    def _settings(self, workload: str) -> dict[str, object]:
+    def _settings(self, workload: str, design: str) -> dict[str, object]:
+        if design == "pmdk":
+            return {}  # each thread's undo log takes its own part of the pool
         if workload in KERNELS:
             return {"runtime.pool_size": "256MiB", "archtm.piece_size": "64B"}
         data = self.size(workload) * self._record_bytes()
