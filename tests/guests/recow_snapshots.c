@@ -1,5 +1,6 @@
-/* ReCoW's snapshot isolation: snapshots THREADS TRANSACTIONS runs transfers and audits that take no
- * locks. One thread also runs exact cases, which need the collectors to stay asleep. */
+/* Snapshot isolation: snapshots THREADS TRANSACTIONS runs transfers and audits that take no locks.
+ * One thread also runs exact cases, which need the collectors to stay asleep. They hold for ReCoW's
+ * pages, and for ArchTM's objects of 256 B. */
 #include <pthread.h>
 #include <recow/recow.h>
 #include <runtime.h>
@@ -43,14 +44,14 @@ static void exact_cases(void) {
   other_thread_fills(pages[0], PAGE_WORDS, 1);
   rt_begin();
   other_thread_fills(pages[0], PAGE_WORDS, 2);
-  REQUIRE(reads(pages[0], 1)); /* The version before is on the other page. */
+  REQUIRE(reads(pages[0], 1)); /* The version before is kept. */
   other_thread_fills(pages[0], PAGE_WORDS, 3);
   REQUIRE(!recow_read(&value, pages[0], 8)); /* Now it is gone. */
 
   other_thread_fills(pages[1], 1, 4);
   rt_begin();
   other_thread_fills(pages[1] + 8, 1, 5);
-  REQUIRE(reads(pages[1], 4)); /* A tracked line that the newer commit left alone. */
+  REQUIRE(reads(pages[1], 4)); /* A line that the newer commit left alone. */
   value = 6;
   rt_write(pages[1], &value, 8);
   REQUIRE(reads(pages[1], 6));

@@ -10,7 +10,7 @@
 #define MOST_BLOCKS 64
 
 void stress(int argc, char** argv);
-/* Linked only with ReCoW. */
+/* Linked only with ReCoW and ArchTM, and the rest only with ReCoW. */
 __attribute__((weak)) void snapshots(int argc, char** argv);
 __attribute__((weak)) void object_calls(int argc, char** argv);
 __attribute__((weak)) void damaged_checkpoint(int argc, char** argv);

@@ -6,6 +6,7 @@ import sspsim
 from locations import GUESTS
 
 DESIGNS = ["recow", "archtm", "specpmt", "spht"]
+WITH_SNAPSHOTS = ["recow", "archtm"]
 POOL = {"runtime.pool_size": "8MiB"}
 each_design = pytest.mark.parametrize("design", DESIGNS)
 
@@ -13,7 +14,8 @@ each_design = pytest.mark.parametrize("design", DESIGNS)
 @pytest.fixture(scope="session")
 def cases(build):
     def cases(design):
-        names = ["runtime_stress.c", *["recow_snapshots.c", "recow_kernel.c"] * (design == "recow")]
+        names = ["runtime_stress.c", *["recow_kernel.c"] * (design == "recow")]
+        names += ["recow_snapshots.c"] * (design in WITH_SNAPSHOTS)
         return build(GUESTS / "runtime_cases.c", *(GUESTS / n for n in names), "--design", design)
 
     return cases
@@ -22,7 +24,9 @@ def cases(build):
 @pytest.fixture
 def run(cases, simulate):
     def run(design, *arguments, config=None, image=None, crash_at=None, pool="8MiB", **keys):
-        settings = {"runtime.pool_size": pool} | {f"{design}.{key}": value for key, value in keys.items()}
+        settings = {"runtime.pool_size": pool} | {
+            f"{design}.{key}": value for key, value in keys.items()
+        }
         result = simulate(
             cases(design), design, settings, arguments, config, image=image, crash_at=crash_at
         )
@@ -109,7 +113,12 @@ def test_recow_merges_towards_the_fuller_page(run, lines, keys, ring, merged, re
 
 @pytest.mark.parametrize(
     ("pages", "keys", "passes"),
-    [(2046, {}, 0), (2100, {}, 1), (200, {"ring_size": "16KiB"}, 0), (230, {"ring_size": "16KiB"}, 1)],
+    [
+        (2046, {}, 0),
+        (2100, {}, 1),
+        (200, {"ring_size": "16KiB"}, 0),
+        (230, {"ring_size": "16KiB"}, 1),
+    ],
 )
 def test_recow_copies_lines_back_only_when_the_table_or_the_ring_fills(run, pages, keys, passes):
     stats = run("recow", "pages", pages, 1, pool="16MiB", threshold="40B", **keys)
@@ -140,9 +149,57 @@ def test_recow_reopens_a_crashed_pool_with_other_formats(run, tmp_path):
     assert run("recow", "stress", 1, 10, 40, image=image, tracked_lines=0)["recow.merged_lines"] > 0
 
 
-def test_recow_reads_snapshots_and_the_first_committer_wins(run):
-    assert run("recow", "snapshots", 1, 4)["aborts"] == 2
-    assert run("recow", "snapshots", 3, 60, threshold="80B")["aborts"] > 0
+@pytest.mark.parametrize(("design", "keys"), [("recow", {"threshold": "80B"}), ("archtm", {})])
+def test_snapshots_are_read_and_the_first_committer_wins(run, design, keys):
+    assert run(design, "snapshots", 1, 4)["aborts"] == 2
+    assert run(design, "snapshots", 3, 60, **keys)["aborts"] > 0
+
+
+def ycsb(simulate, design, *arguments, settings=None, **options):
+    options = {"threads": 4, "size": 200, "tx": 200} | options
+    return simulate("ycsb-f", design, POOL | (settings or {}), arguments, **options).stats
+
+
+def test_ycsb_takes_no_locks_under_recow_and_aborts_on_a_held_entry(simulate):
+    free, locked = ycsb(simulate, "recow"), ycsb(simulate, "recow", "--locks", "1")
+    causes = [free[f"recow.{cause}_aborts"] for cause in ("held", "conflict", "read")]
+    assert causes[0] > 0 and sum(causes) <= free["aborts"]
+    assert (free["transactions"], locked["aborts"]) == (200, 0)
+
+
+def test_archtm_serves_readers_from_old_copies_through_either_table(simulate):
+    hashed, direct = (
+        ycsb(simulate, "archtm", settings={"archtm.lookup": kind}, size=8)
+        for kind in ("hashed", "direct")
+    )
+    assert min(hashed["archtm.old_reads"], direct["archtm.old_reads"]) > 0
+    assert hashed["archtm.metadata_bytes"] * 24 == direct["archtm.metadata_bytes"] * 26
+
+
+@pytest.mark.parametrize(
+    ("design", "keys"),
+    [
+        ("archtm", {"archtm.defragment_bytes": "128KiB", "archtm.defragmenters": 2}),
+        ("specpmt", {"specpmt.reclaim_bytes": "128KiB", "specpmt.reclaimers": 2}),
+    ],
+)
+def test_an_aged_heap_frees_space_as_fast_as_it_takes_it(simulate, design, keys):
+    arguments = ("--record-bytes", "4096", "--age", "600", "--warmup", "100", "--preload", "0")
+    stats = ycsb(simulate, design, *arguments, settings=keys, threads=2, size=150, tx=500)
+    taken, freed = (stats[f"{design}.{name}_bytes"] for name in ("appended", "reclaimed"))
+    assert freed == pytest.approx(taken, rel=0.25)
+    assert stats["nvram_writes.consolidation"] > 0
+
+
+@pytest.mark.parametrize("design", WITH_SNAPSHOTS)
+def test_crash_search_hears_only_of_attempts_that_commit(simulate, design):
+    options = {"threads": 4, "size": 2, "tx": 24, "arguments": ["--warmup", "0"]}
+    assert simulate("ycsb-f", design, POOL, **options).stats["aborts"] > 0
+    effort = {"settings": POOL, "chains": 0, "subsets": 2, "points": 10, "check": "none"}
+    assert sspsim.crash("ycsb-f", design, **effort, **options).violations == 0
+    assert sspsim.crash(
+        "ycsb-f", design, fault=f"{design}_drop_flush", **effort, **options
+    ).violations
 
 
 def test_a_remap_costs_what_the_paper_measured(run):
@@ -196,7 +253,8 @@ def test_a_power_cut_loses_nothing(search, design, domain, threads):
 def test_a_missing_flush_or_fence_is_caught(search, fault, settings):
     """test_software.py has the drop_flush and drop_fence of every design."""
     design = fault.partition("_")[0]
-    assert search(design, "pages", 2, 2, fault=fault, settings=settings, subsets=4).violations > 0
+    pages = 4 if "checkpoint" in fault else 2  # Enough for the log to need a new base.
+    assert search(design, "pages", pages, 2, fault=fault, settings=settings, subsets=4).violations
 
 
 def test_recow_needs_its_commit_fence_when_no_locked_instruction_follows():

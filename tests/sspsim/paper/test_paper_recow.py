@@ -15,8 +15,8 @@ from sspsim.paper.common import verdicts
 from sspsim.paper.common.lab import Change, Lab
 from sspsim.paper.common.metrics import ratio
 from sspsim.paper.common.verdicts import Cause, Part
-from sspsim.paper.recow import claims, metrics
-from sspsim.paper.recow.lab import BITMAP, OptaneLab, cxl, record_bytes
+from sspsim.paper.recow import claims
+from sspsim.paper.recow.lab import BITMAP, DESIGNS, OptaneLab, cxl, record_bytes
 from sspsim.paper.recow.scale import SCALES
 
 needs_pmdk = pytest.mark.skipif(
@@ -46,7 +46,7 @@ def test_the_pipeline_on_one_run_of_each_design(tmp_path, monkeypatch):
     out = tmp_path / "out"
     card = paper.reproduce("recow", out=out, scale="tiny", cache=tmp_path / "cache", workers=2)
 
-    assert_whole(out, card, claims.CLAIMS, pictures=10)
+    assert_whole(out, card, claims.CLAIMS, pictures=9)
     assert all(float(row["milliseconds"]) > 0 for row in read_csv(out / "fig19_recovery.csv"))
 
     speed = {row["design"]: float(row["tx_per_second"]) for row in read_csv(out / "beside_ssp.csv")}
@@ -55,12 +55,20 @@ def test_the_pipeline_on_one_run_of_each_design(tmp_path, monkeypatch):
     assert claimed == pytest.approx(expected, rel=2e-3)
 
 
-@pytest.mark.parametrize("scale", ["quick", "full"])
-def test_the_scaling_keeps_archtm_out_of_the_l3_and_recow_in(lab, scale):
-    point = lab(scale).bench().point("ycsb-a", "recow")
+def test_the_full_scale_is_the_papers_machine_with_data_beyond_its_l3(lab):
+    bench = lab("full").bench()
+    point = bench.point("ycsb-a", "recow")
     machine = config.resolve(None, dict(point.settings)).values
-    assert 16 * point.heap.size >= 4 * machine["l3.size"] > 100 * machine["recow.threshold"]
-    assert machine["cpu.cores"] == point.threads + 2
+    assert (point.threads, point.heap.size, machine["optane.dimms"]) == (32, 10**6, 4)
+    assert round(machine["l3.size"] / 2**20) == 36
+    assert machine["recow.threshold"] / point.heap.size == 8e6 / 1e8
+    assert bench.but(record_bytes(4096)).size("ycsb-a") * 4096 > 3 * machine["l3.size"]
+
+
+def test_compared_runs_get_the_same_aging_and_warm_up(lab):
+    points = [lab("full").bench().point("ycsb-a", design) for design in DESIGNS]
+    assert len({(point.heap.arguments, point.arguments, point.tx) for point in points}) == 1
+    assert "--age" in points[0].heap.arguments
 
 
 def test_runs_share_only_the_heaps_that_they_can(lab):
@@ -70,15 +78,17 @@ def test_runs_share_only_the_heaps_that_they_can(lab):
         return bench.but(change or Change()).point(workload, design).heap
 
     usual = heap("ycsb-a", "recow")
-    assert usual == heap("ycsb-e", BITMAP) == heap("ycsb-b", "recow", cxl(bench.lab))
+    assert usual == heap("ycsb-c", BITMAP) == heap("ycsb-b", "recow", cxl(bench.lab))
     assert usual != heap("ycsb-a", "archtm")
     assert usual.arguments != heap("ycsb-a", "recow", record_bytes(512)).arguments
-    assert bench.but(metrics.threshold(40)).point("ycsb-a", "pmdk") == bench.point("ycsb-a", "pmdk")
+    lower = Change({"recow.threshold": "40B"})
+    assert usual == heap("ycsb-a", "recow", lower)
+    assert bench.but(lower).point("ycsb-a", "pmdk") == bench.point("ycsb-a", "pmdk")
 
 
 def test_a_users_setting_wins_over_the_scaling(lab):
-    point = lab("full", **{"optane.dimms": 4}).bench().point("ssca2", "ssp")
-    assert dict(point.settings)["optane.dimms"] == 4
+    point = lab("full", **{"optane.dimms": 2}).bench().point("ssca2", "ssp")
+    assert dict(point.settings)["optane.dimms"] == 2
 
 
 def test_stats_explain_only_what_no_trial_does(lab):

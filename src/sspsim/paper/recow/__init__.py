@@ -1,4 +1,4 @@
-"""`sspsim paper recow`: Wei et al.'s evaluation of ReCoW, on a scaled-down Optane machine."""
+"""`sspsim paper recow`: Wei et al.'s evaluation of ReCoW, on its Optane server."""
 
 from sspsim.paper.common import scorecard
 from sspsim.paper.common.lab import Lab

@@ -7,46 +7,36 @@ from collections.abc import Sequence
 
 from sspsim import config
 from sspsim.paper.common.lab import Bench, Change
-from sspsim.paper.common.metrics import mean, per_tx, ratio
+from sspsim.paper.common.metrics import per_tx, ratio
 from sspsim.paper.common.verdicts import Cause
 from sspsim.paper.recow import metrics as m
-from sspsim.paper.recow.lab import LINE, record_bytes
-from sspsim.paper.recow.scale import ENTRY_BYTES
+from sspsim.paper.recow.lab import LINE, record_bytes, remote, scaled_bytes
+from sspsim.paper.recow.scale import ENTRY_BYTES, PAPER_THRESHOLD
 
 _PICOSECONDS = 1e12
 _SATURATED = 0.8
 
 COPY_BACK = Cause(
-    "ReCoW's collectors copy sparse updates home, which is a second and random write",
-    Change({"recow.threshold": "1MiB"}),
+    "ReCoW's table fills with sparse pages, whose lines its one collector must copy home",
+    Change({"recow.threshold": "8MB"}),
 )
-NO_RECLAMATION = Cause(
-    "SpecPMT's log is not reclaimed in so short a run", Change({"specpmt.reclaim_bytes": "4KiB"})
+ONE_RECLAIMER = Cause(
+    "our SpecPMT has enough threads for its log's reclamation to keep up",
+    Change({"specpmt.reclaimers": 1}),
+)
+ONE_SOCKET = Cause("all of our DIMMs are local, and half of the paper's are not", remote())
+HOT_KEY = Cause(
+    "the hottest of a million keys draws 6.5% of the requests, and of the paper's 4.8%",
+    Change(flags={"--skew": 95}),
 )
 SMALL_TABLE = Cause(
-    "ArchTM's table is 4 times the L3, where the paper's is 60 times", Change(size=4)
-)
-LOCKS = Cause(
-    "every design takes the same locks, so the commits of a hot key run one at a time",
+    "the part of ArchTM's table that the hot keys use stays in the caches",
     Change(flags={"--skew": 0}),
-)
-SLOW_COLLECTORS = Cause(
-    "writers run on during a pass, and outrun the collectors", Change(threads=1)
-)
-SHORT_INTERVAL = Cause(
-    "the scaled interval is a few commits, but a checkpoint's fences and wake-ups do not shrink",
-    Change({"recow.checkpoint_bytes": "16KiB"}),
-)
-SMALL_KERNELS = Cause(
-    "most kernels write too few pages to reach the threshold, so nothing is collected",
-    Change({"recow.threshold": "40B"}),
 )
 ONE_PAGE = Cause(
     "all of kmeans' clusters lie on one page, and ReCoW's commits to a page take turns",
     Change(threads=1),
 )
-
-AGAINST = {"pmdk": (COPY_BACK,), "specpmt": (COPY_BACK, NO_RECLAMATION), "archtm": (COPY_BACK,)}
 
 
 def _media_share(bench: Bench, workload: str, design: str) -> float:
@@ -100,13 +90,26 @@ def headline(bench: Bench) -> str:
 
 
 def tables(bench: Bench) -> str:
-    archtm = m.metadata_bytes(bench, "ycsb-a", "archtm") / bench.size("ycsb-a")
     return (
-        f"Our ArchTM keeps no old version, so it needs {archtm:.1f} B a record. ReCoW's table "
-        f"peaks at {m.metadata_bytes(bench, 'ycsb-a', 'recow'):.0f} B under ycsb-a, with a "
-        f"threshold of {bench.lab.machine['recow.threshold']}, and at "
+        "The threshold is scaled with the data, and the table's size follows from it. ReCoW's "
+        f"entries peak at {m.metadata_bytes(bench, 'ycsb-a', 'recow'):.0f} B under ycsb-a, with a "
+        f"threshold of {scaled_bytes(bench.lab, PAPER_THRESHOLD)} B, and at "
         f"{m.metadata_bytes(bench, 'ycsb-c', 'recow'):.0f} B under ycsb-c, after the collection "
         "that follows loading."
+    )
+
+
+def archtm_table(bench: Bench) -> str:
+    return (
+        "Our entry has 24 B and a bucket 2 B, and the workload's own buckets are objects too. The "
+        f"table takes {m.metadata_bytes(bench, 'ycsb-a', 'archtm'):.0f} B."
+    )
+
+
+def sparse(bench: Bench) -> str:
+    return (
+        "A hot key rewrites one line, and the paper does not say over how long a time it counted "
+        f"a page's lines. {entries(bench, 'ycsb-a')}"
     )
 
 
@@ -120,11 +123,10 @@ def entries(bench: Bench, workload: str) -> str:
     )
 
 
-def remaps(bench: Bench, workloads: Sequence[str]) -> str:
-    listed = " ".join(entries(bench, workload) for workload in workloads)
+def remaps(bench: Bench, workload: str) -> str:
     return (
-        "A page is remapped only if a pass finds more than half of its lines rewritten. Our "
-        f"kernels either stay below the threshold, or write a few lines of each page. {listed}"
+        "A page is remapped only if a pass finds more than half of its lines rewritten, which "
+        f"takes longer than our kernels run. {entries(bench, workload)}"
     )
 
 
@@ -132,18 +134,23 @@ def spare_pages(bench: Bench) -> str:
     large = bench.but(record_bytes(m.PAGE))
     peak = m.metadata_bytes(large, "ycsb-a", "recow") / ENTRY_BYTES
     return (
-        f"The threshold sets the peak: {peak:.0f} entries of {ENTRY_BYTES} B against "
-        f"{bench.lab.machine['recow.threshold']}. Our 4 KiB records take {large.size('ycsb-a')} "
-        "pages, more than the 64 B records for which the threshold is scaled."
+        "The threshold sets the peak, and the paper does not say for which records it measured "
+        f"its own. Ours is {peak:.0f} entries for {large.size('ycsb-a')} pages."
     )
 
 
-def whole_table(bench: Bench) -> str:
-    peak = m.metadata_bytes(bench.but(COPY_BACK.off), "ycsb-a", "recow")
+def thresholds(bench: Bench, paper_bytes: Sequence[int]) -> str:
+    def account(size: int) -> str:
+        run = bench.but(m.threshold(bench, size)).run("ycsb-a", "recow")
+        return (
+            f"at {scaled_bytes(bench.lab, size)} B it peaks at "
+            f"{run['recow.peak_metadata_bytes']:.0f} B, with {run['recow.remaps']:.0f} remaps, "
+            f"{run['recow.line_passes']:.0f} passes over lines and {run['recow.stalls']:.0f} stalls"
+        )
+
     return (
-        f"The table cannot outgrow the L3 of {bench.lab.machine['l3.size']}: it has an entry a "
-        f"page, and with no collection it reaches {peak:.0f} B. The paper's data of 100 million "
-        "records would give it 62 MB."
+        "Sparse updates call for no remap, and a table for this many pages cannot outgrow the L3. "
+        f"The table: {'; '.join(map(account, paper_bytes))}."
     )
 
 
@@ -158,13 +165,15 @@ def collectors(bench: Bench, lines: int) -> str:
     )
 
 
-def granularity(bench: Bench, workloads: Sequence[str], choices: Sequence[int]) -> str:
+def granularity(bench: Bench, choices: Sequence[int]) -> str:
     def writes(lines: int) -> float:
-        runs = [bench.but(m.tracking(lines)).run(workload, "recow") for workload in workloads]
-        return mean(per_tx(run, "optane.media_writes") for run in runs)
+        return per_tx(bench.but(m.tracking(lines)).run("bayes", "recow"), "optane.media_writes")
 
     listed = ", ".join(f"{writes(lines):.2f} at {lines}" for lines in choices)
-    return f"Media writes for a transaction, by tracked lines: {listed}."
+    return (
+        "Our bayes spends its time on reads and scores, so the format of its few writes matters "
+        f"little. Media writes for a transaction, by tracked lines: {listed}."
+    )
 
 
 def recovery(bench: Bench) -> str:
@@ -174,19 +183,9 @@ def recovery(bench: Bench) -> str:
         return " and ".join(f"{1000 * seconds:.2f}" for seconds in found)
 
     return (
+        "The paper's recovery of 40 GB cannot be scaled to ours. "
         f"On two pools, one four times the other, ReCoW takes {times('recow')} ms and PMDK "
-        f"{times('pmdk')}: at this size both are fixed costs, and PMDK's is its pool's opening."
-    )
-
-
-def passes(bench: Bench) -> str:
-    def count(size: int) -> str:
-        run = bench.but(m.threshold(size * ENTRY_BYTES)).run("ycsb-a", "recow")
-        return f"{run['recow.line_passes']:.0f} passes and {run['recow.remaps']:.0f} remaps"
-
-    return (
-        f"At a threshold of 1 entry the collectors make {count(1)}, and at 16 {count(16)}. They "
-        "run in the background and take all that has gathered, so no commit pays for a call."
+        f"{times('pmdk')}."
     )
 
 

@@ -1,21 +1,22 @@
-"""The paper's numeric claims. Its 32 threads are our 8, and so on in proportion."""
+"""The paper's numeric claims."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sspsim import config
 from sspsim.paper.common.lab import Bench, Change
-from sspsim.paper.common.metrics import highest
-from sspsim.paper.common.verdicts import Cause, Claim, Part
+from sspsim.paper.common.metrics import highest, per_tx, ratio
+from sspsim.paper.common.verdicts import Cause, Claim, Part, Relation
 from sspsim.paper.recow import causes, scale, studies
 from sspsim.paper.recow import metrics as m
-from sspsim.paper.recow.lab import BASELINES, BITMAP, LINE, cxl, record_bytes
+from sspsim.paper.recow.lab import BASELINES, BITMAP, BRIEF, LINE, cxl, record_bytes
 
-WRITE_INTENSIVE = ("ssca2", "labyrinth")
+WRITE_INTENSIVE = ("bayes", "labyrinth", "ssca2", "yada")
 READ_INTENSIVE = ("kmeans", "intruder", "genome")
 # Table I.
 REMAPPED = {"genome": 0.81, "intruder": 0.91, "kmeans": 0.33, "labyrinth": 0.17, "ssca2": 0.41}
+HARDLY_REMAPPED = {"bayes": 0.02, "vacation": 0, "yada": 0.01}
+_ROUNDING = 0.005
 _GIGABYTE = 1e9
 
 Changing = Callable[[Bench], Change]
@@ -26,7 +27,7 @@ def _speedups(
     papers: Mapping[str, float],
     change: Changing = lambda _: Change(),
     label: str = "",
-    more: Sequence[Cause] = (),
+    suspects: Mapping[str, Sequence[Cause]] | None = None,
 ) -> list[Part]:
     def measure(bench: Bench, baseline: str) -> float:
         return m.speedup(bench.but(change(bench)), workload, baseline)
@@ -40,65 +41,77 @@ def _speedups(
             paper,
             "x",
             partial(measure, baseline=name),
-            (*causes.AGAINST.get(name, ()), *more),
+            (suspects or {}).get(name, ()),
             account=account,
         )
         for name, paper in papers.items()
     ]
 
 
-def _ycsb(mix: str, size: int, papers: Sequence[float]) -> list[Part]:
-    parts = _speedups(
-        f"ycsb-{mix}", dict(zip(BASELINES, papers, strict=True)), lambda _: record_bytes(size)
+def _ycsb(mix: str, size: int, papers: Sequence[float], **suspects: Sequence[Cause]) -> list[Part]:
+    named = dict(zip(BASELINES, papers, strict=True))
+    return _speedups(f"ycsb-{mix}", named, lambda _: record_bytes(size), suspects=suspects)
+
+
+def _fewer_writes(workload: str, change: Change) -> Part:
+    """The paper's reason for every gain over the logs."""
+    return Part(
+        "media writes over pmdk's",
+        1,
+        "x",
+        lambda bench: m.writes_over(bench.but(change), workload, "pmdk"),
+        relation="below",
+        account=lambda bench: causes.costs(bench.but(change), workload, ["recow", "pmdk"]),
     )
-    if size == LINE:
-        parts[-1] = replace(parts[-1], causes=(*parts[-1].causes, causes.SMALL_TABLE))
-    if mix == "a":
-        parts = [replace(part, causes=(*part.causes, causes.LOCKS)) for part in parts]
-    return parts
-
-
-def _saturation(bench: Bench) -> float:
-    large = bench.but(record_bytes(m.PAGE))
-    few = Change(threads=8 // scale.MACHINE_SHRINK)
-    return m.relative(large, ["ycsb-a"], Change(), few)
 
 
 def _throughput() -> list[Claim]:
-    most = Change(threads=64 // scale.MACHINE_SHRINK)
+    most, large = Change(threads=scale.MOST_THREADS) + BRIEF, record_bytes(m.PAGE)
     average = [
-        Part(
-            f"vs {name}",
-            paper,
-            "x",
-            partial(m.headline, baseline=name),
-            causes.AGAINST[name],
-            account=causes.headline,
-        )
+        Part(f"vs {name}", paper, "x", partial(m.headline, baseline=name), account=causes.headline)
         for name, paper in zip(BASELINES, (3.90, 2.76, 1.45), strict=True)
     ]
     saturation = Part(
         "32 threads over 8",
         1,
         "x",
-        _saturation,
+        lambda bench: m.relative(bench.but(large), ["ycsb-a"], Change(), Change(threads=8)),
         account=lambda bench: causes.costs(
-            bench.but(record_bytes(m.PAGE) + Change(threads=2)), "ycsb-a", ["recow"]
+            bench.but(large + Change(threads=8)), "ycsb-a", ["recow"]
         ),
     )
+    small_a = _ycsb(
+        "a",
+        LINE,
+        (3.43, 2.82, 1.33),
+        pmdk=[causes.COPY_BACK, causes.ONE_SOCKET, causes.HOT_KEY],
+        specpmt=[causes.COPY_BACK, causes.ONE_RECLAIMER],
+        archtm=[causes.COPY_BACK],
+    )
+    large_a = _ycsb(
+        "a", m.PAGE, (7.88, 5.87, 1.17), pmdk=[causes.ONE_SOCKET], specpmt=[causes.ONE_RECLAIMER]
+    )
+    level = _speedups("ycsb-b", {"pmdk": 1, "specpmt": 1}, lambda _: most)
     return [
         Claim("Average speedup", average),
-        Claim("YCSB A, 64 B", _ycsb("a", LINE, (3.43, 2.82, 1.33))),
+        Claim("YCSB A, 64 B", [*small_a, _fewer_writes("ycsb-a", Change())]),
         Claim("YCSB B, 64 B", _ycsb("b", LINE, (0.832, 0.76, 1.92))),
         Claim(
             "YCSB B, 64 B, on 64 threads: level with the logs",
-            _speedups("ycsb-b", {"pmdk": 1, "specpmt": 1}, lambda _: most),
+            [*level, _fewer_writes("ycsb-b", most)],
         ),
-        Claim("YCSB C, 64 B", _ycsb("c", LINE, (0.948, 0.977, 1 / 0.44))),
-        Claim("YCSB A, 4 KiB", _ycsb("a", m.PAGE, (7.88, 5.87, 1.17))),
-        Claim("YCSB A, 4 KiB: 8 threads use all the write bandwidth", [saturation], "fitted"),
-        Claim("YCSB B, 4 KiB", _ycsb("b", m.PAGE, (2.47, 2.26, 1.26))),
-        Claim("YCSB A, 512 B", _ycsb("a", 512, (6.46, 5.91, 1.42))),
+        Claim(
+            "YCSB C, 64 B", _ycsb("c", LINE, (0.948, 0.977, 1 / 0.44), archtm=[causes.SMALL_TABLE])
+        ),
+        Claim("YCSB A, 4 KiB", [*large_a, _fewer_writes("ycsb-a", large), saturation]),
+        Claim(
+            "YCSB B, 4 KiB",
+            [*_ycsb("b", m.PAGE, (2.47, 2.26, 1.26)), _fewer_writes("ycsb-b", large)],
+        ),
+        Claim(
+            "YCSB A, 512 B",
+            [*_ycsb("a", 512, (6.46, 5.91, 1.42)), _fewer_writes("ycsb-a", record_bytes(512))],
+        ),
     ]
 
 
@@ -123,7 +136,7 @@ def _each(papers: Mapping[str, float], baselines: Sequence[str]) -> list[Part]:
             w,
             dict.fromkeys(baselines, paper),
             label=f"{w} ",
-            more=[causes.ONE_PAGE] * (w == "kmeans"),
+            suspects=dict.fromkeys(baselines, [causes.ONE_PAGE] * (w == "kmeans")),
         )
     ]
 
@@ -131,26 +144,30 @@ def _each(papers: Mapping[str, float], baselines: Sequence[str]) -> list[Part]:
 def _stamp() -> list[Claim]:
     def remapped(workload: str, paper: float) -> Part:
         measure = partial(m.remapped_share, workload=workload)
-        account = partial(causes.remaps, workloads=tuple(REMAPPED))
-        return Part(workload, paper, "", measure, [causes.SMALL_KERNELS], account=account)
+        return Part(workload, paper, "", measure, account=partial(causes.remaps, workload=workload))
 
     shares = [remapped(workload, paper) for workload, paper in REMAPPED.items()]
+    shares += [
+        replace(remapped(workload, paper + _ROUNDING), relation="below")
+        for workload, paper in HARDLY_REMAPPED.items()
+    ]
     return [
         Claim("STAMP, write-intensive", _extremes(WRITE_INTENSIVE, "pmdk", 2.66, 5.47)),
         Claim(
             "STAMP, read-intensive: level with the logs",
             _each(dict.fromkeys(READ_INTENSIVE, 1), ["pmdk", "specpmt"]),
         ),
-        Claim("vacation", _speedups("vacation", {"pmdk": 0.73, "specpmt": 0.70, "archtm": 1})),
+        Claim("vacation", _speedups("vacation", {"pmdk": 0.73, "specpmt": 0.70})),
+        Claim(
+            "bayes, vacation and yada: level with ArchTM",
+            _each(dict.fromkeys(HARDLY_REMAPPED, 1), ["archtm"]),
+        ),
         Claim("STAMP's others, against ArchTM", _extremes(tuple(REMAPPED), "archtm", 1.48, 1.72)),
         Claim(
             "Hybrid metadata against ReCoW-Bitmap",
             _each({"genome": 1.67, "ssca2": 1.97, "kmeans": 1, "intruder": 1}, [BITMAP]),
         ),
-        Claim(
-            "Share of entries that are remapped",
-            [*shares, replace(remapped("vacation", 0.005), relation="below")],
-        ),
+        Claim("Share of entries that are remapped", shares),
     ]
 
 
@@ -168,7 +185,7 @@ def _spare_percent(bench: Bench) -> float:
 def _metadata() -> list[Claim]:
     def share(label: str, paper: float, workload: str) -> Part:
         measure = partial(m.metadata_percent, workload=workload)
-        return Part(label, paper, "%", measure, [causes.SLOW_COLLECTORS], account=causes.tables)
+        return Part(label, paper, "%", measure, account=causes.tables)
 
     def overhead(design: str, paper: float) -> Part:
         return Part(
@@ -176,50 +193,41 @@ def _metadata() -> list[Claim]:
             paper,
             "%",
             partial(m.overhead_percent, workload="ycsb-b", design=design),
-            [causes.SMALL_TABLE] if design == "archtm" else [],
             account=lambda bench: causes.costs(
-                bench.but(Change(threads=1)), "ycsb-b", ["specpmt", "archtm", "recow"]
+                bench.but(m.ALONE), "ycsb-b", ["specpmt", "archtm", "recow"]
             ),
         )
 
-    def sparse(label: str, paper: float) -> Part:
-        measure = partial(m.sparse_percent, workload="ycsb-a")
-        return Part(label, paper, "%", measure, account=partial(causes.entries, workload="ycsb-a"))
-
+    dense = partial(m.dense_percent, workload="ycsb-a")
     return [
-        Claim("Metadata at about 1% of ArchTM's", [share("ycsb-a", 1, "ycsb-a")]),
         Claim(
             "Metadata under YCSB",
             [
                 share("A, of ArchTM's", 0.5, "ycsb-a"),
                 share("C, of ArchTM's", 0.06, "ycsb-c"),
-                Part("ArchTM's for a record", 22, " B", _archtm_bytes, account=causes.tables),
+                Part("ArchTM's for a record", 22, " B", _archtm_bytes, account=causes.archtm_table),
             ],
+            "by construction",
         ),
         Claim(
             "Peak extra persistent memory",
             [Part("4 KiB records", 13, "%", _spare_percent, account=causes.spare_pages)],
+            "by construction",
         ),
         Claim(
             "Metadata's share of YCSB B's latency", [overhead("recow", 23), overhead("archtm", 57)]
         ),
-        # Runs of this length promote no page, so these two always hold.
+        # The paper's 96.6% that do not would pass on a run in which no page ever did.
         Claim(
-            "Most pages have at most four updated lines",
-            [sparse("ycsb-a", 96.6)],
-            "by construction",
-        ),
-        Claim(
-            "Entries of lines come to outnumber those of pages",
-            [replace(sparse("ycsb-a", 50), relation="above")],
-            "by construction",
+            "Few pages outgrow four lines, so entries of lines dominate",
+            [Part("pages that do", 3.4, "%", dense, account=causes.sparse)],
         ),
     ]
 
 
-def _thresholds(bench: Bench, over: int, under: int) -> float:
-    entry = scale.ENTRY_BYTES
-    return m.relative(bench, ["ycsb-a"], m.threshold(over * entry), m.threshold(under * entry))
+def _thresholds(bench: Bench, over: int, under: int, stat: str) -> float:
+    top, bottom = (bench.but(m.threshold(bench, n)).run("ycsb-a", "recow") for n in (over, under))
+    return ratio(top[stat], bottom[stat])
 
 
 def _hybrid(bench: Bench, lines: int) -> float:
@@ -227,18 +235,21 @@ def _hybrid(bench: Bench, lines: int) -> float:
     return m.relative(bench, ["ycsb-a"], hybrid, migration)
 
 
-def _four_over_others(bench: Bench) -> float:
-    others = [
-        lines for lines in bench.lab.scale.sample(studies.TRACKED_LINES) if lines not in (0, 4)
-    ]
-    workloads = studies.TRACKED_WORKLOADS
-    return 1 / highest(m.relative(bench, workloads, m.tracking(n), Change()) for n in others)
+def _copies(bench: Bench) -> float:
+    runs = (
+        bench.but(m.dense_updates(64, name)).run("ycsb-a", "recow")
+        for name in ("hybrid", "migration")
+    )
+    return ratio(*(per_tx(run, "recow.merged_lines") for run in runs))
+
+
+def _four_over(bench: Bench, others: Sequence[int]) -> float:
+    tried = bench.lab.scale.sample(others)
+    return 1 / highest(m.relative(bench, ["bayes"], m.tracking(n), Change()) for n in tried)
 
 
 def _checkpoint_loss(bench: Bench) -> float:
-    # A trial's own interval comes last, so that it wins.
-    frequent = bench.lab.bench(m.checkpoints(bench) + bench.change)
-    return 100 - 100 * m.speed(frequent, "ycsb-a") / m.speed(bench.lab.bench(), "ycsb-a")
+    return 100 - 100 * m.relative(bench, ["ycsb-a"], m.checkpoints(bench), Change())
 
 
 def _recovery_seconds(bench: Bench, design: str) -> float:
@@ -251,44 +262,45 @@ def _recovery_rate(bench: Bench) -> float:
     return _recovery_seconds(bench, "recow") / gigabytes
 
 
-def _remap_nanoseconds(bench: Bench, pages: int) -> float:
-    machine = config.resolve(None, bench.lab.machine).values
-    call = machine["os.syscall_latency"] + machine["os.shootdown_latency"]
-    return (call / pages + machine["os.page_latency"]) / 1000
-
-
 def _sensitivity() -> list[Claim]:
     def hybrid(lines: int, paper: float) -> Part:
         account = partial(causes.collectors, lines=lines)
         return Part(f"{lines} lines", paper, "x", partial(_hybrid, lines=lines), account=account)
 
     def linked(bench: Bench) -> Change:
-        return cxl(bench.lab)
+        return cxl(bench.lab) + BRIEF
 
     def slower(bench: Bench) -> float:
         return _recovery_seconds(bench, "recow") / _recovery_seconds(bench, "pmdk")
 
-    # Scaled, the paper's 400 KB is about 8 entries, and its 40 MB about 1,000.
-    rise = Part(
-        "16 entries over 1",
-        1,
-        "x",
-        partial(_thresholds, over=16, under=1),
-        [causes.SLOW_COLLECTORS],
-        "above",
-    )
-    fall = Part("4,096 over 16", 1, "x", partial(_thresholds, over=4096, under=16), (), "below")
-    peak = Part("over the next best", 1, "x", _four_over_others, (), "above")
-    tracked = partial(
-        causes.granularity, workloads=studies.TRACKED_WORKLOADS, choices=studies.TRACKED_LINES
+    def trend(label: str, over: int, under: int, stat: str, relation: Relation) -> Part:
+        measure = partial(_thresholds, over=over, under=under, stat=stat)
+        account = partial(causes.thresholds, paper_bytes=(under, over))
+        return Part(label, 1, "x", measure, (), relation, account)
+
+    def four_over(label: str, others: Sequence[int]) -> Part:
+        account = partial(causes.granularity, choices=studies.TRACKED_LINES)
+        return Part(label, 1, "x", partial(_four_over, others=others), (), "above", account)
+
+    least, best, _, most = studies.THRESHOLDS
+    copies = Part(
+        "its copies at 64", 1, "x", _copies, (), "below", partial(causes.collectors, lines=64)
     )
     return [
         Claim(
             "Throughput rises with the threshold, and then falls",
-            [replace(rise, account=causes.passes), replace(fall, account=causes.whole_table)],
+            [
+                trend("400 KB over 40 B", best, least, "tx_per_second", "above"),
+                trend("its shootdowns", best, least, "os.shootdowns", "below"),
+                trend("200 MB over 400 KB", most, best, "tx_per_second", "below"),
+                trend("its DRAM misses", most, best, "dram.reads", "above"),
+            ],
         ),
-        Claim("Hybrid collection against migration", [hybrid(16, 1), hybrid(64, 4.6)]),
-        Claim("Four tracked lines are the best", [replace(peak, account=tracked)]),
+        Claim("Hybrid collection against migration", [hybrid(16, 1), hybrid(64, 4.6), copies]),
+        Claim(
+            "Four tracked lines are the best for bayes",
+            [four_over("over 1 or 2", (1, 2)), four_over("over 8 or 16", (8, 16))],
+        ),
         Claim(
             "CXL, YCSB A",
             _speedups("ycsb-a", {"pmdk": 1.35, "specpmt": 1.31, "archtm": 1.39}, linked),
@@ -302,7 +314,6 @@ def _sensitivity() -> list[Claim]:
                     2,
                     "%",
                     _checkpoint_loss,
-                    [causes.SHORT_INTERVAL],
                     account=causes.checkpoints,
                 )
             ],
@@ -313,14 +324,6 @@ def _sensitivity() -> list[Claim]:
                 Part("for a GB", 30 / 40, " s", _recovery_rate, account=causes.recovery),
                 Part("over pmdk's", 1.594, "x", slower, account=causes.recovery),
             ],
-        ),
-        Claim(
-            "Cost of a remap (an input: the os keys are set from it)",
-            [
-                Part("one page", 4000, " ns", partial(_remap_nanoseconds, pages=1)),
-                Part("each of 128", 70, " ns", partial(_remap_nanoseconds, pages=128), (), "below"),
-            ],
-            "fitted",
         ),
     ]
 

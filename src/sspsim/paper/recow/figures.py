@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullLocator
 
-from sspsim.paper.common.charts import bars, curves, distinct, svg, where
+from sspsim.paper.common.charts import bars, curves, distinct, svg
 from sspsim.paper.common.rows import Row
 from sspsim.report.style import panels, parity
 
@@ -28,14 +28,12 @@ def _ticks(panel: Axes, rows: Sequence[Row], column: str, label: str, scale: str
 
 
 def _ycsb(rows: list[Row]) -> Figure:
-    figure, axes = panels("Figure 12: YCSB's throughput", 3, rows=2)
-    cases = [(s, w) for s in distinct(rows, "record_bytes") for w in distinct(rows, "workload")]
-    for panel, (size, workload) in zip(axes, cases, strict=True):
-        mine = where(rows, record_bytes=size, workload=workload)
-        curves(panel, mine, "threads", "design", "tx_per_second")
-        _ticks(panel, mine, "threads", "threads, on one DIMM")
-        _throughput_axis(panel)
-        panel.set(title=f"{workload}, {size} B")
+    figure, (speed, writes) = panels("Figures 12 and 17: YCSB on 32 threads", 2, stacked=True)
+    bars(speed, rows, "workload", "design", "vs_pmdk")
+    parity(speed)
+    speed.set(ylabel="speedup over pmdk")
+    bars(writes, rows, "workload", "design", "media_writes_per_tx")
+    writes.set(ylabel="256 B media writes per transaction", yscale="log", ylim=0.01)
     return figure
 
 
@@ -49,11 +47,10 @@ def _stamp(rows: list[Row]) -> Figure:
 
 def _threshold(rows: list[Row]) -> Figure:
     figure, (speed, size) = panels("Figure 14: ReCoW's threshold, under ycsb-a", 2)
-    rows = [row | {"threads": f"--threads {row['threads']}"} for row in rows]
-    for panel, column in ((speed, "vs_usual"), (size, "peak_bytes")):
-        curves(panel, rows, "threshold_bytes", "threads", column)
+    for panel, column in ((speed, "tx_per_second"), (size, "peak_bytes")):
+        curves(panel, rows, "threshold_bytes", "design", column)
         panel.set(xscale="log", xlabel="threshold, bytes")
-    speed.set(ylabel="throughput relative to the scaled 8 MB", ylim=(0, 1.4))
+    _throughput_axis(speed)
     size.set(ylabel="most metadata, bytes", ylim=0)
     return figure
 
@@ -65,16 +62,6 @@ def _collectors(rows: list[Row]) -> Figure:
         _ticks(panel, rows, "updated_lines", "lines that a transaction updates in a page", "linear")
     speed.set(ylabel="transactions per second", yscale="log")
     copies.set(ylabel="lines collected per transaction")
-    return figure
-
-
-def _record_sizes(rows: list[Row]) -> Figure:
-    figure, (speed, writes) = panels("Figure 17: ycsb-a against the size of its records", 2)
-    for panel, column in ((speed, "vs_pmdk"), (writes, "media_writes_per_tx")):
-        curves(panel, rows, "record_bytes", "design", column)
-        _ticks(panel, rows, "record_bytes", "record, bytes")
-    speed.set(ylabel="speedup over pmdk", ylim=0)
-    writes.set(ylabel="256 B media writes per transaction", yscale="log")
     return figure
 
 
@@ -123,7 +110,6 @@ FIGURES: dict[str, Callable[[list[Row]], Figure]] = {
     "fig13_stamp": _stamp,
     "fig14_threshold": _threshold,
     "fig15_collectors": _collectors,
-    "fig17_record_sizes": _record_sizes,
     "fig18_cxl": _cxl,
     "fig19_recovery": _recovery,
     "fig21_granularity": _granularity,

@@ -24,16 +24,18 @@ from sspsim.paper.recow import scale as sizes
 BASELINES = ("pmdk", "specpmt", "archtm")
 DESIGNS = (*BASELINES, "recow")
 BITMAP = "recow-bitmap"
-FRESH = "fresh"  # a mode: the heap is as it was loaded, and has not been aged
+# Modes: the heap is as it was loaded, and has not been aged; the run is shorter.
+FRESH, BRIEF = Change(modes=frozenset({"fresh"})), Change(modes=frozenset({"brief"}))
 KERNELS = tuple(sizes.KERNELS)
 
 LINE = 64
 _SHAPING = ("--record-bytes", "--update-lines")
-_POOL_KEYS = (
+_BUILDING_KEYS = (
     *("runtime.pool_size", "archtm.piece_size", "archtm.defragment_bytes"),
-    *("specpmt.reclaim_bytes", "recow.threshold"),
+    *("specpmt.reclaim_bytes", "specpmt.log_ratio", "recow.threshold"),
 )
 _MEBIBYTE = 2**20
+_LEAST_GARBAGE = 2**17
 _SMALLEST_L2 = 2**16
 _SMALLEST_POOL = 16  # MiB
 _DRAM_TIMING = (
@@ -46,10 +48,9 @@ class OptaneLab(Lab):
     def papers_machine(self) -> Mapping[str, object]:
         if message := software.missing_library("pmdk"):
             raise BadInput(message)
-        threshold = f"{scaled_bytes(self, sizes.PAPER_THRESHOLD)}B"
         # With the L3, so that the private caches of all cores hold no more of the data.
         l2 = max(sizes.L2_BYTES // self.scale.shrink, _SMALLEST_L2)
-        scaled = {"recow.threshold": threshold, "l2.size": f"{l2}B", "l3.ways": sizes.L3_WAYS}
+        scaled = {"l2.size": f"{l2}B", "l3.ways": sizes.L3_WAYS}
         return {**machine_file("optane"), **sizes.MACHINE, **scaled, "sim.parking": "always"}
 
     def pilots_for(self, point: Point) -> Sequence[Point]:
@@ -63,7 +64,11 @@ class OptaneLab(Lab):
 def scaled_bytes(lab: Lab, paper_bytes: int) -> int:
     """An amount of ReCoW's metadata, shrunk as the data is, in whole entries."""
     share = sizes.RECORDS / lab.scale.shrink / sizes.PAPER_RECORDS
-    return max(round(paper_bytes * share / sizes.ENTRY_BYTES), 1) * sizes.ENTRY_BYTES
+    return _whole_entries(paper_bytes * share)
+
+
+def _whole_entries(size: float) -> int:
+    return max(round(size / sizes.ENTRY_BYTES), 1) * sizes.ENTRY_BYTES
 
 
 def record_bytes(size: int) -> Change:
@@ -77,11 +82,21 @@ def cxl(lab: Lab) -> Change:
     return Change({**timing, "nvram.device": "banked", "cxl.memory": "nvram"})
 
 
+def remote() -> Change:
+    link = machine_file("remote-socket")
+    return Change({key: value for key, value in link.items() if key.startswith("cxl.")})
+
+
 def recovery(bench: Bench, design: str) -> Stats:
     """The opening of a pool that lost its power in a run of ycsb-a, on one thread."""
-    point = bench.but(Change(threads=1)).point("ycsb-a", design)
-    heap = point.heap._replace(settings=point.settings, crash_at=point.tx)
-    return bench.lab.read(point._replace(heap=heap, arguments=("--recover", "1")))
+    point = bench.but(FRESH + Change(threads=1)).point("ycsb-a", design)
+    heap = point.heap._replace(settings=point.settings, crash_at=max(point.tx // 10, 1))
+    return bench.lab.read(point._replace(heap=heap, arguments=("--recover", "1"), seed=1))
+
+
+def _read_by(design: str, settings: Mapping[str, object]) -> tuple[tuple[str, object], ...]:
+    others = {*runtimes.declared(), "ssp", "redo"} - {design}
+    return tuple(item for item in sorted(settings.items()) if item[0].split(".")[0] not in others)
 
 
 class _OptaneBench(Bench):
@@ -98,56 +113,70 @@ class _OptaneBench(Bench):
         return self.change.threads or sizes.THREADS
 
     def point(self, workload: str, design: str, check: bool = False) -> Point:
-        scale, change, threads = self.lab.scale, self.change, self.threads(workload)
-        is_ycsb = workload not in KERNELS
+        threads = self.threads(workload)
         spare = min(sizes.BACKGROUND_CORES, sizes.MOST_CORES - threads)
-        settings: dict[str, object] = {
+        cores = {
             "cpu.cores": threads + spare,
             "archtm.defragmenters": spare,
             "specpmt.reclaimers": spare,
-            **self._settings(workload, design),
-            **self.lab.machine,
-            **change.settings,
         }
+        usual = {**cores, **self._settings(workload, design), **self.lab.machine}
+        settings = {**usual, **self.change.settings}
         if design == BITMAP:
             design, settings["recow.tracked_lines"] = "recow", 0
-        others = {*runtimes.declared(), "ssp", "redo"} - {design}
-        read = tuple(
-            item for item in sorted(settings.items()) if item[0].split(".")[0] not in others
-        )
 
-        flags = dict(change.flags) if is_ycsb else {}
+        flags = {} if workload in KERNELS else dict(self.change.flags)
+        heap = self._heap(workload, design, flags, usual)
+        warmup, tx = self._length(workload)
+        flags |= {"--warmup": warmup, "--check": int(check), "--preload": 0}
+        read, arguments = _read_by(design, settings), as_arguments(flags)
+        return Point(heap, workload, design, read, arguments, threads, max(tx, threads), self.seed)
+
+    def _heap(
+        self, workload: str, design: str, flags: Mapping[str, object], usual: Mapping[str, object]
+    ) -> Heap:
+        """A change of settings starts from the usual heap."""
         building = {flag: flags[flag] for flag in _SHAPING if flag in flags}
-        if is_ycsb and FRESH not in change.modes:
-            building["--age"] = sizes.AGE * self.size(workload)
-        heap = Heap("ycsb-a" if is_ycsb else workload, self.size(workload), as_arguments(building))
-        if design in runtimes.declared():
-            pool = tuple(item for item in read if item[0] in _POOL_KEYS)
-            heap = heap._replace(design=design, settings=pool)
+        size, software = self.size(workload), design in runtimes.declared()
+        if workload not in KERNELS:
+            workload = "ycsb-a"
+            if software and not FRESH.modes <= self.change.modes:
+                building["--age"] = sizes.AGE * size
+        if not software:
+            return Heap(workload, size, as_arguments(building))
+        keys = tuple(item for item in _read_by(design, usual) if item[0] in _BUILDING_KEYS)
+        return Heap(workload, size, as_arguments(building), design, keys)
 
-        length = sizes.YCSB[workload, self._record_bytes()] if is_ycsb else sizes.KERNELS[workload].length
-        stretch = scale.long_run if change.long else 1
-        flags |= {
-            "--warmup": round(scale.warmup * length.warmup * stretch),
-            "--check": int(check),
-            "--preload": 0,
-        }
-        tx = max(round(scale.tx * length.tx), threads)
-        return Point(heap, workload, design, read, as_arguments(flags), threads, tx, self.seed)
+    def _length(self, workload: str) -> tuple[int, int]:
+        scale = self.lab.scale
+        if workload in KERNELS:
+            length = sizes.KERNELS[workload].length
+        else:
+            length = sizes.YCSB[workload, self._record_bytes()]
+        share = sizes.BRIEF if BRIEF.modes <= self.change.modes else 1
+        warmup = scale.warmup * length.warmup * (scale.long_run if self.change.long else 1)
+        return round(warmup * share), round(scale.tx * length.tx * share)
 
     def _settings(self, workload: str, design: str) -> dict[str, object]:
         if design == "pmdk":
             return {}  # each thread's undo log takes its own part of the pool
         if workload in KERNELS:
-            return {"runtime.pool_size": "256MiB", "archtm.piece_size": "64B"}
+            share = sum(self._length(workload)) / sizes.KERNELS[workload].paper_tx
+            return {
+                "runtime.pool_size": "256MiB",
+                "archtm.piece_size": "64B",
+                "recow.threshold": f"{_whole_entries(sizes.PAPER_THRESHOLD * share)}B",
+            }
         data = self.size(workload) * self._record_bytes()
-        least_garbage = f"{max(data // 2, 2**17)}B"
+        garbage = f"{max(sizes.LEAST_GARBAGE // self.lab.scale.shrink, _LEAST_GARBAGE)}B"
         return {
             "runtime.pool_size": f"{max(2 * data // _MEBIBYTE, _SMALLEST_POOL)}MiB",
+            "recow.threshold": f"{scaled_bytes(self.lab, sizes.PAPER_THRESHOLD)}B",
             # The paper collects by hand only before YCSB C.
             "recow.collect_at_start": workload == "ycsb-c",
-            "archtm.defragment_bytes": least_garbage,
-            "specpmt.reclaim_bytes": least_garbage,
+            "archtm.defragment_bytes": garbage,
+            "specpmt.reclaim_bytes": garbage,
+            "specpmt.log_ratio": 5,  # so that the log is never short of room
         }
 
     def _record_bytes(self) -> int:

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from sspsim import config
 from sspsim.paper.common.lab import Bench, Change
 from sspsim.paper.common.metrics import mean, per_tx, ratio
 from sspsim.paper.recow import scale
-from sspsim.paper.recow.lab import LINE, record_bytes, recovery, scaled_bytes
+from sspsim.paper.recow.lab import BRIEF, FRESH, record_bytes, recovery, scaled_bytes
 
 PAGE = 4096
-# The points of Figures 12 and 17, as a workload and its records' size.
-HEADLINE = (*((f"ycsb-{mix}", size) for size in (LINE, PAGE) for mix in "abc"), ("ycsb-a", 512))
 PAPER_CHECKPOINT = 1_000_000  # bytes: the most frequent setting
+ALONE = Change(threads=1) + BRIEF
 RECOVERY_SIZES = (Change(size=1 / 32), Change(size=1 / 8))
 
 
@@ -24,7 +24,7 @@ def speedup(bench: Bench, workload: str, baseline: str, design: str = "recow") -
 
 def headline(bench: Bench, baseline: str) -> float:
     """The paper does not say what its average covers, nor how it is taken."""
-    return mean(speedup(bench.but(record_bytes(size)), w, baseline) for w, size in HEADLINE)
+    return mean(speedup(bench.but(record_bytes(size)), w, baseline) for w, size in scale.YCSB)
 
 
 def relative(bench: Bench, workloads: Sequence[str], change: Change, base: Change) -> float:
@@ -32,8 +32,14 @@ def relative(bench: Bench, workloads: Sequence[str], change: Change, base: Chang
     return mean(speed(bench.but(change), w) / speed(bench.but(base), w) for w in workloads)
 
 
-def threshold(size: int) -> Change:
-    return Change({"recow.threshold": f"{size}B"})
+def writes_over(bench: Bench, workload: str, baseline: str) -> float:
+    """ReCoW's writes to the media, over the baseline's."""
+    ours, theirs = (bench.run(workload, design) for design in ("recow", baseline))
+    return ratio(per_tx(ours, "optane.media_writes"), per_tx(theirs, "optane.media_writes"))
+
+
+def threshold(bench: Bench, paper_bytes: int) -> Change:
+    return Change({"recow.threshold": f"{scaled_bytes(bench.lab, paper_bytes)}B"}) + BRIEF
 
 
 def tracking(lines: int) -> Change:
@@ -44,11 +50,10 @@ def tracking(lines: int) -> Change:
 def dense_updates(lines: int, collector: str) -> Change:
     """Each transaction updates this many lines of a random page, on the paper's 48 threads.
 
-    The pool is little larger than the data, so that the collectors' work cannot be put off.
+    The pool is small, so that the collectors' work cannot be put off.
     """
     flags = {"--record-bytes": PAGE, "--update-lines": lines, "--updates": 100, "--skew": 0}
-    settings = {"recow.collector": collector, "runtime.pool_size": scale.TIGHT_POOL}
-    return Change(settings, flags, threads=48 // scale.MACHINE_SHRINK)
+    return Change({"recow.collector": collector}, flags, size=1 / 8, threads=48) + FRESH + BRIEF
 
 
 def checkpoints(bench: Bench, paper_bytes: int = PAPER_CHECKPOINT) -> Change:
@@ -67,25 +72,26 @@ def metadata_percent(bench: Bench, workload: str) -> float:
     )
 
 
-def remapped_share(bench: Bench, workload: str) -> float:
-    run = bench.run(workload, "recow")
-    retired = run["recow.collected_line_entries"] + run["recow.collected_page_entries"]
-    return ratio(run["recow.remapped_pages"], retired)
-
-
-def sparse_percent(bench: Bench, workload: str) -> float:
-    """Of the pages that got an entry, those whose lines fitted in it until it was collected."""
+def _share_of_entries(bench: Bench, workload: str, *stats: str) -> float:
     run = bench.run(workload, "recow")
     begun = run["recow.line_entries"] + run["recow.page_entries"]
-    return 100 * ratio(run["recow.line_entries"] - run["recow.promotions"], begun)
+    return ratio(sum(run[f"recow.{stat}"] for stat in stats), begun)
+
+
+def remapped_share(bench: Bench, workload: str) -> float:
+    return _share_of_entries(bench, workload, "remapped_pages")
+
+
+def dense_percent(bench: Bench, workload: str) -> float:
+    """Of the pages that got an entry, those whose lines outgrew it before it was collected."""
+    return 100 * _share_of_entries(bench, workload, "page_entries", "promotions")
 
 
 def overhead_percent(bench: Bench, workload: str, design: str) -> float:
     """The share of one thread's time that it would not spend under SpecPMT, which has no table."""
-    return 100 - 100 * speedup(bench.but(Change(threads=1)), workload, "specpmt", design)
+    return 100 - 100 * speedup(bench.but(ALONE), workload, "specpmt", design)
 
 
 def recovery_seconds(bench: Bench, design: str) -> float:
-    ordinary = bench.run("ycsb-a", design)
-    hertz = ordinary["tx_per_second"] * per_tx(ordinary, "cycles")
+    hertz = config.resolve(None, bench.lab.machine).values["cpu.frequency"]
     return recovery(bench, design)["recovery.cycles"] / hertz

@@ -1,4 +1,4 @@
-"""The paper's experiment, and what is scaled down. docs/recow-results.md sets the two side by side."""
+"""The paper's experiment, and what is scaled. docs/recow-results.md sets the two side by side."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,9 @@ from sspsim.paper.common.scale import Scale
 
 THREADS = 32
 MOST_CORES = 64
-MOST_THREADS = MOST_CORES - 2  # stands for the paper's 64, and leaves ReCoW's collectors a core each
+MOST_THREADS = (
+    MOST_CORES - 2
+)  # stands for the paper's 64, and leaves ReCoW's collectors a core each
 BACKGROUND_CORES = 12  # so that the baselines' background work does not hold their commits up
 # Over configs/optane.toml: a Xeon Gold 6230R, with all four of the paper's DIMMs beside it.
 MACHINE = {"cpu.frequency": "2.1GHz", "optane.dimms": 4, "dram.channels": 6}
@@ -19,6 +21,7 @@ ENTRY_BYTES = 40
 RECORDS = 1_000_000  # of 64 B
 LARGE_HEAP = 2**27  # bytes of larger records
 AGE = 2  # untimed updates for each record, so that the baselines' logs have been round a few times
+LEAST_GARBAGE = 2**26  # bytes, before the baselines reclaim any: their default
 
 
 class Length(NamedTuple):
@@ -31,27 +34,28 @@ class Length(NamedTuple):
 class Kernel(NamedTuple):
     size: int
     length: Length
+    paper_tx: int  # from Table I
 
 
-# By workload and size of record.
+# By workload and size of record: the points for which the paper's text gives figures.
 YCSB = {
-    ("ycsb-a", 64): Length(1, 1),
-    ("ycsb-b", 64): Length(0.5, 1),
-    ("ycsb-c", 64): Length(0.5, 0.5),
-    ("ycsb-a", 512): Length(0.4, 0.3),
-    ("ycsb-a", 4096): Length(0.1, 0.1),
-    ("ycsb-b", 4096): Length(0.1, 0.1),
-    ("ycsb-c", 4096): Length(0.02, 0.04),
+    ("ycsb-a", 64): Length(0.7, 1),
+    ("ycsb-b", 64): Length(0.3, 0.8),
+    ("ycsb-c", 64): Length(0.3, 0.3),
+    ("ycsb-a", 512): Length(0.2, 0.25),
+    ("ycsb-a", 4096): Length(0.05, 0.08),
+    ("ycsb-b", 4096): Length(0.06, 0.1),
 }
+BRIEF = 0.4  # of those lengths, for the studies of sensitivity
 KERNELS = {
-    "bayes": Kernel(2**16, Length(0.005, 0.02)),
-    "genome": Kernel(2**18, Length(0.04, 0.1)),
-    "intruder": Kernel(2**18, Length(0.02, 0.06)),
-    "kmeans": Kernel(2**14, Length(0.005, 0.02)),
-    "labyrinth": Kernel(49152, Length(0.002, 0.004)),
-    "ssca2": Kernel(2**18, Length(0.04, 0.1)),
-    "vacation": Kernel(2**18, Length(0.005, 0.02)),
-    "yada": Kernel(2**16, Length(0.003, 0.01)),
+    "bayes": Kernel(2**14, Length(0.005, 0.015), 10_240),
+    "genome": Kernel(2**18, Length(0.01, 0.025), 3_841_536),
+    "intruder": Kernel(2**18, Length(0.008, 0.016), 2_222_592),
+    "kmeans": Kernel(2**14, Length(0.004, 0.012), 699_072),
+    "labyrinth": Kernel(49152, Length(0.002, 0.005), 40_448),
+    "ssca2": Kernel(2**18, Length(0.02, 0.05), 548_736),
+    "vacation": Kernel(2**16, Length(0.003, 0.01), 1_697_792),
+    "yada": Kernel(2**16, Length(0.002, 0.005), 6_049_280),
 }
 
 

@@ -1,35 +1,47 @@
-"""The data of the paper's figures, and of one that sets SSP beside its four systems."""
-
-import itertools
+"""The data of the paper's figures, the evidence of a steady state, and SSP beside the systems."""
 
 from sspsim.paper.common.lab import Bench, Change, Lab
-from sspsim.paper.common.metrics import per_tx
-from sspsim.paper.common.rows import Row
+from sspsim.paper.common.metrics import per_tx, ratio
+from sspsim.paper.common.rows import Row, spread
+from sspsim.paper.recow import causes, scale
 from sspsim.paper.recow import metrics as m
-from sspsim.paper.recow import scale
-from sspsim.paper.recow.lab import BITMAP, DESIGNS, KERNELS, LINE, cxl, record_bytes, scaled_bytes
+from sspsim.paper.recow.lab import (
+    BITMAP,
+    BRIEF,
+    DESIGNS,
+    KERNELS,
+    cxl,
+    record_bytes,
+    scaled_bytes,
+)
 
-MIXES = tuple(f"ycsb-{mix}" for mix in "abcdef")
-RECORD_SIZES = (64, 256, 512, 1024, 4096)
-THRESHOLD_ENTRIES = (1, 4, 16, 64, 1024, 4096)
-UPDATED_LINES = (1, 4, 16, 32, 48, 64)
+THRESHOLDS = (40, 400_000, scale.PAPER_THRESHOLD, 200_000_000)  # the paper's, in bytes
+UPDATED_LINES = (16, 32, 48, 64)
 TRACKED_LINES = (0, 1, 2, 4, 8, 16)
-TRACKED_WORKLOADS = ("ycsb-a", "ssca2", "genome")
 WRITE_CAUSES = ("data", "log", "journal", "consolidation", "page_table", "checkpoint")
+# Each design's other forms, among them the strongest that we know.
+VARIANTS = (
+    ("recow", Change(flags={"--locks": 1})),
+    ("recow", causes.COPY_BACK.off),
+    ("archtm", Change({"archtm.lookup": "direct"})),
+    ("specpmt", Change({"specpmt.reclaim_bytes": "64GiB"})),
+    ("specpmt", causes.ONE_RECLAIMER.off),
+)
 
 
 def tables(lab: Lab) -> dict[str, list[Row]]:
     bench = lab.bench()
     return {
-        "fig12_ycsb": _ycsb(bench),
-        "fig13_stamp": _stamp(bench),
+        "fig12_ycsb": _ycsb(lab),
+        "fig13_stamp": _stamp(lab),
         "fig14_threshold": _threshold(bench),
         "fig15_collectors": _collectors(bench),
-        "fig17_record_sizes": _record_sizes(bench),
         "fig18_cxl": _cxl(bench),
         "fig19_recovery": _recovery(bench),
         "fig21_granularity": _granularity(bench),
         "metadata": _metadata(bench),
+        "steady_state": _steady_state(bench),
+        "variants": _variants(bench),
         "beside_ssp": _beside_ssp(bench),
     }
 
@@ -45,6 +57,7 @@ def _costs(bench: Bench, workload: str, design: str) -> Row:
         "media_writes_per_tx": per_tx(run, "optane.media_writes"),
         "media_reads_per_tx": per_tx(run, "optane.media_reads"),
         "dram_reads_per_tx": per_tx(run, "dram.reads"),
+        "aborts_per_tx": per_tx(run, "aborts"),
     }
 
 
@@ -52,36 +65,43 @@ def _against_pmdk(bench: Bench, workload: str, design: str) -> Row:
     return _costs(bench, workload, design) | {"vs_pmdk": m.speedup(bench, workload, "pmdk", design)}
 
 
-def _ycsb(bench: Bench) -> list[Row]:
+def _case(workload: str, size: int) -> str:
+    return f"{workload[-1].upper()}, {size} B"
+
+
+def _over_seeds(benches: list[Bench], workload: str, design: str) -> Row:
+    """The costs are the first seed's."""
+    speedups = [m.speedup(bench, workload, "pmdk", design) for bench in benches]
+    return spread(_costs(benches[0], workload, design), "vs_pmdk", speedups)
+
+
+def _ycsb(lab: Lab) -> list[Row]:
     return [
-        {"record_bytes": size, "threads": threads}
-        | _costs(bench.but(record_bytes(size) + Change(threads=threads)), workload, design)
-        for size in (LINE, m.PAGE)
-        for workload in MIXES[:3]
+        _over_seeds(lab.benches(record_bytes(size)), w, design) | {"workload": _case(w, size)}
+        for w, size in scale.YCSB
         for design in DESIGNS
-        for threads in bench.lab.scale.sample(scale.THREAD_COUNTS)
     ]
 
 
-def _stamp(bench: Bench) -> list[Row]:
-    return [_against_pmdk(bench, w, design) for w in KERNELS for design in (*DESIGNS, BITMAP)]
+def _stamp(lab: Lab) -> list[Row]:
+    """ReCoW-Bitmap has only the first seed."""
+    return [
+        _over_seeds(lab.benches()[: 1 if design == BITMAP else None], w, design)
+        for w in KERNELS
+        for design in (*DESIGNS, BITMAP)
+    ]
 
 
 def _threshold(bench: Bench) -> list[Row]:
-    usual = scaled_bytes(bench.lab, scale.PAPER_THRESHOLD)
-    sizes = {entries * scale.ENTRY_BYTES for entries in bench.lab.scale.sample(THRESHOLD_ENTRIES)}
     rows: list[Row] = []
-    for threads, size in itertools.product((1, scale.THREADS), sorted(sizes | {usual})):
-        changed = bench.but(m.threshold(size) + Change(threads=threads))
+    for size in THRESHOLDS:
+        changed = bench.but(m.threshold(bench, size))
         run = changed.run("ycsb-a", "recow")
         rows.append(
-            {"threads": threads, "threshold_bytes": size}
+            {"paper_bytes": size, "threshold_bytes": scaled_bytes(bench.lab, size)}
             | _costs(changed, "ycsb-a", "recow")
-            | {"peak_bytes": run["recow.peak_metadata_bytes"], "passes": run["recow.line_passes"]}
-            | {
-                "vs_usual": m.speed(changed, "ycsb-a")
-                / m.speed(bench.but(Change(threads=threads)), "ycsb-a")
-            }
+            | {"peak_bytes": run["recow.peak_metadata_bytes"]}
+            | {stat: run[f"recow.{stat}"] for stat in ("line_passes", "page_passes", "remaps")}
         )
     return rows
 
@@ -103,19 +123,11 @@ def _collectors(bench: Bench) -> list[Row]:
     return rows
 
 
-def _record_sizes(bench: Bench) -> list[Row]:
-    return [
-        {"record_bytes": size} | _against_pmdk(bench.but(record_bytes(size)), "ycsb-a", design)
-        for design in DESIGNS
-        for size in bench.lab.scale.sample(RECORD_SIZES)
-    ]
-
-
 def _cxl(bench: Bench) -> list[Row]:
-    linked = bench.but(cxl(bench.lab))
+    linked = bench.but(cxl(bench.lab) + BRIEF)
     return [
         {"workload": w, "design": design, "tx_per_second": m.speed(linked, w, design)}
-        for w in MIXES[:2]
+        for w in ("ycsb-a", "ycsb-b")
         for design in DESIGNS
     ]
 
@@ -140,9 +152,8 @@ def _recovery(bench: Bench) -> list[Row]:
 def _granularity(bench: Bench) -> list[Row]:
     return [
         {"tracked_lines": lines}
-        | _costs(bench.but(m.tracking(lines)), workload, "recow")
-        | {"vs_four": m.relative(bench, [workload], m.tracking(lines), Change())}
-        for workload in TRACKED_WORKLOADS
+        | _costs(bench.but(m.tracking(lines)), "bayes", "recow")
+        | {"vs_four": m.relative(bench, ["bayes"], m.tracking(lines), Change())}
         for lines in bench.lab.scale.sample(TRACKED_LINES)
     ]
 
@@ -150,14 +161,54 @@ def _granularity(bench: Bench) -> list[Row]:
 def _metadata(bench: Bench) -> list[Row]:
     return [
         {"workload": w, "design": design, "bytes": m.metadata_bytes(bench, w, design)}
-        for w in (*MIXES, *KERNELS)
+        for w in ("ycsb-a", "ycsb-b", "ycsb-c", *KERNELS)
         for design in ("archtm", "recow")
     ]
 
 
+def _background(bench: Bench, workload: str, design: str) -> Row:
+    """At steady state, as much is freed in the measured region as is taken."""
+    run = bench.run(workload, design)
+    row: Row = {"design": design, "drift": run["drift.throughput"]}
+    row["data_lines_per_tx"] = per_tx(run, "nvram_writes.data")
+    row["copied_lines_per_tx"] = per_tx(run, "nvram_writes.consolidation")
+    if design == "recow":
+        freed = run["recow.collected_line_entries"] + run["recow.collected_page_entries"]
+        taken = run["recow.line_entries"] + run["recow.page_entries"]
+        row |= {stat: run[f"recow.{stat}"] for stat in ("line_passes", "page_passes", "stalls")}
+    else:
+        freed, taken = run[f"{design}.reclaimed_bytes"], run[f"{design}.appended_bytes"]
+        row["stalls"] = run[f"{design}.stalls"]
+    return row | {"freed_over_taken": ratio(freed, taken)}
+
+
+def _steady_state(bench: Bench) -> list[Row]:
+    """SpecPMT's data lines are evictions, and a longer warm-up shows how many are yet to come."""
+    rows = [
+        {"workload": _case(w, size)} | _background(bench.but(record_bytes(size)), w, design)
+        for w, size in scale.YCSB
+        if w != "ycsb-c"
+        for design in DESIGNS[1:]
+    ]
+    label: Row = {"workload": f"A, 64 B, {bench.lab.scale.long_run} times the warm-up"}
+    return [*rows, label | _background(bench.but(Change(long=True)), "ycsb-a", "specpmt")]
+
+
+def _variants(bench: Bench) -> list[Row]:
+    def row(design: str, change: Change) -> Row:
+        speed = m.speed(bench.but(change), "ycsb-a", design)
+        return _costs(bench.but(change), "ycsb-a", design) | {
+            "change": str(change),
+            "vs_usual": speed / m.speed(bench, "ycsb-a", design),
+        }
+
+    longer = ("specpmt", Change(long=True))
+    return [row(design, change) for design, change in (*VARIANTS, longer)]
+
+
 def _beside_ssp(bench: Bench) -> list[Row]:
-    cases = [(w, w, bench) for w in (*MIXES, *KERNELS)]
-    cases.insert(len(MIXES), ("A, 4 KiB", "ycsb-a", bench.but(record_bytes(m.PAGE))))
+    cases = [(_case(w, size), w, bench.but(record_bytes(size))) for w, size in scale.YCSB]
+    cases += [(w, w, bench) for w in KERNELS]
     return [
         _against_pmdk(changed, workload, design)
         | {"workload": label}
