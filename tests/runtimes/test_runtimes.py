@@ -191,6 +191,13 @@ def test_an_aged_heap_frees_space_as_fast_as_it_takes_it(simulate, design, keys)
     assert stats["nvram_writes.consolidation"] > 0
 
 
+def test_specpmt_says_when_its_live_records_do_not_fit(simulate):
+    with pytest.raises(sspsim.RunFailed) as failure:
+        keys = {"specpmt.log_ratio": 1}
+        ycsb(simulate, "specpmt", "--record-bytes", "4096", settings=keys, size=1200)
+    assert "raise specpmt.log_ratio" in "".join(failure.value.__notes__)
+
+
 @pytest.mark.parametrize("design", WITH_SNAPSHOTS)
 def test_crash_search_hears_only_of_attempts_that_commit(simulate, design):
     options = {"threads": 4, "size": 2, "tx": 24, "arguments": ["--warmup", "0"]}
