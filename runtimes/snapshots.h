@@ -14,10 +14,7 @@ extern "C" {
 
 /* rt_begin takes a snapshot only in a program that includes this file, so that no other pays for
  * one. Such a program may clear this before rt_open, if it is to take locks after all. */
-#ifdef SSPSIM_RUNTIME
-extern bool rt_takes_snapshots __attribute__((weak));
-static inline bool takes_snapshots(void) { return &rt_takes_snapshots && rt_takes_snapshots; }
-#else
+#ifndef SSPSIM_RUNTIME
 __attribute__((weak)) bool rt_takes_snapshots = true;
 #endif
 

@@ -34,6 +34,10 @@ static inline uint64_t epochs_wait(struct epoch* first, size_t stride) {
   return now;
 }
 
+/* Only a program that includes snapshots.h has it. */
+extern bool rt_takes_snapshots __attribute__((weak));
+static inline bool takes_snapshots(void) { return &rt_takes_snapshots && rt_takes_snapshots; }
+
 /* The snapshot of the open transaction, for a call that needs one. */
 static inline uint64_t require_snapshot(struct epoch* epoch, const char* call) {
   const uint64_t snapshot = PEEK(epoch->since);
