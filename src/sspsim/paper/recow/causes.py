@@ -18,7 +18,7 @@ _SATURATED = 0.8
 
 COPY_BACK = Cause(
     "ReCoW's table fills with sparse pages, whose lines its one collector must copy home",
-    Change({"recow.threshold": "8MB"}),
+    Change({"recow.threshold": f"{PAPER_THRESHOLD}B"}),
 )
 ONE_RECLAIMER = Cause(
     "our SpecPMT has enough threads for its log's reclamation to keep up",
