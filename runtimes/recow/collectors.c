@@ -37,9 +37,19 @@ uint32_t recow_merge(const struct entry* entry, bool may_remap) {
   return winner;
 }
 
-static unsigned lines_to_merge(const struct entry* entry) {
-  if (!is_paged(entry->shape)) return tracked_in(entry->shape);
-  return count_bits(!recow.migrates && destination_wins(entry) ? ~entry->bitmap : entry->bitmap);
+/* Starts to fetch the lines that a merge will copy, and counts them. */
+static unsigned fetch_lines(const struct entry* entry) {
+  if (!is_paged(entry->shape)) {
+    for (unsigned i = 0; i < tracked_in(entry->shape); i++)
+      __builtin_prefetch(ring_line(entry->lines[i]));
+    return tracked_in(entry->shape);
+  }
+  const bool remaps = !recow.migrates && destination_wins(entry);
+  const uint32_t loser = remaps ? entry->source : destination_of(entry->shape);
+  const uint64_t lines = remaps ? ~entry->bitmap : entry->bitmap;
+  for (uint64_t left = lines; left; left &= left - 1)
+    __builtin_prefetch(frame_line(loser, lowest_bit(left)));
+  return count_bits(lines);
 }
 
 /* Merges the locked entries from `first` to the end of the batch, and takes them from the user. */
@@ -84,9 +94,7 @@ static bool merge_batch(struct collector* collector, enum format format, struct 
       const bool locked = try_lock(entry);
       if (locked && is_candidate(entry, format)) {
         PUSH(collector->batch, entry);
-        lines += lines_to_merge(entry);
-        for (unsigned i = 0; i < tracked_in(entry->shape); i++)
-          __builtin_prefetch(ring_line(entry->lines[i]));
+        lines += fetch_lines(entry);
       } else if (locked) {
         unlock_as(entry, USER);
       }
@@ -132,6 +140,7 @@ static void retire_batch(struct collector* collector, enum format format) {
     recow_recycle(&recow.table, collector->batch.at[i]);
   for (size_t i = 0; i < collector->freed.count; i++) give_frame(collector->freed.at[i]);
   add_entries(-(int64_t)collector->batch.count);
+  POST(collector->batches, PEEK(collector->batches) + 1);
   host_count(recow.stats.collected[format], collector->batch.count);
   collector->batch.count = collector->freed.count = collector->moves.count = 0;
 }
@@ -161,10 +170,25 @@ static void pass(struct collector* collector, enum format format) {
 
 void recow_collect(enum format format) {
   struct collector* collector = &recow.collectors[format];
-  const uint64_t passes = PEEK(collector->passes);
   pthread_mutex_lock(&collector->running);
-  if (PEEK(collector->passes) == passes) pass(collector, format);
+  pass(collector, format);
   pthread_mutex_unlock(&collector->running);
+}
+
+static uint64_t batches_retired(void) {
+  return PEEK(recow.collectors[LINE_FORMAT].batches) + PEEK(recow.collectors[PAGE_FORMAT].batches);
+}
+
+void recow_await_room(bool lines, bool pages) {
+  struct worker* of_lines = &recow.collectors[LINE_FORMAT].worker;
+  struct worker* of_pages = &recow.collectors[PAGE_FORMAT].worker;
+  const uint64_t retired = batches_retired();
+  if (pages) rt_worker_ask(of_pages, COLLECT);
+  if (lines) rt_worker_ask(of_lines, COLLECT);
+  unsigned turns = 0;
+  while (batches_retired() == retired &&
+         ((lines && worker_has(of_lines, COLLECT)) || (pages && worker_has(of_pages, COLLECT))))
+    relax(&turns);
 }
 
 void recow_control(void) {

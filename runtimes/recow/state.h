@@ -34,7 +34,7 @@ enum job { COLLECT = 1, CHECKPOINT = 2 };
 struct collector {
   struct worker worker;
   pthread_mutex_t running; /* A checkpoint holds both collectors'. */
-  _Atomic uint64_t passes;
+  _Atomic uint64_t passes, batches;
   VECTOR(struct entry*) batch;
   VECTOR(uint32_t) freed;
   VECTOR(struct obj_move) moves;
@@ -168,8 +168,10 @@ static inline bool take_frames(uint32_t* frames, uint64_t count) {
 extern const struct heap_keeper recow_keeper;
 
 /* collectors.c */
-/* One pass over the table, unless one ends while it waits its turn. */
+/* One pass over the table. */
 void recow_collect(enum format format);
+/* Sets these collectors going, and returns once one has retired a batch or all have ended. */
+void recow_await_room(bool lines, bool pages);
 /* Brings a page's lines together in one frame, which it returns. They are durable after a fence. */
 uint32_t recow_merge(const struct entry* entry, bool may_remap);
 /* The Metadata Scale Controller: asks for whatever background work is due. */

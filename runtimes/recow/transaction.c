@@ -5,7 +5,8 @@
 #include "snapshots.h"
 #include "state.h"
 
-#define MOST_FULL_TABLES 1000
+/* Of the line collector, after which a commit gives up on a full table. */
+#define MOST_PASSES 1000
 /* Between them, threads owe the shared count of entries about one part in this many. */
 #define COUNT_ERROR 64
 /* And the count of logged bytes about this share of a checkpoint's. */
@@ -97,10 +98,10 @@ static void make_room(struct recow_thread* own, enum obstacle obstacle) {
   count_entries(own);
   host_count(recow.stats.stalls, 1);
   if (obstacle == FULL_LOG) recow_checkpoint(true);
-  if (obstacle == FULL_TABLE || obstacle == NO_FRAMES) recow_collect(PAGE_FORMAT);
   /* Without their tracked lines, fewer of its pages need a frame. */
   const bool too_many = obstacle == NO_FRAMES && own->frames.count > recow.spares / 2;
-  if (obstacle == FULL_TABLE || obstacle == FULL_RING || too_many) recow_collect(LINE_FORMAT);
+  recow_await_room(obstacle == FULL_TABLE || obstacle == FULL_RING || too_many,
+                   obstacle == FULL_TABLE || obstacle == NO_FRAMES);
   epoch_enter(&own->snapshot);
 }
 
@@ -222,12 +223,16 @@ static bool commit_writes(struct recow_thread* own, bool optimistic) {
   if (!takes_snapshots()) epoch_enter(&own->snapshot);
   rt_set_sort(&own->set);
   const struct needs needs = needs_of(&own->set);
-  unsigned full_tables = 0;
+  uint64_t give_up_at = 0;
   for (enum obstacle obstacle; (obstacle = prepare(own, needs, optimistic)) != NONE;) {
     unlock_pages(own);
     if (obstacle == CLOSED_CHUNK) continue;
-    if (obstacle == FULL_TABLE && ++full_tables == MOST_FULL_TABLES)
-      host_die("a transaction's pages do not fit in the metadata table: raise recow.threshold");
+    if (obstacle == FULL_TABLE) {
+      const uint64_t passes = PEEK(recow.collectors[LINE_FORMAT].passes);
+      if (!give_up_at) give_up_at = passes + MOST_PASSES;
+      if (passes >= give_up_at)
+        host_die("a transaction's pages do not fit in the metadata table: raise recow.threshold");
+    }
     if (obstacle == HELD || obstacle == CONFLICT)
       host_count(obstacle == HELD ? recow.stats.held : recow.stats.conflicts, 1);
     else
