@@ -10,7 +10,7 @@ from sspsim.paper.common.lab import Bench, Change
 from sspsim.paper.common.metrics import per_tx, ratio
 from sspsim.paper.common.verdicts import Cause
 from sspsim.paper.recow import metrics as m
-from sspsim.paper.recow.lab import LINE, record_bytes, remote, scaled_bytes
+from sspsim.paper.recow.lab import BRIEF, LINE, record_bytes, remote, scaled_bytes
 from sspsim.paper.recow.scale import ENTRY_BYTES, PAPER_THRESHOLD
 
 _PICOSECONDS = 1e12
@@ -25,10 +25,6 @@ ONE_RECLAIMER = Cause(
     Change({"specpmt.reclaimers": 1}),
 )
 ONE_SOCKET = Cause("all of our DIMMs are local, and half of the paper's are not", remote())
-HOT_KEY = Cause(
-    "the hottest of a million keys draws 6.5% of the requests, and of the paper's 4.8%",
-    Change(flags={"--skew": 95}),
-)
 SMALL_TABLE = Cause(
     "the part of ArchTM's table that the hot keys use stays in the caches",
     Change(flags={"--skew": 0}),
@@ -190,7 +186,7 @@ def recovery(bench: Bench) -> str:
 
 
 def checkpoints(bench: Bench) -> str:
-    run = bench.but(m.checkpoints(bench)).run("ycsb-a", "recow")
+    run = bench.but(m.checkpoints(bench) + BRIEF).run("ycsb-a", "recow")
     return (
         f"The run takes {run['recow.checkpoints']:.0f} checkpoints, which are "
         f"{run['nvram_writes.checkpoint'] / run['nvram_writes.total']:.1%} of its writes, and the "

@@ -84,7 +84,7 @@ def _throughput() -> list[Claim]:
         "a",
         LINE,
         (3.43, 2.82, 1.33),
-        pmdk=[causes.COPY_BACK, causes.ONE_SOCKET, causes.HOT_KEY],
+        pmdk=[causes.COPY_BACK, causes.ONE_SOCKET],
         specpmt=[causes.COPY_BACK, causes.ONE_RECLAIMER],
         archtm=[causes.COPY_BACK],
     )
@@ -249,7 +249,7 @@ def _four_over(bench: Bench, others: Sequence[int]) -> float:
 
 
 def _checkpoint_loss(bench: Bench) -> float:
-    return 100 - 100 * m.relative(bench, ["ycsb-a"], m.checkpoints(bench), Change())
+    return 100 - 100 * m.relative(bench.but(BRIEF), ["ycsb-a"], m.checkpoints(bench), Change())
 
 
 def _recovery_seconds(bench: Bench, design: str) -> float:

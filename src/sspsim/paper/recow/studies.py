@@ -10,6 +10,7 @@ from sspsim.paper.recow.lab import (
     BRIEF,
     DESIGNS,
     KERNELS,
+    LINE,
     cxl,
     record_bytes,
     scaled_bytes,
@@ -207,7 +208,7 @@ def _variants(bench: Bench) -> list[Row]:
 
 
 def _beside_ssp(bench: Bench) -> list[Row]:
-    cases = [(_case(w, size), w, bench.but(record_bytes(size))) for w, size in scale.YCSB]
+    cases = [(_case("ycsb-a", n), "ycsb-a", bench.but(record_bytes(n))) for n in (LINE, m.PAGE)]
     cases += [(w, w, bench) for w in KERNELS]
     return [
         _against_pmdk(changed, workload, design)
