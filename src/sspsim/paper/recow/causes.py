@@ -15,6 +15,7 @@ from sspsim.paper.recow.scale import ENTRY_BYTES, PAPER_THRESHOLD
 
 _PICOSECONDS = 1e12
 _SATURATED = 0.8
+_MUCH_COPYING = 0.4
 
 COPY_BACK = Cause(
     "ReCoW's table fills with sparse pages, whose lines its one collector must copy home",
@@ -63,9 +64,25 @@ def _cost(bench: Bench, workload: str, design: str) -> str:
 
 def costs(bench: Bench, workload: str, designs: Sequence[str]) -> str:
     listed = "; ".join(_cost(bench, workload, design) for design in designs)
-    saturated = all(_media_share(bench, workload, design) > _SATURATED for design in designs)
-    lead = "The media is the limit, so a design gains only the media traffic that it saves. "
-    return f"{lead if saturated else ''}A transaction of {workload} costs: {listed}."
+    return f"{_limit(bench, workload, designs)}A transaction of {workload} costs: {listed}."
+
+
+def _limit(bench: Bench, workload: str, designs: Sequence[str]) -> str:
+    """What holds ReCoW back, where the stats tell."""
+    if all(_media_share(bench, workload, design) > _SATURATED for design in designs):
+        return "The media is the limit, so a design gains only the media traffic that it saves. "
+    if bench.run(workload, "recow")["recow.stalls"] > 0:
+        return "ReCoW's commits wait for its collectors, which must copy sparse updates home. "
+    return ""
+
+
+def copying(bench: Bench, workload: str, design: str) -> str:
+    """A sentence, if a baseline spends many of its writes on moving live data."""
+    run = bench.run(workload, design)
+    share = ratio(run["nvram_writes.consolidation"], run["nvram_writes.total"])
+    if not share > _MUCH_COPYING:
+        return ""
+    return f"At steady state, {share:.0%} of our {design}'s writes only move live data. "
 
 
 def headline(bench: Bench) -> str:

@@ -32,8 +32,10 @@ def _speedups(
     def measure(bench: Bench, baseline: str) -> float:
         return m.speedup(bench.but(change(bench)), workload, baseline)
 
-    def account(bench: Bench) -> str:
-        return causes.costs(bench.but(change(bench)), workload, ["recow", *papers])
+    def account(bench: Bench, baseline: str) -> str:
+        changed, ahead = bench.but(change(bench)), measure(bench, baseline) > papers[baseline]
+        lead = causes.copying(changed, workload, baseline) if ahead else ""
+        return lead + causes.costs(changed, workload, ["recow", *papers])
 
     return [
         Part(
@@ -42,7 +44,7 @@ def _speedups(
             "x",
             partial(measure, baseline=name),
             (suspects or {}).get(name, ()),
-            account=account,
+            account=partial(account, baseline=name),
         )
         for name, paper in papers.items()
     ]
