@@ -49,7 +49,8 @@ def test_crash_search_finds_nothing(design, threads):
 @pytest.mark.parametrize("mistake", ["drop_flush", "drop_fence"])
 def test_crash_search_finds_a_planted_mistake(design, mistake):
     options = SMALL | {
-        "tx": 1 if design == "pmdk" else 2,
+        # SpecPMT notes its first write to part of a line with a locked instruction, which fences.
+        "tx": {"pmdk": 1, "specpmt": 6}.get(design, 2),
         "settings": POOL,
         "fault": f"{design}_{mistake}",
         "check": "none",
