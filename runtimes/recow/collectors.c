@@ -37,9 +37,19 @@ uint32_t recow_merge(const struct entry* entry, bool may_remap) {
   return winner;
 }
 
-static unsigned lines_to_merge(const struct entry* entry) {
-  if (!is_paged(entry->shape)) return tracked_in(entry->shape);
-  return count_bits(!recow.migrates && destination_wins(entry) ? ~entry->bitmap : entry->bitmap);
+/* Starts to fetch the lines that a merge will copy, and counts them. */
+static unsigned fetch_lines(const struct entry* entry) {
+  if (!is_paged(entry->shape)) {
+    for (unsigned i = 0; i < tracked_in(entry->shape); i++)
+      __builtin_prefetch(ring_line(entry->lines[i]));
+    return tracked_in(entry->shape);
+  }
+  const bool remaps = !recow.migrates && destination_wins(entry);
+  const uint32_t loser = remaps ? entry->source : destination_of(entry->shape);
+  const uint64_t lines = remaps ? ~entry->bitmap : entry->bitmap;
+  for (uint64_t left = lines; left; left &= left - 1)
+    __builtin_prefetch(frame_line(loser, lowest_bit(left)));
+  return count_bits(lines);
 }
 
 /* Merges the locked entries from `first` to the end of the batch, and takes them from the user. */
@@ -84,7 +94,7 @@ static bool merge_batch(struct collector* collector, enum format format, struct 
       const bool locked = try_lock(entry);
       if (locked && is_candidate(entry, format)) {
         PUSH(collector->batch, entry);
-        lines += lines_to_merge(entry);
+        lines += fetch_lines(entry);
       } else if (locked) {
         unlock_as(entry, USER);
       }
@@ -125,11 +135,12 @@ static void retire_batch(struct collector* collector, enum format format) {
   host_fence();
   atomic_fetch_add(&recow.logged, draft_size(&collector->draft));
   if (collector->moves.count) remap_batch(collector);
-  recow_wait_for_transactions();
+  epochs_wait(&recow.threads->snapshot, sizeof *recow.threads);
   for (size_t i = 0; i < collector->batch.count; i++)
     recow_recycle(&recow.table, collector->batch.at[i]);
   for (size_t i = 0; i < collector->freed.count; i++) give_frame(collector->freed.at[i]);
   add_entries(-(int64_t)collector->batch.count);
+  POST(collector->batches, PEEK(collector->batches) + 1);
   host_count(recow.stats.collected[format], collector->batch.count);
   collector->batch.count = collector->freed.count = collector->moves.count = 0;
 }
@@ -159,19 +170,40 @@ static void pass(struct collector* collector, enum format format) {
 
 void recow_collect(enum format format) {
   struct collector* collector = &recow.collectors[format];
-  const uint64_t passes = PEEK(collector->passes);
   pthread_mutex_lock(&collector->running);
-  if (PEEK(collector->passes) == passes) pass(collector, format);
+  pass(collector, format);
   pthread_mutex_unlock(&collector->running);
+}
+
+static uint64_t batches_retired(void) {
+  return PEEK(recow.collectors[LINE_FORMAT].batches) + PEEK(recow.collectors[PAGE_FORMAT].batches);
+}
+
+void recow_await_room(bool lines, bool pages) {
+  struct worker* of_lines = &recow.collectors[LINE_FORMAT].worker;
+  struct worker* of_pages = &recow.collectors[PAGE_FORMAT].worker;
+  const uint64_t retired = batches_retired();
+  if (pages) rt_worker_ask(of_pages, COLLECT);
+  if (lines) rt_worker_ask(of_lines, COLLECT);
+  unsigned turns = 0;
+  while (batches_retired() == retired &&
+         ((lines && worker_has(of_lines, COLLECT)) || (pages && worker_has(of_pages, COLLECT))))
+    relax(&turns);
 }
 
 void recow_control(void) {
   struct worker* lines = &recow.collectors[LINE_FORMAT].worker;
   struct worker* pages = &recow.collectors[PAGE_FORMAT].worker;
-  /* While one collector is still at work, the other would find only a small batch. */
-  const bool over = PEEK(recow.entries) >= (int64_t)recow.threshold &&
-                    !worker_has(lines, COLLECT) && !worker_has(pages, COLLECT);
-  if (over || free_frames() < recow.spares / 2) rt_worker_ask(pages, COLLECT);
-  if (over || ring_used(&recow.ring) > recow.ring.capacity / 2) rt_worker_ask(lines, COLLECT);
+  const int64_t entries = PEEK(recow.entries);
+  const uint64_t paged = recow.spares - least(free_frames(), recow.spares);
+  /* Entries of lines alone may keep the table over the threshold, so it waits for a batch. */
+  const bool over =
+      entries >= (int64_t)recow.threshold && paged >= least(recow.batch, (recow.threshold + 1) / 2);
+  /* From half full on, probing grows dear, and a pass must end before a neighbourhood fills.
+   * If most entries are of pages, those make the room. */
+  const bool full = entries - (int64_t)paged >= (int64_t)recow.table.slots / 4 &&
+                    entries >= (int64_t)recow.table.slots / 2;
+  if (over || paged > recow.spares / 2) rt_worker_ask(pages, COLLECT);
+  if (full || ring_used(&recow.ring) > recow.ring.capacity / 8 * 7) rt_worker_ask(lines, COLLECT);
   if (recow_checkpoint_is_due()) rt_worker_ask(pages, CHECKPOINT);
 }

@@ -6,6 +6,7 @@ import sspsim
 from locations import GUESTS
 
 DESIGNS = ["recow", "archtm", "specpmt", "spht"]
+WITH_SNAPSHOTS = ["recow", "archtm"]
 POOL = {"runtime.pool_size": "8MiB"}
 each_design = pytest.mark.parametrize("design", DESIGNS)
 
@@ -13,7 +14,8 @@ each_design = pytest.mark.parametrize("design", DESIGNS)
 @pytest.fixture(scope="session")
 def cases(build):
     def cases(design):
-        names = ["runtime_stress.c", *["recow_snapshots.c", "recow_kernel.c"] * (design == "recow")]
+        names = ["runtime_stress.c", *["recow_kernel.c"] * (design == "recow")]
+        names += ["recow_snapshots.c"] * (design in WITH_SNAPSHOTS)
         return build(GUESTS / "runtime_cases.c", *(GUESTS / n for n in names), "--design", design)
 
     return cases
@@ -21,8 +23,10 @@ def cases(build):
 
 @pytest.fixture
 def run(cases, simulate):
-    def run(design, *arguments, config=None, image=None, crash_at=None, **keys):
-        settings = POOL | {f"{design}.{key}": value for key, value in keys.items()}
+    def run(design, *arguments, config=None, image=None, crash_at=None, pool="8MiB", **keys):
+        settings = {"runtime.pool_size": pool} | {
+            f"{design}.{key}": value for key, value in keys.items()
+        }
         result = simulate(
             cases(design), design, settings, arguments, config, image=image, crash_at=crash_at
         )
@@ -90,7 +94,7 @@ def test_misuse_ends_the_run_with_its_cause(run, design, mistake, message):
 @pytest.mark.parametrize(
     ("lines", "keys", "ring", "merged", "remapped"),
     [
-        (4, {}, 4, 4, 0),
+        (4, {}, 4, 0, 0),
         (5, {}, 0, 5, 0),
         (1, {"tracked_lines": 0}, 0, 1, 0),
         (32, {}, 0, 32, 0),
@@ -104,7 +108,21 @@ def test_recow_merges_towards_the_fuller_page(run, lines, keys, ring, merged, re
     assert stats["recow.ring_lines"] == 4 * ring
     assert stats["recow.merged_lines"] == writes(stats).get("consolidation", 0) == 4 * merged
     assert stats["recow.remapped_pages"] == 4 * remapped
-    assert stats["recow.metadata_bytes"] == 0
+    assert stats["recow.collected_page_entries"] == (0 if ring else 4)
+
+
+@pytest.mark.parametrize(
+    ("pages", "keys", "passes"),
+    [
+        (2046, {}, 0),
+        (2100, {}, 1),
+        (200, {"ring_size": "16KiB"}, 0),
+        (230, {"ring_size": "16KiB"}, 1),
+    ],
+)
+def test_recow_copies_lines_back_only_when_the_table_or_the_ring_fills(run, pages, keys, passes):
+    stats = run("recow", "pages", pages, 1, pool="16MiB", threshold="40B", **keys)
+    assert (stats["recow.line_passes"], stats["recow.page_passes"]) == (passes, 0)
 
 
 def test_recow_remaps_nothing_until_the_threshold_and_then_in_batches(run):
@@ -112,7 +130,7 @@ def test_recow_remaps_nothing_until_the_threshold_and_then_in_batches(run):
     assert (below["recow.remaps"], below["recow.metadata_bytes"]) == (0, 11 * 40)
     past = run("recow", "pages", 11, 64, threshold="480B", batch=8)
     assert (past["recow.remaps"], past["recow.remapped_pages"]) == (2, 11)
-    assert (past["recow.metadata_bytes"], past["recow.peak_metadata_bytes"]) == (0, 480)
+    assert (past["recow.metadata_bytes"], past["recow.peak_metadata_bytes"]) == (40, 480)
 
 
 def test_recow_recovers_from_the_log_alone_when_its_checkpoint_is_damaged(run):
@@ -131,9 +149,64 @@ def test_recow_reopens_a_crashed_pool_with_other_formats(run, tmp_path):
     assert run("recow", "stress", 1, 10, 40, image=image, tracked_lines=0)["recow.merged_lines"] > 0
 
 
-def test_recow_reads_snapshots_and_the_first_committer_wins(run):
-    assert run("recow", "snapshots", 1, 4)["aborts"] == 2
-    assert run("recow", "snapshots", 3, 60, threshold="80B")["aborts"] > 0
+@pytest.mark.parametrize(("design", "keys"), [("recow", {"threshold": "80B"}), ("archtm", {})])
+def test_snapshots_are_read_and_the_first_committer_wins(run, design, keys):
+    assert run(design, "snapshots", 1, 4)["aborts"] == 2
+    assert run(design, "snapshots", 3, 60, **keys)["aborts"] > 0
+
+
+def ycsb(simulate, design, *arguments, settings=None, **options):
+    options = {"threads": 4, "size": 200, "tx": 200} | options
+    return simulate("ycsb-f", design, POOL | (settings or {}), arguments, **options).stats
+
+
+def test_ycsb_takes_no_locks_under_recow_and_aborts_on_a_held_entry(simulate):
+    free, locked = ycsb(simulate, "recow"), ycsb(simulate, "recow", "--locks", "1")
+    causes = [free[f"recow.{cause}_aborts"] for cause in ("held", "conflict", "read")]
+    assert causes[0] > 0 and sum(causes) <= free["aborts"]
+    assert (free["transactions"], locked["aborts"]) == (200, 0)
+
+
+def test_archtm_serves_readers_from_old_copies_through_either_table(simulate):
+    hashed, direct = (
+        ycsb(simulate, "archtm", settings={"archtm.lookup": kind}, size=8)
+        for kind in ("hashed", "direct")
+    )
+    assert min(hashed["archtm.old_reads"], direct["archtm.old_reads"]) > 0
+    assert hashed["archtm.metadata_bytes"] * 24 == direct["archtm.metadata_bytes"] * 26
+
+
+@pytest.mark.parametrize(
+    ("design", "keys"),
+    [
+        ("archtm", {"archtm.defragment_bytes": "128KiB", "archtm.defragmenters": 2}),
+        ("specpmt", {"specpmt.reclaim_bytes": "128KiB", "specpmt.reclaimers": 2}),
+    ],
+)
+def test_an_aged_heap_frees_space_as_fast_as_it_takes_it(simulate, design, keys):
+    arguments = ("--record-bytes", "4096", "--age", "600", "--warmup", "100", "--preload", "0")
+    stats = ycsb(simulate, design, *arguments, settings=keys, threads=2, size=150, tx=500)
+    taken, freed = (stats[f"{design}.{name}_bytes"] for name in ("appended", "reclaimed"))
+    assert freed == pytest.approx(taken, rel=0.25)
+    assert stats["nvram_writes.consolidation"] > 0
+
+
+def test_specpmt_says_when_its_live_records_do_not_fit(simulate):
+    with pytest.raises(sspsim.RunFailed) as failure:
+        keys = {"specpmt.log_ratio": 1}
+        ycsb(simulate, "specpmt", "--record-bytes", "4096", settings=keys, size=1200)
+    assert "raise specpmt.log_ratio" in "".join(failure.value.__notes__)
+
+
+@pytest.mark.parametrize("design", WITH_SNAPSHOTS)
+def test_crash_search_hears_only_of_attempts_that_commit(simulate, design):
+    options = {"threads": 4, "size": 2, "tx": 24, "arguments": ["--warmup", "0"]}
+    assert simulate("ycsb-f", design, POOL, **options).stats["aborts"] > 0
+    effort = {"settings": POOL, "chains": 0, "subsets": 2, "points": 10, "check": "none"}
+    assert sspsim.crash("ycsb-f", design, **effort, **options).violations == 0
+    assert sspsim.crash(
+        "ycsb-f", design, fault=f"{design}_drop_flush", **effort, **options
+    ).violations
 
 
 def test_a_remap_costs_what_the_paper_measured(run):
@@ -169,12 +242,13 @@ def test_a_power_cut_loses_nothing(search, design, domain, threads):
 @pytest.mark.parametrize(
     ("fault", "settings"),
     [
-        ("recow_drop_merge_flush", {"recow.threshold": "40B"}),
+        ("recow_drop_merge_flush", {"recow.threshold": "40B", "recow.tracked_lines": 0}),
         (
             "recow_drop_checkpoint_fence",
             {
                 "recow.log_size": "16KiB",
                 "recow.batch": 512,
+                "recow.tracked_lines": 0,
                 "recow.threshold": "40B",
                 "recow.checkpoint_bytes": "64B",
             },
@@ -186,7 +260,8 @@ def test_a_power_cut_loses_nothing(search, design, domain, threads):
 def test_a_missing_flush_or_fence_is_caught(search, fault, settings):
     """test_software.py has the drop_flush and drop_fence of every design."""
     design = fault.partition("_")[0]
-    assert search(design, "pages", 2, 2, fault=fault, settings=settings, subsets=4).violations > 0
+    pages = 4 if "checkpoint" in fault else 2  # Enough for the log to need a new base.
+    assert search(design, "pages", pages, 2, fault=fault, settings=settings, subsets=4).violations
 
 
 def test_recow_needs_its_commit_fence_when_no_locked_instruction_follows():
