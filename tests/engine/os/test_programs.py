@@ -163,7 +163,7 @@ def test_a_missing_dynamic_linker_exits_2(cli, tmp_path):
         ("none", {"nvram.row_size": "100B"}, "nvram.row_size"),
         ("none", {"nvram.read_latency": "2ns"}, "bus.line_time"),
         ("none", {"cpu.predictor_entries": 1000}, "power of two"),
-        ("ssp", {"cpu.cores": 64, "tlb.entries": 128}, "tlb.entries"),
+        ("ssp", {"cpu.cores": 64, "tlb.entries": 128, "nvram.size": "32GiB"}, "tlb.entries"),
         ("ssp", {"ssp.journal_size": "256B"}, "ssp.journal_size"),
         ("undo", {"undo.log_size": "1GiB"}, "undo.log_size"),
         ("redo", {"redo.log_size": "1GiB"}, "redo.log_size"),

@@ -12,7 +12,7 @@ from sspsim.native import BadInput
 _LINE = 64
 _MOST_WIDTH = 12  # a constant of gem5's O3
 _WATCHDOG_MARGIN = 50_000_000  # picoseconds without progress, added to the latencies
-_ENGINE_SECTIONS = ("htm.", "os.", "pmo.", "sim.", "swap.", "trace.")
+_NEVER_AWAITED = ("htm.", "os.", "pmo.", "sim.", "swap.", "trace.", "ssp.promote_after")
 # Only the engine models these, and a run without them would be a run of another machine.
 _ENGINE_ONLY = (
     "nvram.device",
@@ -87,7 +87,7 @@ def translate(config: Config) -> Machine:
     waits = (
         value * scales.get(parameters()[key]["kind"], 0)
         for key, value in config.values.items()
-        if not key.startswith(_ENGINE_SECTIONS) and key.split(".")[0] not in runtimes.declared()
+        if not key.startswith(_NEVER_AWAITED) and key.split(".")[0] not in runtimes.declared()
     )
     machine: Machine = {
         "clock": f"{period}ps",
