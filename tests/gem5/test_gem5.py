@@ -187,16 +187,19 @@ def test_the_result_names_the_memory_model_and_the_settings_that_were_ignored(in
     assert (origin["gem5"]["memory"], origin["unread"]) == ("builtin", ["os.time_slice"])
 
 
-def test_a_plugins_design_runs_as_on_the_engine(cli, build, tmp_path):
-    words = ["run", build(CONFORMANCE), "--plugin", ROOT / "examples/one_trip"]
+@pytest.mark.parametrize(
+    ("design", "cause"), [("one-trip", "log"), ("word-log", "word_log"), ("deferred-ssp", "data")]
+)
+def test_a_plugins_design_runs_as_on_the_engine(cli, build, tmp_path, design, cause):
+    words = ["run", build(CONFORMANCE), "--plugin", ROOT / "examples" / design.replace("-", "_")]
     writes = []
     for host in ("engine", "gem5"):
-        done = cli(*words, "--design", "one-trip", "--host", host, "--", "commits")
+        done = cli(*words, "--design", design, "--host", host, "--", "commits")
         assert done.returncode == 0, done.stderr
         result = json.loads((tmp_path / "sspsim-out/result.json").read_text())
         writes.append(result["stats"]["nvram_writes"])
     assert writes[0] == writes[1]
-    assert writes[0]["log"] > 0
+    assert writes[0][cause] > 0
 
 
 @pytest.mark.parametrize(
