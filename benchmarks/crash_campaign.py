@@ -1,9 +1,8 @@
 """Crash search at every point of every workload, design, thread count, domain and machine.
 
-Run as `tools/python benchmarks/crash_campaign.py`. It prints the table of docs/crashes.md, and
-exits 1 on any violation.
-It asks the designs' oracles, not the programs.
-With --software it samples the software designs, for docs/software.md.
+Run as `tools/python benchmarks/crash_campaign.py`. It prints a table of
+docs/results/crashes.md, and exits 1 on any violation. It asks the designs' oracles, not the
+programs. With --software it samples the software designs.
 """
 
 import argparse

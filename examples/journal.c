@@ -1,4 +1,4 @@
-/* Appends entries to a persistent journal, with a mistake that docs/crash-testing.md finds. */
+/* Appends to a persistent journal, with a mistake that docs/guides/crash-testing.md finds. */
 #include <ssp_isa.h>
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Persistent memory objects: named, encrypted, and reached with plain loads and stores. A program
- * that includes this runs under the designs gpmo and lpmo. docs/objects.md describes the calls.
+ * that includes this runs under the designs gpmo and lpmo. See docs/reference/objects.md.
  *
  * Each returns -1 or NULL, and sets errno, if it fails. A key is any text of 1 to 255 bytes. */
 #ifndef SSP_ISA_PMO_H

@@ -1,4 +1,4 @@
-/* Failure-atomic sections and a persistent heap, for C11 and C++17. See docs/intrinsics.md. */
+/* Failure-atomic sections and a persistent heap, in C11 or C++17: docs/reference/intrinsics.md. */
 #ifndef SSP_ISA_H
 #define SSP_ISA_H
 

@@ -1,11 +1,11 @@
-"""Rewrites the tables of docs/parameters.md from the declarations. Run `./check update-docs`."""
+"""Rewrites the tables of docs/reference/parameters.md from the code. Run `./check update-docs`."""
 
 import re
 from pathlib import Path
 
 from sspsim.cli import listings
 
-PAGE = Path(__file__).resolve().parent.parent / "docs/parameters.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs/reference/parameters.md"
 
 _HEADERS = {
     "params": ["Key", "Default", "Range", "Meaning"],

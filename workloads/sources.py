@@ -27,7 +27,7 @@ def programs() -> dict[str, list[Path]]:
             if not files:
                 raise FileNotFoundError(
                     f"[{name}] in {_CATALOGUE} needs the folder {_FOLDER / folder}/ with .c files "
-                    'in it; see "Adding one" in docs/workloads.md'
+                    'in it; see "Adding one" in docs/reference/workloads.md'
                 )
             sources.update(files)
     return {program: sorted(sources) for program, sources in found.items()}

@@ -1,4 +1,4 @@
-/* What a runtime may ask of the simulator. docs/software.md tells how to add one.
+/* What a runtime may ask of the simulator. docs/reference/software.md tells how to add one.
  *
  * A runtime is a folder here. Its .c files are compiled with runtimes/ and ssp_isa/ on the include
  * path, and its runtime.toml declares, once, all that the names below refer to:
@@ -7,7 +7,7 @@
  *   uses = ["common/heap.c"]    # further sources, from runtimes/
  *   isolates = true             # it keeps transactions apart; programs get -DSSPSIM_ISOLATED
  *   objects = "lpmo"            # the kernel that keeps its data; programs get -DSSPSIM_DIRECT
- *   module = "NAME"             # or a kernel module of its own; see docs/architecture.md
+ *   module = "NAME"             # or a kernel module of its own; see docs/reference/architecture.md
  *   spare_cores = 1             # for its own threads, unless cpu.cores is set
  *
  *   [parameters.threshold]      # the key NAME.threshold

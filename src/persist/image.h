@@ -1,4 +1,4 @@
-// Heap images: NVRAM between runs. docs/crashes.md has the format.
+// Heap images: NVRAM between runs. docs/reference/formats.md has the format.
 #pragma once
 
 #include <string>

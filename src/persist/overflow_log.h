@@ -1,5 +1,5 @@
 // The undo log of sections that have outgrown their design. It grows down from the end of NVRAM
-// into whatever the design leaves free. docs/crashes.md has the format.
+// into whatever the design leaves free. docs/reference/formats.md has the format.
 #pragma once
 
 #include <vector>

@@ -9,7 +9,7 @@
 namespace sspsim {
 
 // Numbered pages at the end of a file, laid out so that they can be mapped. Every process that maps
-// them shares those that it does not write. docs/crashes.md has the format.
+// them shares those that it does not write. docs/reference/formats.md has the format.
 class PageFile {
  public:
   struct Damaged {

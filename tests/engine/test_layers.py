@@ -1,4 +1,4 @@
-"""Includes point one way, as docs/architecture.md draws them, and each seam hides its side."""
+"""Includes point one way, as the map of the code draws them, and each seam hides its side."""
 
 import re
 from graphlib import TopologicalSorter
@@ -84,5 +84,5 @@ def test_only_one_part_of_the_engine_names(words, home):
 
 
 def test_the_map_lists_every_layer_in_order():
-    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/architecture.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| `src/(persist|engine/\w+)/` \|", page, re.MULTILINE) == LAYERS

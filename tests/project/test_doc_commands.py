@@ -119,8 +119,8 @@ def run_in_order(wanted, folder):
 
 
 PAGES = {
-    page.name: text
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    str(page.relative_to(ROOT)): text
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     if re.search(r"```(sh|bash|shell)\n", text := page.read_text(encoding="utf-8"))
 }
 

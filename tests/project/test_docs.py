@@ -8,6 +8,8 @@ import pytest
 from locations import ROOT
 from sspsim import config
 
+COMMAND_LINE = "reference/command-line.md"
+
 
 def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
@@ -19,7 +21,7 @@ def example(name, language):
 
 def test_the_generated_tables_are_current():
     refreshed = runpy.run_path(str(ROOT / "tools/reference.py"))["refreshed"]
-    text = page("parameters.md")
+    text = page("reference/parameters.md")
     assert text == refreshed(text), "run ./check update-docs"
     assert "| `cpu.cores` |" in text
     assert "| `tx_per_second` |" in text
@@ -28,23 +30,23 @@ def test_the_generated_tables_are_current():
 @pytest.mark.parametrize("command", ["run", "compare"])
 def test_every_flag_is_documented(cli, command):
     flags = set(re.findall(r"--[a-z-]+", cli(command, "--help").stdout))
-    assert flags - set(re.findall(r"--[a-z-]+", page("command-line.md"))) == {"--help"}
+    assert flags - set(re.findall(r"--[a-z-]+", page(COMMAND_LINE))) == {"--help"}
 
 
 def test_every_flag_of_crash_is_documented(cli):
     flags = set(re.findall(r"--[a-z-]+", cli("crash", "--help").stdout))
-    pages = page("command-line.md") + page("crashes.md")
+    pages = page(COMMAND_LINE) + page("reference/crashes.md")
     assert flags - set(re.findall(r"--[a-z-]+", pages)) == {"--help"}
 
 
 def test_the_config_example_loads(tmp_path):
     file = tmp_path / "example.toml"
-    file.write_text(example("parameters.md", "toml"))
+    file.write_text(example("reference/parameters.md", "toml"))
     assert config.resolve(file).formatted()["nvram.write_latency"] == "400ns"
 
 
 def test_the_python_example_runs(capsys):
-    exec(example("python.md", "python"), {})
+    exec(example("reference/python.md", "python"), {})
     printed = capsys.readouterr().out
     assert "ssp ok\nundo ok\n" in printed
     assert "450.0" in printed

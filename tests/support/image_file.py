@@ -1,4 +1,4 @@
-"""A heap image's bytes, read in format 3 and written in format 2, as docs/crashes.md has them."""
+"""A heap image's bytes, read in format 3 and written in format 2: see docs/reference/formats.md."""
 
 import struct
 

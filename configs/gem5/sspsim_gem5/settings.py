@@ -54,7 +54,7 @@ def build_problem() -> str | None:
         return None
     return (
         f"this gem5 {version()} lacks the sspsim extension; it needs an x86 build whose EXTRAS "
-        "names sspsim's src/gem5 (see docs/gem5.md)"
+        "names sspsim's src/gem5 (see docs/guides/gem5.md)"
     )
 
 

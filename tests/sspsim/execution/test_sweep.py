@@ -23,6 +23,7 @@ from sspsim.execution.sweeps import experiment, points
 from sweep_support import GUEST, TINY, TINY_FLAGS, kept, rows, simulated, started, until
 
 DOCS = ROOT / "docs"
+SWEEPS = "guides/sweeps.md"
 LATENCY = "nvram.write_latency"
 READ = "nvram.read_latency"
 BOTH = f"{READ},{LATENCY}"
@@ -348,7 +349,7 @@ def test_a_bad_experiment_names_its_line(text, message, tmp_path):
 
 
 def test_the_bundled_and_documented_experiments_are_valid(tmp_path):
-    (tmp_path / "it.toml").write_text(example("sweeps.md", "toml")[0])
+    (tmp_path / "it.toml").write_text(example(SWEEPS, "toml")[0])
     names = ["figure8", "scaling", tmp_path / "it.toml"]
     assert {file.stem for file in experiment.BUNDLED.iterdir()} == set(names[:2])
     assert [len(points.plan(experiment.read(name))) for name in names] == [40, 96, 40]
@@ -356,7 +357,7 @@ def test_the_bundled_and_documented_experiments_are_valid(tmp_path):
 
 def test_every_flag_is_documented(cli):
     flags = set(re.findall(r"--[a-z0-9-]+", cli("sweep", "--help").stdout))
-    pages = (DOCS / "sweeps.md").read_text() + (DOCS / "command-line.md").read_text()
+    pages = "".join((DOCS / page).read_text() for page in (SWEEPS, "reference/command-line.md"))
     assert flags - set(re.findall(r"--[a-z0-9-]+", pages)) == {"--help"}
 
 

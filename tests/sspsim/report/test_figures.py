@@ -192,7 +192,7 @@ def test_every_flag_is_documented(capsys):
     with pytest.raises(SystemExit):
         main(["report", "--help"])
     flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
-    page = (ROOT / "docs/reports.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/reports.md").read_text(encoding="utf-8")
     assert flags - set(re.findall(r"--[a-z-]+", page)) == {"--help"}
 
 

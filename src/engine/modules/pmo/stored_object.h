@@ -13,8 +13,8 @@ namespace sspsim::engine {
 
 // What NVRAM holds of one object, and every step that must survive a cut. It is a DAX file: a
 // header, a record for each page, the primary copy as ciphertext, and a second copy. That is the
-// shadow itself if shadows lie in NVRAM, and otherwise the temporary shadow copy. docs/objects.md
-// has the format. Calls take the thread's time, and throw SyscallError.
+// shadow itself if shadows lie in NVRAM, and otherwise the temporary shadow copy.
+// docs/reference/formats.md has the format. Calls take the thread's time, and throw SyscallError.
 class StoredObject {
  public:
   static constexpr uint64_t kMostBytes = 32 * kGiB;

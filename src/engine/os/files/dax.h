@@ -14,7 +14,7 @@ namespace sspsim::engine {
 
 // The files of the DAX folder. Their bytes and their table are pages of the logical heap, so images
 // hold them, and each change commits by writing one word, which a power cut cannot tear.
-// docs/software.md has the format. Calls throw SyscallError.
+// docs/reference/formats.md has the format. Calls throw SyscallError.
 class Dax {
  public:
   static constexpr size_t kMostFiles = 128, kMostExtents = 24, kNameBytes = 128;

@@ -1,4 +1,4 @@
-"""The sizes of the study's runs. docs/lpmo-results.md sets them beside the paper's.
+"""The sizes of the study's runs. docs/results/lpmo.md sets them beside the paper's.
 
 Headline claims run at full size, with the paper's caches. The sweeps and trials are too many for
 that, so they run reduced: data, caches and the work between psyncs all shrink by one factor.

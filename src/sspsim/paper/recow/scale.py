@@ -1,4 +1,4 @@
-"""The paper's experiment, and what is scaled. docs/recow-results.md sets the two side by side."""
+"""The paper's experiment, and what is scaled. docs/results/recow.md sets the two side by side."""
 
 from typing import NamedTuple
 

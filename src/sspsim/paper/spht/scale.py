@@ -1,4 +1,4 @@
-"""The papers' set-ups, and what is scaled. docs/spht-results.md sets them side by side."""
+"""The papers' set-ups, and what is scaled. docs/results/spht.md sets them side by side."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
