@@ -2,7 +2,7 @@
 
 Run as `tools/python benchmarks/speed_against.py CHECKOUT`. Exits 1 if it misses its target.
 
-The two take turns. Each figure is of host time for an instruction of the measured region.
+The two take turns. Each figure is of wall time for an instruction of the measured region.
 """
 
 import argparse

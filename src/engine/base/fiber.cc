@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #if !defined(__x86_64__)
-#error "the engine needs an x86-64 host"
+#error "the engine needs an x86-64 computer"
 #endif
 
 extern "C" {

@@ -18,7 +18,7 @@ class LazyArray {
     void* memory = mmap(nullptr, mapped(), PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED) {
-      throw BadInput("the host refused " + std::to_string(bytes_ >> 20) +
+      throw BadInput("this computer refused " + std::to_string(bytes_ >> 20) +
                      " MiB of address space: lower dram.size and nvram.size, or raise ulimit -v");
     }
     data_ = static_cast<T*>(memory);

@@ -95,7 +95,8 @@ const char* reasonToRefuse(const Disassembly& instruction, const Encoding& encod
     return "the simulated processor lacks this form of it";
   }
   if (!hostHasV3 && (ofV3 || encoding.isVex())) {
-    return "it needs x86-64-v3, and this host's processor lacks that; use a newer host, or build "
+    return "it needs x86-64-v3, and this computer's processor lacks that; use a newer one, or "
+           "build "
            "the "
            "program with -march=x86-64-v2";
   }

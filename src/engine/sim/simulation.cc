@@ -19,7 +19,7 @@ const Parameter kAnnounced{
     "cpu.isa",
     {"auto", "x86-64-v2", "x86-64-v3"},
     "What `cpuid` announces, by which the C library chooses its routines. "
-    "`auto` is v3, but v2 for the bundled workloads and on a host without v3."};
+    "`auto` is v3, but v2 for the bundled workloads and on a computer without v3."};
 
 IsaLevel levelFor(const Settings& settings, const Program& program) {
   enum Choice : uint8_t { kAuto, kV2, kV3 };
@@ -27,7 +27,7 @@ IsaLevel levelFor(const Settings& settings, const Program& program) {
   const ElfFile& elf = program.elf();
   if ((choice == kV3 || elf.needsV3()) && !hostHasV3()) {
     throw BadInput((choice == kV3 ? "cpu.isa" : program.path()) +
-                   " needs x86-64-v3, and this host's processor lacks that; use a newer host");
+                   " needs x86-64-v3, and this computer's processor lacks that; use a newer one");
   }
   const bool baseline = !hostHasV3() || (elf.asksForBaseline() && !elf.needsV3());
   return choice == kV2 || (choice == kAuto && baseline) ? IsaLevel::kV2 : IsaLevel::kV3;

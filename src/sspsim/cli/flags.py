@@ -83,7 +83,7 @@ def add_allow_write_flag(parser: Parser) -> None:
         action="append",
         default=[],
         metavar="DIR",
-        help="let the guest change the host's files below this folder; may be repeated",
+        help="let the guest change this computer's files below this folder; may be repeated",
     )
 
 

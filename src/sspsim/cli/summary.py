@@ -34,7 +34,7 @@ def of_run(result: Result, seconds: float) -> str:
         ["cycles", f"{stats['cycles']:,}"],
         ["instructions", f"{stats['instructions']:,}"],
         ["NVRAM writes", f"{stats[TOTAL_WRITES]:,}" + (f" ({causes})" if causes else "")],
-        ["host time", f"{seconds:.2f} s ({_parts_of_time([result])})"],
+        ["wall time", f"{seconds:.2f} s ({_parts_of_time([result])})"],
     ]
     if doubt := _doubt_of_steady_state([result]):
         rows.insert(-1, ["steady state", doubt])
@@ -83,10 +83,10 @@ def _of_host_time(runs: Sequence[Result | Failure], seconds: float) -> str:
     """`seconds` is the real time of the command. A run that came from a cache took none of it."""
     fresh = [run for run in runs if isinstance(run, Result) and run.setup is not None]
     if not fresh:
-        return f"host time {seconds:.2f} s"
+        return f"wall time {seconds:.2f} s"
     shared = sum((run.setup or {}).get("shared", False) for run in fresh)
     sharing = f"; {shared} started from a shared set-up" if shared else ""
-    return f"host time {seconds:.2f} s; over {len(fresh)} run(s), {_parts_of_time(fresh)}{sharing}"
+    return f"wall time {seconds:.2f} s; over {len(fresh)} run(s), {_parts_of_time(fresh)}{sharing}"
 
 
 def _parts_of_time(results: Sequence[Result]) -> str:

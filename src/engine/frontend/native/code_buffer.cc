@@ -33,7 +33,8 @@ void install(void (*handler)(int, siginfo_t*, void*)) {
 
 CodeBuffer::CodeBuffer() : bytes_(kBytes), used_(kAlignment), older_(newest) {
   if (mprotect(bytes_.data(), kBytes, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
-    throw RunFailed("the host forbids executable memory, which the engine needs for the guest");
+    throw RunFailed(
+        "this computer forbids executable memory, which the engine needs for the guest");
   }
   install(onSignal);
   newest = this;

@@ -11,7 +11,7 @@ const Parameter kShortcuts{"sim.shortcuts",
                            1,
                            {0, 1},
                            "Most loads and stores, and most untimed code, bypass the front end's "
-                           "general path. It changes no stat, only the host's time."};
+                           "general path. It changes no stat, only the wall time."};
 
 // A translation costs as much as some thousands of runs, but one block that lacks it ends the
 // stretches of all its neighbours.

@@ -68,7 +68,7 @@ Program::Program(const Command& command,
     const std::string file = locate ? locate(linker) : linker;
     if (std::error_code error; !fs::is_regular_file(file, error)) {
       throw BadInput(command.binary + " needs the dynamic linker " + linker +
-                     ", which this host lacks; build it here, or with -static");
+                     ", which this computer lacks; build it here, or with -static");
     }
     load(interpreter_.emplace(file, kInterpreterBase), linker, false);
     start_ = interpreter_->entry();
