@@ -8,9 +8,9 @@
 
 struct options {
   const char* program;
-  uint64_t threads, tx, warmup, size, seed, check, preload;
+  uint64_t threads, tx, warmup, size, seed, check, preload, steal;
 #ifdef SSPSIM_ISOLATED
-  uint64_t rehearse, steal;
+  uint64_t rehearse;
 #endif
 };
 extern struct options options;

@@ -36,9 +36,9 @@ static struct flag flags[MAX_FLAGS] = {
     {.name = "check", .value = &options.check, .words = {"0", "1"}},
     {.name = "preload", .value = &options.preload, .most = 1 << 20},
     {.name = "recover", .value = &recover, .words = {"0", "1"}},
+    {.name = "steal", .value = &options.steal, .words = {"0", "1"}},
 #ifdef SSPSIM_ISOLATED
     {.name = "rehearse", .value = &options.rehearse, .most = 100},
-    {.name = "steal", .value = &options.steal, .words = {"0", "1"}},
 #endif
 };
 

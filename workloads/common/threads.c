@@ -55,24 +55,33 @@ static void rehearse(void) {
     for (uint64_t thread = 0; thread < options.threads; thread++)
       run_one(share(options.warmup, thread) + step);
 }
-
-/* A thread that has run its share goes on with the others', so that all work to the region's end.
- * Otherwise a lock that favours some threads leaves the rest to finish with less contention. */
-static void run_and_steal(uint64_t thread) {
-  static struct {
-    _Alignas(LINE) _Atomic uint64_t count;
-  } taken[MOST_WORKERS];
-  for (uint64_t turn = 0; turn < options.threads; turn++) {
-    const uint64_t owner = (thread + turn) % options.threads;
-    const uint64_t first = share(options.tx, owner), end = share(options.tx, owner + 1);
-    for (uint64_t i; (i = first + taken[owner].count++) < end;) run_one(options.warmup + i);
-  }
-}
+#else
+static uint64_t rehearsed(void) { return 0; }
 #endif
 
-static void run_share(uint64_t first, uint64_t total, uint64_t thread) {
-  const uint64_t end = first + share(total, thread + 1);
-  for (uint64_t i = first + share(total, thread); i < end; i++) run_one(i);
+/* The warm-up or the measured region: how much of each thread's share has been taken. */
+struct phase {
+  struct {
+    _Alignas(LINE) _Atomic uint64_t count;
+  } taken[MOST_WORKERS];
+};
+
+/* Runs a thread's share of `total` transactions from `first`, less the `skipped` that begin it.
+ * With --steal it goes on with the others' shares, so that all threads work to the phase's end.
+ * Otherwise those that a lock favours finish early, and leave the rest less contention. */
+static void run_share(struct phase* phase, uint64_t first, uint64_t total, uint64_t skipped,
+                      uint64_t thread) {
+  if (!options.steal) {
+    const uint64_t end = first + share(total, thread + 1);
+    for (uint64_t i = first + share(total, thread) + skipped; i < end; i++) run_one(i);
+    return;
+  }
+  for (uint64_t turn = 0; turn < options.threads; turn++) {
+    const uint64_t owner = (thread + turn) % options.threads;
+    const uint64_t begin = first + share(total, owner) + skipped;
+    const uint64_t end = first + share(total, owner + 1);
+    for (uint64_t i; (i = begin + phase->taken[owner].count++) < end;) run_one(i);
+  }
 }
 
 #ifdef SSPSIM_SOFTWARE
@@ -89,24 +98,15 @@ static void touch(uint64_t line) { (void)*(const volatile char*)(warm_begin + li
 #endif
 
 static void* work(void* argument) {
+  static struct phase warm_up, region;
   const uint64_t thread = (uintptr_t)argument;
   const uint64_t end = share(warm_lines, thread + 1);
   for (uint64_t line = share(warm_lines, thread); line < end; line++) touch(line);
-#ifdef SSPSIM_ISOLATED
-  const uint64_t last = share(options.warmup, thread + 1);
-  for (uint64_t i = share(options.warmup, thread) + rehearsed(); i < last; i++) run_one(i);
-#else
-  run_share(0, options.warmup, thread);
-#endif
+  run_share(&warm_up, 0, options.warmup, rehearsed(), thread);
   barrier();
   if (thread == 0) ROI_BEGIN();
   barrier();
-#ifdef SSPSIM_ISOLATED
-  if (options.steal)
-    run_and_steal(thread);
-  else
-#endif
-    run_share(options.warmup, options.tx, thread);
+  run_share(&region, options.warmup, options.tx, 0, thread);
   barrier();
   if (thread == 0) ROI_END();
   barrier(); /* Keeps the threads' exits out of the region. */
