@@ -65,9 +65,10 @@ def test_the_full_scale_is_the_papers_machine_with_data_beyond_its_l3(lab):
     assert bench.but(record_bytes(4096)).size("ycsb-a") * 4096 > 3 * machine["l3.size"]
 
 
-def test_compared_runs_get_the_same_aging_and_warm_up(lab):
+def test_compared_runs_get_the_same_aging_and_keep_all_threads_at_work(lab):
     points = [lab("full").bench().point("ycsb-a", design) for design in DESIGNS]
-    assert len({(point.heap.arguments, point.arguments, point.tx) for point in points}) == 1
+    assert len({point.heap.arguments for point in points}) == 1
+    assert all("--steal 1" in " ".join(point.arguments) for point in points)
     assert "--age" in points[0].heap.arguments
 
 

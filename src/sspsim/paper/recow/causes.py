@@ -30,6 +30,17 @@ SMALL_TABLE = Cause(
     "the part of ArchTM's table that the hot keys use stays in the caches",
     Change(flags={"--skew": 0}),
 )
+READ_LOCKS = Cause(
+    "our logs' readers take a lock that moves between the cores, and ReCoW's take none",
+    Change(flags={"--locks": 1}),
+)
+LARGE_CACHES = Cause(
+    "our data is a hundredth of the paper's, so far more of ArchTM's table stays in the caches",
+    Change({"l2.size": "64KiB", "l3.size": "2288KiB"}),
+)
+FEW_READS = Cause(
+    "our vacation reads less for each write than the paper's", Change(flags={"--queries": 16})
+)
 ONE_PAGE = Cause(
     "all of kmeans' clusters lie on one page, and ReCoW's commits to a page take turns",
     Change(threads=1),

@@ -21,6 +21,9 @@ _GIGABYTE = 1e9
 
 Changing = Callable[[Bench], Change]
 
+_TABLE = (causes.SMALL_TABLE, causes.LARGE_CACHES)
+_READERS = {"pmdk": [causes.READ_LOCKS], "specpmt": [causes.READ_LOCKS], "archtm": _TABLE}
+
 
 def _speedups(
     workload: str,
@@ -86,29 +89,28 @@ def _throughput() -> list[Claim]:
         "a",
         LINE,
         (3.43, 2.82, 1.33),
-        pmdk=[causes.COPY_BACK, causes.ONE_SOCKET],
+        pmdk=[causes.COPY_BACK],
         specpmt=[causes.COPY_BACK, causes.ONE_RECLAIMER],
         archtm=[causes.COPY_BACK],
     )
     large_a = _ycsb(
         "a", m.PAGE, (7.88, 5.87, 1.17), pmdk=[causes.ONE_SOCKET], specpmt=[causes.ONE_RECLAIMER]
     )
-    level = _speedups("ycsb-b", {"pmdk": 1, "specpmt": 1}, lambda _: most)
+    level = _speedups("ycsb-b", {"pmdk": 1, "specpmt": 1}, lambda _: most, suspects=_READERS)
+    large_b = _ycsb("b", m.PAGE, (2.47, 2.26, 1.26), specpmt=[causes.ONE_RECLAIMER])
     return [
         Claim("Average speedup", average),
         Claim("YCSB A, 64 B", [*small_a, _fewer_writes("ycsb-a", Change())]),
-        Claim("YCSB B, 64 B", _ycsb("b", LINE, (0.832, 0.76, 1.92))),
+        Claim("YCSB B, 64 B", _ycsb("b", LINE, (0.832, 0.76, 1.92), **_READERS)),
         Claim(
             "YCSB B, 64 B, on 64 threads: level with the logs",
             [*level, _fewer_writes("ycsb-b", most)],
         ),
-        Claim(
-            "YCSB C, 64 B", _ycsb("c", LINE, (0.948, 0.977, 1 / 0.44), archtm=[causes.SMALL_TABLE])
-        ),
+        Claim("YCSB C, 64 B", _ycsb("c", LINE, (0.948, 0.977, 1 / 0.44), **_READERS)),
         Claim("YCSB A, 4 KiB", [*large_a, _fewer_writes("ycsb-a", large), saturation]),
         Claim(
             "YCSB B, 4 KiB",
-            [*_ycsb("b", m.PAGE, (2.47, 2.26, 1.26)), _fewer_writes("ycsb-b", large)],
+            [*large_b, _fewer_writes("ycsb-b", large)],
         ),
         Claim(
             "YCSB A, 512 B",
@@ -124,8 +126,11 @@ def _extremes(workloads: Sequence[str], baseline: str, low: float, high: float) 
     def account(bench: Bench) -> str:
         return " ".join(causes.costs(bench, w, ["recow", baseline]) for w in workloads)
 
+    tried = [causes.COPY_BACK]
     return [
-        Part(f"{word} vs {baseline}", paper, "x", partial(measure, sign=sign), account=account)
+        Part(
+            f"{word} vs {baseline}", paper, "x", partial(measure, sign=sign), tried, account=account
+        )
         for word, paper, sign in (("least", low, -1), ("most", high, 1))
     ]
 
@@ -138,7 +143,9 @@ def _each(papers: Mapping[str, float], baselines: Sequence[str]) -> list[Part]:
             w,
             dict.fromkeys(baselines, paper),
             label=f"{w} ",
-            suspects=dict.fromkeys(baselines, [causes.ONE_PAGE] * (w == "kmeans")),
+            suspects=dict.fromkeys(
+                baselines, (causes.ONE_PAGE if w == "kmeans" else causes.COPY_BACK,)
+            ),
         )
     ]
 
@@ -153,13 +160,16 @@ def _stamp() -> list[Claim]:
         replace(remapped(workload, paper + _ROUNDING), relation="below")
         for workload, paper in HARDLY_REMAPPED.items()
     ]
+    vacation = {"pmdk": [causes.FEW_READS], "specpmt": [causes.COPY_BACK]}
     return [
         Claim("STAMP, write-intensive", _extremes(WRITE_INTENSIVE, "pmdk", 2.66, 5.47)),
         Claim(
             "STAMP, read-intensive: level with the logs",
             _each(dict.fromkeys(READ_INTENSIVE, 1), ["pmdk", "specpmt"]),
         ),
-        Claim("vacation", _speedups("vacation", {"pmdk": 0.73, "specpmt": 0.70})),
+        Claim(
+            "vacation", _speedups("vacation", {"pmdk": 0.73, "specpmt": 0.70}, suspects=vacation)
+        ),
         Claim(
             "bayes, vacation and yada: level with ArchTM",
             _each(dict.fromkeys(HARDLY_REMAPPED, 1), ["archtm"]),
@@ -195,6 +205,7 @@ def _metadata() -> list[Claim]:
             paper,
             "%",
             partial(m.overhead_percent, workload="ycsb-b", design=design),
+            _TABLE,
             account=lambda bench: causes.costs(
                 bench.but(m.ALONE), "ycsb-b", ["specpmt", "archtm", "recow"]
             ),
@@ -307,7 +318,10 @@ def _sensitivity() -> list[Claim]:
             "CXL, YCSB A",
             _speedups("ycsb-a", {"pmdk": 1.35, "specpmt": 1.31, "archtm": 1.39}, linked),
         ),
-        Claim("CXL, YCSB B", _speedups("ycsb-b", {"pmdk": 0.8, "specpmt": 0.8}, linked)),
+        Claim(
+            "CXL, YCSB B",
+            _speedups("ycsb-b", {"pmdk": 0.8, "specpmt": 0.8}, linked, suspects=_READERS),
+        ),
         Claim(
             "Cost of frequent checkpoints",
             [

@@ -54,7 +54,7 @@ class OptaneLab(Lab):
         return {**machine_file("optane"), **sizes.MACHINE, **scaled, "sim.parking": "always"}
 
     def pilots_for(self, point: Point) -> Sequence[Point]:
-        """Heaps are aged instead, and all designs get the same warm-up."""
+        """Heaps are aged instead, and the warm-ups are fixed."""
         return []
 
     def make_bench(self, change: Change, seed: int) -> Bench:
@@ -90,13 +90,20 @@ def remote() -> Change:
 def recovery(bench: Bench, design: str) -> Stats:
     """The opening of a pool that lost its power in a run of ycsb-a, on one thread."""
     point = bench.but(FRESH + Change(threads=1)).point("ycsb-a", design)
-    heap = point.heap._replace(settings=point.settings, crash_at=max(point.tx // 10, 1))
+    heap = point.heap._replace(settings=point.settings, crash_at=max(bench.lab.scale.tx // 10, 1))
     return bench.lab.read(point._replace(heap=heap, arguments=("--recover", "1"), seed=1))
 
 
 def _read_by(design: str, settings: Mapping[str, object]) -> tuple[tuple[str, object], ...]:
     others = {*runtimes.declared(), "ssp", "redo"} - {design}
     return tuple(item for item in sorted(settings.items()) if item[0].split(".")[0] not in others)
+
+
+def _takes(workload: str, design: str, flag: str) -> bool:
+    """Leaving out a flag that a run ignores lets trials share it."""
+    if flag == "--queries":
+        return workload == "vacation"
+    return workload not in KERNELS and (flag != "--locks" or design in ("recow", "archtm"))
 
 
 class _OptaneBench(Bench):
@@ -125,10 +132,10 @@ class _OptaneBench(Bench):
         if design == BITMAP:
             design, settings["recow.tracked_lines"] = "recow", 0
 
-        flags = {} if workload in KERNELS else dict(self.change.flags)
+        flags = {f: value for f, value in self.change.flags.items() if _takes(workload, design, f)}
         heap = self._heap(workload, design, flags, usual)
-        warmup, tx = self._length(workload)
-        flags |= {"--warmup": warmup, "--check": int(check), "--preload": 0}
+        warmup, tx = self._length(workload, design)
+        flags |= {"--warmup": warmup, "--check": int(check), "--preload": 0, "--steal": 1}
         read, arguments = _read_by(design, settings), as_arguments(flags)
         return Point(heap, workload, design, read, arguments, threads, max(tx, threads), self.seed)
 
@@ -147,12 +154,15 @@ class _OptaneBench(Bench):
         keys = tuple(item for item in _read_by(design, usual) if item[0] in _BUILDING_KEYS)
         return Heap(workload, size, as_arguments(building), design, keys)
 
-    def _length(self, workload: str) -> tuple[int, int]:
+    def _length(self, workload: str, design: str) -> tuple[int, int]:
         scale = self.lab.scale
         if workload in KERNELS:
             length = sizes.KERNELS[workload].length
+        elif "--update-lines" in self.change.flags:
+            length = sizes.DENSE
         else:
-            length = sizes.YCSB[workload, self._record_bytes()]
+            lengths = sizes.YCSB[workload, self._record_bytes()]
+            length = lengths.recow if design == "recow" else lengths.others
         share = sizes.BRIEF if BRIEF.modes <= self.change.modes else 1
         warmup = scale.warmup * length.warmup * (scale.long_run if self.change.long else 1)
         return round(warmup * share), round(scale.tx * length.tx * share)
@@ -161,7 +171,7 @@ class _OptaneBench(Bench):
         if design == "pmdk":
             return {}  # each thread's undo log takes its own part of the pool
         if workload in KERNELS:
-            share = sum(self._length(workload)) / sizes.KERNELS[workload].paper_tx
+            share = sum(self._length(workload, design)) / sizes.KERNELS[workload].paper_tx
             return {
                 "runtime.pool_size": "256MiB",
                 "archtm.piece_size": "64B",

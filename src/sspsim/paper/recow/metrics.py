@@ -53,7 +53,7 @@ def dense_updates(lines: int, collector: str) -> Change:
     The pool is small, so that the collectors' work cannot be put off.
     """
     flags = {"--record-bytes": PAGE, "--update-lines": lines, "--updates": 100, "--skew": 0}
-    return Change({"recow.collector": collector}, flags, size=1 / 8, threads=48) + FRESH + BRIEF
+    return Change({"recow.collector": collector}, flags, size=1 / 8, threads=48) + FRESH
 
 
 def checkpoints(bench: Bench, paper_bytes: int = PAPER_CHECKPOINT) -> Change:

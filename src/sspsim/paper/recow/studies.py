@@ -22,7 +22,7 @@ TRACKED_LINES = (0, 1, 2, 4, 8, 16)
 WRITE_CAUSES = ("data", "log", "journal", "consolidation", "page_table", "checkpoint")
 # Each design's other forms, among them the strongest that we know.
 VARIANTS = (
-    ("recow", Change(flags={"--locks": 1})),
+    ("recow", causes.READ_LOCKS.off),
     ("recow", causes.COPY_BACK.off),
     ("archtm", Change({"archtm.lookup": "direct"})),
     ("specpmt", Change({"specpmt.reclaim_bytes": "64GiB"})),
@@ -170,9 +170,12 @@ def _metadata(bench: Bench) -> list[Row]:
 def _background(bench: Bench, workload: str, design: str) -> Row:
     """At steady state, as much is freed in the measured region as is taken."""
     run = bench.run(workload, design)
-    row: Row = {"design": design, "drift": run["drift.throughput"]}
+    row: Row = {"design": design, "transactions": run["transactions"]}
+    row["drift"] = run["drift.throughput"]
     row["data_lines_per_tx"] = per_tx(run, "nvram_writes.data")
     row["copied_lines_per_tx"] = per_tx(run, "nvram_writes.consolidation")
+    if design == "pmdk" or workload == "ycsb-c":
+        return row
     if design == "recow":
         freed = run["recow.collected_line_entries"] + run["recow.collected_page_entries"]
         taken = run["recow.line_entries"] + run["recow.page_entries"]
@@ -188,8 +191,7 @@ def _steady_state(bench: Bench) -> list[Row]:
     rows = [
         {"workload": _case(w, size)} | _background(bench.but(record_bytes(size)), w, design)
         for w, size in scale.YCSB
-        if w != "ycsb-c"
-        for design in DESIGNS[1:]
+        for design in DESIGNS
     ]
     label: Row = {"workload": f"A, 64 B, {bench.lab.scale.long_run} times the warm-up"}
     return [*rows, label | _background(bench.but(Change(long=True)), "ycsb-a", "specpmt")]
