@@ -111,6 +111,14 @@ def predictions(bench: Bench, workloads: Sequence[str], design: str) -> str:
     return f"{_NOT_FOUND} Under {design}, accuracy, coverage and timeliness are: {listed}."
 
 
+def depths(bench: Bench) -> str:
+    share = mean(m.fault_share(bench, kernel, "D2") for kernel in m.KERNELS)
+    return (
+        f"At depth 2 faults still take {share:.1%} of the time, and idle cores make our deeper "
+        "predictions at no cost to the program."
+    )
+
+
 def own_accesses(bench: Bench) -> str:
     full = bench.but(FULL_SIZE)
     before, after = (m.coarse(full, "gauss", design) for design in "OD")

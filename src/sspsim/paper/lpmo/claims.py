@@ -12,6 +12,7 @@ from sspsim.paper.lpmo import scale, server_claims
 
 _PREDICTING = ("D2", "D4", "D8")
 _MEDIA = (c.FEW_DIMMS, c.FAST_CODE)
+_LATE = (c.SLOW_CIPHER, c.FAST_CODE)
 _FAULTS = (c.FEW_DIMMS, c.CHEAP_FAULT)
 
 
@@ -106,7 +107,8 @@ def _predictor() -> list[Claim]:
             return -highest(-m.quality(bench, [kernel], design, name) for kernel in kernels)
 
         return [
-            Part(name, 75, "%", partial(measure, name=name), [], "above", account) for name in names
+            Part(name, 75, "%", partial(measure, name=name), _LATE, "above", account)
+            for name in names
         ]
 
     tiled = partial(m.quality, workloads=["tmm"], design="D4", name="accuracy")
@@ -126,7 +128,7 @@ def _predictor() -> list[Claim]:
             "Prediction gains, and most at depth 2 (our bound)",
             [
                 Part("D2 over D", 1, "%", shallow, [c.CHEAP_FAULT], "above", _times(["D", "D2"])),
-                Part("its lead", 0, "%", shallow_lead, [c.CHEAP_PREDICTION], "above"),
+                Part("its lead", 0, "%", shallow_lead, [c.CHEAP_PREDICTION], "above", c.depths),
             ],
         ),
         Claim(
@@ -176,7 +178,7 @@ def _threads() -> list[Claim]:
             paper,
             "%",
             partial(across, design=design),
-            [c.FEW_DIMMS],
+            [c.FEW_DIMMS, c.CHEAP_FAULT, c.SELDOM],
             "near",
             _times(["O", "D"]),
         )
@@ -236,14 +238,14 @@ def _psyncs() -> list[Claim]:
             "Prediction's gain with integrity, which more psyncs lessen",
             [
                 gain(2, 10, [c.FAST_CIPHER]),
-                gain(8, 2, []),
+                gain(8, 2, [c.SELDOM, c.CHEAP_PREDICTION]),
                 Part("from 2 to 8", 0, " points", lessening, relation="above"),
             ],
         ),
         Claim(
             "TMM is slower under D at 8 psyncs, as its psync is",
             [
-                Part("speed over O's", 1, "x", tmm, [c.FEW_DIMMS], "below", tmm_times),
+                Part("speed over O's", 1, "x", tmm, [c.FEW_DIMMS, c.SELDOM], "below", tmm_times),
                 Part("time in psync over O's", 1, "x", psync_time, [], "above", tmm_times),
             ],
         ),
@@ -283,7 +285,10 @@ def _cxl() -> list[Claim]:
         ),
         Claim(
             "CXL: LU is slower, unless it has DRAM",
-            [time("lu", "C", 0, [], relation="above"), time("lu", "L", 0, [], relation="below")],
+            [
+                time("lu", "C", 0, [c.WIDE_LINK, c.SLOW_CIPHER], relation="above"),
+                time("lu", "L", 0, [], relation="below"),
+            ],
         ),
         Claim(
             "CXL: with integrity, LU is slower unless predicted",

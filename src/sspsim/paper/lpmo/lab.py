@@ -188,7 +188,7 @@ class _ObjectBench(Bench):
             name.replace("ycsb", store()),
             f"{store()}-a",
             max(round(sizes.RECORDS * self.change.size / divisor), 1),
-            divisor,
+            self._shrink() * (1 if self.change.modes else sizes.YCSB_CACHE_REDUCTION),
             # The predictor is scored on reduced runs, and fairly only from an attach to its detach.
             every if self.change.modes else tx,
             tx,

@@ -1,4 +1,6 @@
-"""Why DRAM speeds up LMDB here, and not in the paper: each candidate by itself, at full size.
+"""Why DRAM speeds up LMDB here, and not in the paper: each candidate by itself.
+
+The trials have the paper's caches, and a quarter of the records and of the interval between psyncs.
 
 The paper has a second result to test a candidate by. Its design C, which has no DRAM and slower
 memory but does not encrypt, beats O.
@@ -10,13 +12,14 @@ from sspsim.paper.lpmo import causes as c
 from sspsim.paper.lpmo import metrics as m
 from sspsim.paper.lpmo.lab import CLIENT_US, FULL_SIZE, INTERVAL
 
+_QUARTER = FULL_SIZE + Change(flags={INTERVAL: 1 / 4}, size=1 / 4)
 _TRIALS = {
     "none": Change(),
     "OpenSSL's cipher": Change({"pmo.cipher_cycles": "56 cycles"}),
     "a cipher twice as slow": c.FAST_CIPHER.off,
     "a fiftieth of the records": c.MANY_RECORDS.off,
-    "four times the records and the interval": Change(flags={INTERVAL: 4}, size=4),
-    "an eighth of the interval": Change(flags={INTERVAL: 1 / 8}),
+    "four times the records and the interval": Change(flags={INTERVAL: 1}, size=4),
+    "an eighth of the interval": Change(flags={INTERVAL: 1 / 32}),
     "a client that takes 50 us": Change(flags={CLIENT_US: 50}),
     "one thread, as under one lock": Change(threads=1),
     # An attach reaches about a sixtieth of the map, and psync is charged only for those pages.
@@ -28,10 +31,10 @@ _WRITERS = {"no writes": "ycsb-c", "half are writes": "ycsb-a"}
 
 
 def table(bench: Bench) -> list[Row]:
-    full = bench.but(FULL_SIZE)
+    quarter = bench.but(_QUARTER)
     return [
-        *(_row(name, full.but(change), "ycsb-b") for name, change in _TRIALS.items()),
-        *(_row(name, full, workload) for name, workload in _WRITERS.items()),
+        *(_row(name, quarter.but(change), "ycsb-b") for name, change in _TRIALS.items()),
+        *(_row(name, quarter, workload) for name, workload in _WRITERS.items()),
     ]
 
 

@@ -61,15 +61,17 @@ OP_CYCLES = 10
 # rows of matrices with the paper's sides.
 LONG_SIDES, FIRST_ROWS = {"conv": 1024, "tmm": 4096}, 256
 
-FILES = 120
+FILES = 120  # a DAX folder holds no more than 128 objects
+FILE_CACHE_REDUCTION = 32  # in a check with the files past the caches
 # Transactions in the measured region, and as many in the warm-up.
-FILE_MIXES = {"fileserver": 90, "varmail": 360, "webproxy": 360, "webserver": 360}
+FILE_MIXES = {"fileserver": 180, "varmail": 720, "webproxy": 720, "webserver": 720}
 
 YCSB = tuple(f"ycsb-{letter}" for letter in "abcdef")
-# A quarter of a million records, and so a quarter of the paper's 40,000 operations for an attach.
-RECORDS, RECORD_BYTES, FULL_TX = 250_000, 1024, 10_000
+# The operations are the paper's for one attach.
+RECORDS, RECORD_BYTES, FULL_TX = 1_000_000, 1024, 40_000
 YCSB_PSYNCS = 4  # for each attach
-YCSB_REDUCTION = 16
+YCSB_REDUCTION = 64
+YCSB_CACHE_REDUCTION = 16  # the caches shrink less, so that they still hold LMDB's inner pages
 SCAN_SHARE = 1 / 8  # of the operations, for ycsb-e
 
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from sspsim.paper.common.lab import Bench, Lab
+from sspsim.paper.common.lab import Bench, Change, Lab
 from sspsim.paper.common.metrics import mean
 from sspsim.paper.common.rows import Row, spread
 from sspsim.paper.lpmo import lmdb_trials, scale
@@ -19,6 +19,7 @@ def tables(lab: Lab) -> dict[str, list[Row]]:
     bench = lab.bench()
     return {
         "full_size": _full_size(lab),
+        "files_past_caches": _files_past_caches(bench),
         "lmdb_trials": lmdb_trials.table(bench),
         "fig3_predictor": _predictor(bench),
         "fig7_breakdown": _breakdown(bench, LOCAL),
@@ -48,6 +49,15 @@ def _full_size(lab: Lab) -> list[Row]:
         | {"reduced": mean(m.speedup(bench, [w], "D") for bench in reduced)}
         | {f"{d} {part}": share for d in "OD" for part, share in m.coarse(full[0], w, d).items()}
         for w in (*m.KERNELS, *m.YCSB)
+    ]
+
+
+def _files_past_caches(bench: Bench) -> list[Row]:
+    """The files fit in the paper's L3. This shows what that hides."""
+    small = bench.but(Change(scale.caches(bench.lab.scale.shrink * scale.FILE_CACHE_REDUCTION)))
+    return [
+        {"caches": name} | {f"{d} over O": m.speedup(which, m.FILES, d) for d in ("D", "D4")}
+        for name, which in (("the paper's", bench), ("smaller than the files", small))
     ]
 
 

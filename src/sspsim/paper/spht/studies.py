@@ -142,10 +142,10 @@ def _variants(bench: Bench) -> list[Row]:
 def _steady_state(bench: Bench) -> list[Row]:
     """The headline's runs again, with the warm-up and the measured region both made longer."""
     rows = []
-    for mix, (scheme, level) in itertools.product(
-        scale.MIXES, [("swap", WHOLE), ("imphash", HALF)]
+    for mix, (scheme, level), threads in itertools.product(
+        scale.MIXES, [("swap", WHOLE), ("swap", HALF), ("imphash", HALF)], m.thread_counts(bench)
     ):
-        case = (mix, scheme, level, MIDDLE_THREADS)
+        case = (mix, scheme, level, threads)
         usual, longer = (paged(which, *case) for which in (bench, bench.but(Change(long=True))))
         rows.append(
             _labels(*case)
