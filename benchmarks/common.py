@@ -1,12 +1,16 @@
 """What several benchmarks share."""
 
+import csv
+import io
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from resource import struct_rusage
+
+from sspsim import storage
 
 MICROBENCHMARKS = (
     "sps",
@@ -25,6 +29,16 @@ def usage_of(command: Sequence[str | Path]) -> struct_rusage:
             errors.seek(0)
             sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
     return usage
+
+
+def save_csv(file: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    with storage.reporting_write_errors(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+    storage.write(file, text.getvalue())
 
 
 def table_row(cells: Iterable[object]) -> str:

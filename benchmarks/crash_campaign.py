@@ -11,9 +11,10 @@ import math
 import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
-from common import MICROBENCHMARKS
+from common import MICROBENCHMARKS, save_csv, table_head, table_row
 
 import sspsim
 from sspsim.build import software
@@ -68,6 +69,7 @@ def main() -> int:
     parser.add_argument("--points", type=int, default=100, help="of each software run")
     parser.add_argument("--tx", type=int, default=200, help="transactions of each run")
     parser.add_argument("--jobs", type=int, default=runner.default_workers())
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="also save the table there")
     options = parser.parse_args()
 
     if options.software:
@@ -97,9 +99,15 @@ def main() -> int:
     rows["all", ""] = sum(rows.values(), Counter())
 
     headings = ["Design", "Domain", *(name.replace("_", " ").capitalize() for name in COLUMNS)]
-    print("| " + " | ".join(headings) + " |\n|---|---|" + "--:|" * len(COLUMNS))
+    print(table_head(headings, labels=2))
     for labels, row in rows.items():
-        print("| " + " | ".join([*labels, *(f"{row[name]:,}" for name in COLUMNS)]) + " |")
+        print(table_row([*labels, *(f"{row[name]:,}" for name in COLUMNS)]))
+    if options.csv:
+        saved = [
+            {"design": design, "domain": domain, **{name: row[name] for name in COLUMNS}}
+            for (design, domain), row in rows.items()
+        ]
+        save_csv(options.csv, saved)
     return 1 if failures else 0
 
 

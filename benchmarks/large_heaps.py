@@ -2,7 +2,8 @@
 
 Run as `tools/python benchmarks/large_heaps.py`. Exits 1 if a figure misses its target.
 
-Times are CPU time, of whole commands. Each command starts with an empty cache.
+Times are the CPU time of whole commands, except set-up's, which is the wall time in the run's
+result. Each command starts with an empty cache.
 """
 
 import argparse

@@ -17,7 +17,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from common import SSPSIM, table_head, table_row
+from common import SSPSIM, save_csv, table_head, table_row
 
 import sspsim
 
@@ -76,6 +76,7 @@ def title(row: Mapping[str, str]) -> str:
 
 
 def compare(probe: Probe, rows: list[dict[str, str]]) -> list[float]:
+    """Prints the rows, adds our figure and its error to each, and returns the errors' sizes."""
     print(table_head(["Measurement", "DIMMs", "Threads", "Optane", "Engine", "Error"]))
     errors = []
     for row in rows:
@@ -84,6 +85,7 @@ def compare(probe: Probe, rows: list[dict[str, str]]) -> list[float]:
         ours = max(probe.figure(Point(*access, n, int(row["dimms"])), row["unit"]) for n in threads)
         errors.append(ours / float(row["value"]) - 1)
         figure = f"{ours:.0f}" if ours >= 100 else f"{ours:.3g}"
+        row.update(engine=figure, error=f"{errors[-1]:.4f}")
         cells = [title(row), row["dimms"], row["threads"], row["value"], figure]
         print(table_row([*cells, f"{errors[-1]:+.1%}"]), flush=True)
     return [abs(error) for error in errors]
@@ -96,6 +98,7 @@ def main() -> int:
     )
     parser.add_argument("--use", choices=USES, action="append", help="only these rows")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", dest="settings")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="also save the rows there")
     options = parser.parse_args()
     if not LEAST_BYTES <= options.bytes <= MOST_BYTES:
         parser.error(f"--bytes must be from {LEAST_BYTES} to {MOST_BYTES}")
@@ -115,6 +118,8 @@ def main() -> int:
                 f"largest {max(errors):.1%}, {missed} past {WORST:.0%}\n"
             )
             passed &= median <= MEDIAN and (missed == 0 or use in USES[2:])
+    if options.csv:
+        save_csv(options.csv, [row for row in rows if "error" in row])
     return 0 if passed else 1
 
 

@@ -5,16 +5,14 @@ The workloads, their sizes and the L3 are those of `sspsim paper ssp` on large h
 """
 
 import argparse
-import csv
-import io
 import statistics
 import sys
 from pathlib import Path
 
-from common import table_head, table_row
+from common import save_csv, table_head, table_row
 
 import sspsim
-from sspsim import config, storage
+from sspsim import config
 from sspsim.execution import run_store
 from sspsim.paper.common.lab import Bench, Change
 from sspsim.paper.ssp.lab import LARGE, MICRO, SspLab
@@ -120,11 +118,7 @@ def main() -> int:
             SCALES[options.scale], run_store.Store(options.cache), options.jobs, progress=True
         )
         rows = lab.gather("devices", lambda: measure(lab.bench(LARGE)))
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-        storage.write(options.out / "ssp.csv", text.getvalue())
+        save_csv(options.out / "ssp.csv", rows)
     except (sspsim.BadInput, sspsim.RunFailed) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 2 if isinstance(error, sspsim.BadInput) else 1

@@ -1,21 +1,19 @@
 """Measures the example plug-ins beside their bases, and writes results/devices/variants.csv."""
 
 import argparse
-import csv
-import io
 import statistics
 import sys
 from pathlib import Path
 
-from common import table_head, table_row
+from common import save_csv, table_head, table_row
 from ssp_devices import machines
 
 import sspsim
-from sspsim import storage
 
 ROOT = Path(__file__).parents[1]
 DESIGNS = ("redo-async", "ssp", "deferred-ssp", "word-log")
 WORKLOADS = ("sps", "hash-rand", "btree-rand")
+MACHINES = machines() | {"media": {}}
 # Each has a machine, its threads, a multiple of the keys, and a pool.
 CASES = {
     "The paper's": ("media", 1, 1, "32MiB"),
@@ -32,7 +30,7 @@ Row = dict[str, str | float]
 
 def measure(case: str, keys: int, transactions: int, cache: Path) -> list[Row]:
     machine, threads, larger, pool = CASES[case]
-    settings = {**machines().get(machine, {}), "l3.size": "1536KiB", "deferred.pool": pool}
+    settings = {**MACHINES[machine], "l3.size": "1536KiB", "deferred.pool": pool}
     runs = sspsim.sweep(
         WORKLOADS,
         {},
@@ -89,12 +87,7 @@ def main() -> int:
         rows = [
             row for case in CASES for row in measure(case, options.size, options.tx, options.cache)
         ]
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-        options.out.mkdir(parents=True, exist_ok=True)
-        storage.write(options.out / "variants.csv", text.getvalue())
+        save_csv(options.out / "variants.csv", rows)
     except (sspsim.BadInput, sspsim.RunFailed) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 2 if isinstance(error, sspsim.BadInput) else 1

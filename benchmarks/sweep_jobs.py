@@ -24,7 +24,7 @@ def seconds(jobs: int, tx: int) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tx", type=int, default=10_000, help="in each of the 16 points")
+    parser.add_argument("--tx", type=int, default=10_000, help="in each point")
     parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")
     options = parser.parse_args()
 

@@ -52,7 +52,7 @@ def _add_sweep_flags(parser: Parser) -> None:
     add("--designs", metavar="D,D", help=f"the designs (default: {','.join(jobs.DEFAULT_DESIGNS)})")
     add("--experiment", metavar="FILE|NAME", help="a TOML file, or a bundled one such as figure8")
     add("--jobs", type=int, metavar="N", help="runs, or batch jobs, at one time (default: CPUs)")
-    add("--timeout", type=float, metavar="SECONDS", help="real time after which a point fails")
+    add("--timeout", type=float, metavar="SECONDS", help="wall time after which a point fails")
     add("--cache", metavar="DIR", help="for finished points (default: cache, in --out)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
     add("--cluster", metavar="|".join(clusters.SYSTEMS), help="run on this batch system")

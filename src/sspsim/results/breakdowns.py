@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +11,7 @@ from sspsim.config.units import Value
 from sspsim.hosts import stats
 from sspsim.hosts.interface import Job
 from sspsim.messages import warn
-from sspsim.native import BadInput, engine
+from sspsim.results.source_lines import symbols_at
 
 if TYPE_CHECKING:
     from sspsim._engine import Backtrace, Breakdown
@@ -51,10 +49,7 @@ def _function_names(places: Iterable[Backtrace]) -> dict[tuple[str, int], tuple[
             addresses[binary].append(address)
     names = {}
     for binary, wanted in addresses.items():
-        symbols = [""] * len(wanted)
-        with suppress(BadInput):  # a library
-            symbols = engine.functions(os.fsencode(binary), wanted)
-        for address, symbol in zip(wanted, symbols, strict=True):
+        for address, symbol in zip(wanted, symbols_at(binary, wanted), strict=True):
             names[binary, address] = symbol or "(no symbol)", Path(binary).name
     return names
 

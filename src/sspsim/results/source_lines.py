@@ -98,13 +98,17 @@ class SourceLines:
         return frames
 
 
+def symbols_at(binary: str, addresses: list[int]) -> list[str]:
+    """The function that holds each address, or an empty name."""
+    with suppress(BadInput):  # a library
+        return engine.functions(os.fsencode(binary), addresses)
+    return [""] * len(addresses)
+
+
 def _look_up(binary: str, addresses: list[int]) -> Iterable[Frame]:
     from sspsim.results import dwarf  # slow to import
 
-    symbols = [""] * len(addresses)
-    with suppress(BadInput):  # a library
-        symbols = engine.functions(os.fsencode(binary), addresses)
     places = dwarf.look_up(binary, addresses)
-    for address, symbol in zip(addresses, symbols, strict=True):
+    for address, symbol in zip(addresses, symbols_at(binary, addresses), strict=True):
         for function, file, line in places.get(address, [(None, None, None)]):
             yield Frame(binary, address, function or symbol or None, file, line)
