@@ -28,8 +28,9 @@ Gate Design::enterTlb(CoreId /*core*/, Page page, TlbEntry& entry) {
 }
 
 void Design::evicted(Line line, NvAddr cachedAs, const LineData& data) {
-  const Cause cause = line < lineAt(SSP_LOG_END) ? Cause::kLog : Cause::kData;
-  context_.nvram.write(cachedAs, data, cause, nullptr, line);
+  const bool inLog = line == lineAt(SSP_LOG_COUNT) ||
+                     (line >= lineAt(SSP_LOG_TABLE) && line < lineAt(SSP_LOG_END));
+  context_.nvram.write(cachedAs, data, inLog ? Cause::kLog : Cause::kData, nullptr, line);
 }
 
 DesignInfo::DesignInfo(std::string name, std::string meaning, Parts parts)

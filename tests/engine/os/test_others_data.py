@@ -45,7 +45,7 @@ def test_persistent_malloc_makes_a_programs_own_flushes_count(linked, simulate, 
     for _ in range(2):
         result = simulate(guest, persistent_malloc=True, image=image)
         assert result.output == plain.output == "124750 124750 3\n"
-        assert result.stats["cpu.dram_flushes"] == 0
+        assert result.stats["cpu.dram_flushes"] == result.stats["nvram_writes.log"] == 0
         assert min(result.stats["cpu.heap_flushes"], result.stats["nvram_writes.data"]) >= 1000
 
 
