@@ -9,6 +9,7 @@ from locations import ROOT
 from sspsim import config
 
 COMMAND_LINE = "reference/command-line.md"
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
 
 
 def page(name):
@@ -54,3 +55,34 @@ def test_the_python_example_runs(capsys):
 
 def test_the_readme_shows_the_example_program():
     assert example("../README.md", "c") == (ROOT / "examples/bank.c").read_text(encoding="utf-8")
+
+
+def anchors(file):
+    """As GitHub makes them from the headings."""
+    text = re.sub(r"```.*?```", "", file.read_text(encoding="utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for file in [*ROOT.glob("*.md"), *MANUAL, *ROOT.glob("results/**/*.md")]:
+        text = file.read_text(encoding="utf-8")
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
+            target = file.parent / path if path else file
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{file.relative_to(ROOT)}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\((docs/[^)#]*)\)", page("../README.md").partition("## Manual")[2]))
+    assert listed == {str(file.relative_to(ROOT)) for file in MANUAL}
+
+
+@pytest.mark.parametrize(
+    ("language", "source"), [("c", "bank.c"), ("cpp", "deferred_ssp/deferred_ssp.cc")]
+)
+def test_the_tutorial_quotes_the_examples(language, source):
+    lines = (ROOT / "examples" / source).read_text(encoding="utf-8").splitlines()
+    assert set(example("tutorial.md", language).splitlines()) <= {line.strip() for line in lines}
