@@ -10,11 +10,13 @@ from sspsim.paper.common.lab import Bench, Change
 from sspsim.paper.common.metrics import per_tx, ratio
 from sspsim.paper.common.verdicts import Cause
 from sspsim.paper.recow import metrics as m
-from sspsim.paper.recow.lab import BRIEF, LINE, record_bytes, remote, scaled_bytes
+from sspsim.paper.recow.lab import BRIEF, KERNELS, LINE, record_bytes, remote, scaled_bytes
 from sspsim.paper.recow.scale import ENTRY_BYTES, PAPER_THRESHOLD
 
 _PICOSECONDS = 1e12
 _SATURATED = 0.8
+_BUSY = 0.6
+_SCATTERED = 0.5  # media writes for a line of data; sequential ones make 0.25
 _MUCH_COPYING = 0.4
 
 COPY_BACK = Cause(
@@ -40,6 +42,10 @@ LARGE_CACHES = Cause(
 )
 FEW_READS = Cause(
     "our vacation reads less for each write than the paper's", Change(flags={"--queries": 16})
+)
+FEW_PAGES = Cause(
+    "our kernels' few pages soon outgrow their tracked lines, and writes to them then scatter",
+    Change({"recow.tracked_lines": 32}),
 )
 ONE_PAGE = Cause(
     "all of kmeans' clusters lie on one page, and ReCoW's commits to a page take turns",
@@ -82,8 +88,28 @@ def _limit(bench: Bench, workload: str, designs: Sequence[str]) -> str:
     """What holds ReCoW back, where the stats tell."""
     if all(_media_share(bench, workload, design) > _SATURATED for design in designs):
         return "The media is the limit, so a design gains only the media traffic that it saves. "
-    if bench.run(workload, "recow")["recow.stalls"] > 0:
+    ours, other = bench.run(workload, "recow"), designs[-1]
+    if ours["recow.stalls"] > 0:
         return "ReCoW's commits wait for its collectors, which must copy sparse updates home. "
+    if workload == "kmeans":
+        return f"{ONE_PAGE.name[0].upper()}{ONE_PAGE.name[1:]}. "
+    if other == "recow":
+        return ""
+    theirs, busy = bench.run(workload, other), _media_share(bench, workload, "recow")
+    times = ratio(
+        _media_share(bench, workload, other) / theirs["tx_per_second"], busy / ours["tx_per_second"]
+    )
+    scatter = ratio(ours["optane.media_writes"], ours["nvram_writes.data"])
+    if workload in KERNELS and scatter > _SCATTERED:
+        return (
+            f"In {workload} ReCoW's writes are scattered, at {scatter:.1f} media writes for a line "
+            f"of data, so {other} takes only {times:.2f} times its media time. "
+        )
+    if busy > _BUSY:
+        return (
+            f"ReCoW keeps the media {busy:.0%} busy, so it gains little more than the media time "
+            f"that it saves, and {other} takes only {times:.1f} times as much. "
+        )
     return ""
 
 
@@ -148,10 +174,11 @@ def entries(bench: Bench, workload: str) -> str:
 
 
 def remaps(bench: Bench, workload: str) -> str:
-    return (
-        "A page is remapped only if a pass finds more than half of its lines rewritten, which "
-        f"takes longer than our kernels run. {entries(bench, workload)}"
-    )
+    if bench.run(workload, "recow")["recow.page_passes"]:
+        cause = "The share depends on how many of a page's lines are rewritten between two passes"
+    else:
+        cause = "Our kernel writes fewer pages than its threshold, so the collectors never run"
+    return f"{cause}, and the paper does not give its kernels' inputs. {entries(bench, workload)}"
 
 
 def spare_pages(bench: Bench) -> str:

@@ -22,6 +22,7 @@ _GIGABYTE = 1e9
 Changing = Callable[[Bench], Change]
 
 _TABLE = (causes.SMALL_TABLE, causes.LARGE_CACHES)
+_KERNELS = (causes.COPY_BACK, causes.FEW_PAGES)
 _READERS = {"pmdk": [causes.READ_LOCKS], "specpmt": [causes.READ_LOCKS], "archtm": _TABLE}
 
 
@@ -38,7 +39,7 @@ def _speedups(
     def account(bench: Bench, baseline: str) -> str:
         changed, ahead = bench.but(change(bench)), measure(bench, baseline) > papers[baseline]
         lead = causes.copying(changed, workload, baseline) if ahead else ""
-        return lead + causes.costs(changed, workload, ["recow", *papers])
+        return lead + causes.costs(changed, workload, ["recow", baseline])
 
     return [
         Part(
@@ -123,13 +124,18 @@ def _extremes(workloads: Sequence[str], baseline: str, low: float, high: float) 
     def measure(bench: Bench, sign: int) -> float:
         return sign * highest(sign * m.speedup(bench, w, baseline) for w in workloads)
 
-    def account(bench: Bench) -> str:
-        return " ".join(causes.costs(bench, w, ["recow", baseline]) for w in workloads)
+    def account(bench: Bench, sign: int) -> str:
+        extreme = max(workloads, key=lambda w: sign * m.speedup(bench, w, baseline))
+        return causes.costs(bench, extreme, ["recow", baseline])
 
-    tried = [causes.COPY_BACK]
     return [
         Part(
-            f"{word} vs {baseline}", paper, "x", partial(measure, sign=sign), tried, account=account
+            f"{word} vs {baseline}",
+            paper,
+            "x",
+            partial(measure, sign=sign),
+            _KERNELS,
+            account=partial(account, sign=sign),
         )
         for word, paper, sign in (("least", low, -1), ("most", high, 1))
     ]
@@ -143,9 +149,7 @@ def _each(papers: Mapping[str, float], baselines: Sequence[str]) -> list[Part]:
             w,
             dict.fromkeys(baselines, paper),
             label=f"{w} ",
-            suspects=dict.fromkeys(
-                baselines, (causes.ONE_PAGE if w == "kmeans" else causes.COPY_BACK,)
-            ),
+            suspects=dict.fromkeys(baselines, (causes.ONE_PAGE,) if w == "kmeans" else _KERNELS),
         )
     ]
 
@@ -160,7 +164,7 @@ def _stamp() -> list[Claim]:
         replace(remapped(workload, paper + _ROUNDING), relation="below")
         for workload, paper in HARDLY_REMAPPED.items()
     ]
-    vacation = {"pmdk": [causes.FEW_READS], "specpmt": [causes.COPY_BACK]}
+    vacation = {"pmdk": [causes.FEW_READS], "specpmt": _KERNELS}
     return [
         Claim("STAMP, write-intensive", _extremes(WRITE_INTENSIVE, "pmdk", 2.66, 5.47)),
         Claim(
