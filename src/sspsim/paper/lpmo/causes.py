@@ -10,6 +10,7 @@ from sspsim.paper.common.metrics import mean
 from sspsim.paper.common.verdicts import Cause, Part, Relation
 from sspsim.paper.lpmo import metrics as m
 from sspsim.paper.lpmo.lab import FILE_KIB, FULL_SIZE, INTERVAL, OP_CYCLES
+from sspsim.paper.lpmo.scale import FILE_CACHE_REDUCTION, caches
 
 _NOT_FOUND = "No trial finds the cause."
 
@@ -41,6 +42,7 @@ FAST_CODE = Cause(
 )
 SELDOM = Cause("our kernels may do more between psyncs", Change(flags={INTERVAL: 0.25}))
 SMALL_FILES = Cause("most files have only a few pages", Change(flags={FILE_KIB: 128}))
+CACHED_FILES = Cause("our few files fit in the caches", Change(caches(FILE_CACHE_REDUCTION)))
 MANY_RECORDS = Cause("an attach reaches few of our database's pages", Change(size=1 / 50))
 
 

@@ -178,7 +178,7 @@ def _threads() -> list[Claim]:
             paper,
             "%",
             partial(across, design=design),
-            [c.FEW_DIMMS, c.CHEAP_FAULT, c.SELDOM],
+            [c.FEW_DIMMS, c.CHEAP_FAULT, c.SELDOM, c.SLOW_CIPHER],
             "near",
             _times(["O", "D"]),
         )

@@ -50,13 +50,13 @@ def _files() -> list[Claim]:
             "Filebench: shadow pages in DRAM, through faster faults",
             [
                 _speedup(m.FILES, "D", "O", 1.19, _KERNEL),
-                Part("time in faults over O's", 1, "x", fault_time, relation="below"),
+                Part("time in faults over O's", 1, "x", fault_time, [c.CACHED_FILES], "below"),
             ],
         ),
         Claim(
             "Filebench: with prediction",
             [
-                _speedup(m.FILES, "D4", "O", 1.81, _KERNEL),
+                _speedup(m.FILES, "D4", "O", 1.81, [*_KERNEL, c.CACHED_FILES]),
                 _speedup(m.FILES, "D4", "D", 1.52, _KERNEL),
             ],
         ),
