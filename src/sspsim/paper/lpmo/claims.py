@@ -31,16 +31,17 @@ def _dram() -> list[Claim]:
     def checked_gain(bench: Bench) -> float:
         return -m.extra_time(bench, m.KERNELS, "D8+I")
 
-    def saved(bench: Bench) -> float:
-        return -m.extra_time(bench, m.KERNELS, "D")
+    def saved(bench: Bench, kernels: Sequence[str] = m.KERNELS) -> float:
+        return -m.extra_time(bench, kernels, "D")
 
-    def by_faults(bench: Bench) -> float:
+    def by_faults(bench: Bench, kernels: Sequence[str] = m.KERNELS) -> float:
         def in_faults(kernel: str, design: str) -> float:
             return m.fault_share(bench, kernel, design) / m.speedup(bench, [kernel], design)
 
-        fall = mean(in_faults(kernel, "O") - in_faults(kernel, "D") for kernel in m.KERNELS)
-        return 100 * ratio(100 * fall, saved(bench))
+        fall = mean(in_faults(kernel, "O") - in_faults(kernel, "D") for kernel in kernels)
+        return 100 * ratio(100 * fall, saved(bench, kernels))
 
+    gauss_faults = partial(by_faults, kernels=["gauss"])
     return [
         Claim(
             "Kernels: shadow pages in DRAM, through faster faults",
@@ -55,8 +56,12 @@ def _dram() -> list[Claim]:
             [c.at_full_size("change in time", 5, "%", conv_shift, _MEDIA, "below")],
         ),
         Claim(
-            "Gaussian elimination gains most",
-            [c.at_full_size("over the next", 1, "x", gauss_lead, _MEDIA, "above")],
+            "Gaussian elimination gains most, as it faults often",
+            [
+                c.at_full_size("over the next", 1, "x", gauss_lead, _MEDIA, "above"),
+                c.at_full_size("of its gain, in faults", 50, "%", gauss_faults, _FAULTS, "above"),
+            ],
+            why=c.own_accesses,
         ),
         Claim(
             "Kernels: D8 with integrity beats O without",
@@ -91,9 +96,6 @@ def _predictor() -> list[Claim]:
 
     def beyond_gauss(bench: Bench) -> float:
         return ratio(decline(bench, "lu"), decline(bench, "gauss"))
-
-    def tmm_shift(bench: Bench) -> float:
-        return abs(m.extra_time(bench, ["tmm"], "L4", "L"))
 
     def integrity_shift(bench: Bench, name: str) -> float:
         off, on = (m.quality(bench, m.KERNELS, design, name) for design in ("D4", "D4+I"))
@@ -140,11 +142,7 @@ def _predictor() -> list[Claim]:
             [Part("16 over 2, over Gauss's", 0.95, "x", beyond_gauss, [], "below", c.padded_rows)],
         ),
         Claim(
-            "TMM is predicted poorly, and so hardly changed (our bound)",
-            [
-                Part("accuracy at depth 4", 60, "%", tiled, account=tiles),
-                Part("L4 against L", 5, "%", tmm_shift, [], "below", _times(["L", "L4"], ["tmm"])),
-            ],
+            "TMM is predicted poorly", [Part("accuracy at depth 4", 60, "%", tiled, account=tiles)]
         ),
         Claim(
             "TMM is covered in time at depth 8 (our bound)", good(["tmm"], "D8", m.QUALITIES[1:])

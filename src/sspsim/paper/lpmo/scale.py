@@ -1,7 +1,7 @@
 """The sizes of the study's runs. docs/results/lpmo.md sets them beside the paper's.
 
 Headline claims run at full size, with the paper's caches. The sweeps and trials are too many for
-that, so they run reduced: data, caches and the work between psyncs all shrink by one factor.
+that, so they run reduced: data, caches and the work between psyncs all shrink.
 """
 
 from collections.abc import Mapping

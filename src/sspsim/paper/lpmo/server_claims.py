@@ -132,12 +132,18 @@ def _cxl() -> list[Claim]:
     def device_cost(bench: Bench) -> float:
         return 100 * highest(m.shares(bench, kernel, "L")["TEE"] for kernel in m.KERNELS)
 
+    def worst_penalty(bench: Bench) -> float:
+        return highest(m.software_penalty(bench, workload) for workload in m.FILES)
+
     punished = ("ycsb-a", "ycsb-d")
     software = partial(m.software_penalty, workload="webproxy")
     return [
         Claim(
             "CXL: what the kernel's cipher adds, at worst",
-            [Part("webproxy", 56.5, "%", software, [c.SLOW_CIPHER])],
+            [
+                Part("webproxy", 56.5, "%", software, [c.SLOW_CIPHER]),
+                Part("the worst", 56.5, "%", worst_penalty, [c.SLOW_CIPHER]),
+            ],
         ),
         Claim(
             "CXL: the device's cipher costs little (an assumed input)",

@@ -15,7 +15,7 @@ from sspsim.paper.recow.scale import ENTRY_BYTES, PAPER_THRESHOLD
 
 _PICOSECONDS = 1e12
 _SATURATED = 0.8
-_BUSY = 0.6
+_BUSY = 0.5
 _SCATTERED = 0.5  # media writes for a line of data; sequential ones make 0.25
 _MUCH_COPYING = 0.4
 
@@ -33,7 +33,7 @@ SMALL_TABLE = Cause(
     Change(flags={"--skew": 0}),
 )
 READ_LOCKS = Cause(
-    "our logs' readers take a lock that moves between the cores, and ReCoW's take none",
+    "a lock costs the logs' readers more than its table costs ReCoW's, unlike in the paper",
     Change(flags={"--locks": 1}),
 )
 LARGE_CACHES = Cause(
@@ -95,22 +95,23 @@ def _limit(bench: Bench, workload: str, designs: Sequence[str]) -> str:
         return f"{ONE_PAGE.name[0].upper()}{ONE_PAGE.name[1:]}. "
     if other == "recow":
         return ""
-    theirs, busy = bench.run(workload, other), _media_share(bench, workload, "recow")
-    times = ratio(
-        _media_share(bench, workload, other) / theirs["tx_per_second"], busy / ours["tx_per_second"]
-    )
+    busy, used = (_media_share(bench, workload, design) for design in ("recow", other))
+    times = ratio(used, busy) * m.speedup(bench, workload, other)
     scatter = ratio(ours["optane.media_writes"], ours["nvram_writes.data"])
+    if busy < _BUSY:
+        idle = (
+            f"In {workload} ReCoW keeps the media only {busy:.0%} busy, so writes matter little. "
+        )
+        return idle if workload in KERNELS else ""
     if workload in KERNELS and scatter > _SCATTERED:
         return (
             f"In {workload} ReCoW's writes are scattered, at {scatter:.1f} media writes for a line "
             f"of data, so {other} takes only {times:.2f} times its media time. "
         )
-    if busy > _BUSY:
-        return (
-            f"ReCoW keeps the media {busy:.0%} busy, so it gains little more than the media time "
-            f"that it saves, and {other} takes only {times:.1f} times as much. "
-        )
-    return ""
+    return (
+        f"The media sets the gain: ReCoW keeps it {busy:.0%} busy, and {other} needs {times:.1f} "
+        f"times ReCoW's media time and keeps it {used:.0%} busy. "
+    )
 
 
 def copying(bench: Bench, workload: str, design: str) -> str:
@@ -126,13 +127,14 @@ def headline(bench: Bench) -> str:
     def saved(size: int, baseline: str) -> float:
         sized = bench.but(record_bytes(size))
         ours, theirs = (sized.run("ycsb-a", design) for design in ("recow", baseline))
-        return ratio(theirs["optane.media_writes"], ours["optane.media_writes"])
+        return ratio(*(per_tx(run, "optane.media_writes") for run in (theirs, ours)))
 
     def ratios(size: int) -> str:
         return ", ".join(f"{saved(size, name):.2f}" for name in ("pmdk", "specpmt", "archtm"))
 
     return (
-        "Where the media is the limit, ReCoW gains only the writes that it saves. Under ycsb-a "
+        "On small records ReCoW saves no media writes and waits for its collector, and on large "
+        "ones it saves too few for the paper's gain. Under ycsb-a "
         "pmdk, specpmt and archtm "
         f"write the media {ratios(LINE)} times as often as it does with 64 B records, and "
         f"{ratios(m.PAGE)} times with 4 KiB. Where nothing is written, nothing is saved."

@@ -244,7 +244,7 @@ def _metadata() -> list[Claim]:
 
 def _thresholds(bench: Bench, over: int, under: int, stat: str) -> float:
     top, bottom = (bench.but(m.threshold(bench, n)).run("ycsb-a", "recow") for n in (over, under))
-    return ratio(top[stat], bottom[stat])
+    return 1 if top[stat] == bottom[stat] else ratio(top[stat], bottom[stat])
 
 
 def _hybrid(bench: Bench, lines: int) -> float:
