@@ -133,7 +133,7 @@ def headline(bench: Bench) -> str:
         return ", ".join(f"{saved(size, name):.2f}" for name in ("pmdk", "specpmt", "archtm"))
 
     return (
-        "On small records ReCoW saves no media writes and waits for its collector, and on large "
+        "On 64 B records ReCoW saves no media writes and waits for its collector, and on large "
         "ones it saves too few for the paper's gain. Under ycsb-a "
         "pmdk, specpmt and archtm "
         f"write the media {ratios(LINE)} times as often as it does with 64 B records, and "
