@@ -110,7 +110,26 @@ def test_a_page_counts_its_papers_claims(paper):
     predictions = sum(row["evidence"] == "predicted" for row in rows)
     page = text_of(f"docs/results/{paper}.md")
     assert re.search(rf"{len(rows)} claims,? {held.total()} hold", page)
-    assert f"{held['predicted']} of the {predictions} predictions" in page
+    assert f" {held['predicted']} of the {predictions} predictions" in page
+
+
+def test_the_opening_of_recows_page():
+    ours, papers = zip(
+        *(part("recow", 1, f"vs {name}") for name in ("pmdk", "specpmt", "archtm")), strict=True
+    )
+    page = text_of("docs/results/recow.md")
+    assert "averages {:.2f}, {:.2f} and {:.2f} times".format(*ours) in page
+    assert "where the paper has {}, {} and {}.".format(*papers) in page
+
+
+def test_the_opening_of_lpmos_page():
+    kernels, lmdb = part("lpmo", 1, "time saved"), part("lpmo", 28, "D over O")
+    plain, predicted = part("lpmo", 24, "D over O"), part("lpmo", 25, "D4 over O")
+    page = text_of("docs/results/lpmo.md")
+    assert "kernels {:.0f}% of their time, where the paper has {:.0f}%".format(*kernels) in page
+    assert f"run {plain[0]:.2f} times as fast, or {predicted[0]:.2f} times with" in page
+    assert f"where the paper has {plain[1]} and {predicted[1]}" in page
+    assert "gains {:.0f}%, where the paper's gains {}%".format(*lmdb) in page
 
 
 @pytest.mark.parametrize("threads", [1, 4])
