@@ -59,7 +59,10 @@ def optane_errors(use):
 
 def findings():
     """Every passage of the README's findings that has a figure."""
-    one, four = (part("ssp", claim, "vs redo") for claim in (1, 2))
+    one, four = (
+        (ssp_lead("redo", threads), part("ssp", claim, "vs redo")[1])
+        for claim, threads in ((1, 1), (2, 4))
+    )
     adr = {"setup": "paper", "domain": "adr", "workload": "micro mean", "baseline": "redo"}
     speed, writes = (
         cell("ssp/domains.csv", f"ssp_{name}", **adr) for name in ("speedup", "writes")
@@ -82,6 +85,7 @@ def findings():
         f"predicts {len(blind)} measurements",
         f"a median error of {statistics.median(blind):.0%}; {sum(error > 0.3 for error in blind)} "
         "of them are off by more than 30%",
+        f"nor in {cell('crashes/software.csv', 'states', design='all', violations=0):,.0f} crashed",
     ]
 
 
