@@ -176,7 +176,8 @@ def test_a_sweep_over_nvrams_latency(cli, tmp_path):
     done = cli("sweep", *words)
     assert done.returncode == 0, done.stderr
     fast, slow = (int(row["cycles"]) for row in read_csv(tmp_path / "sspsim-out/results.csv"))
-    assert 2.5 < slow / fast < 3
+    # Each of the commits waits for two writes in turn, at 3.7 cycles a nanosecond.
+    assert slow - fast == pytest.approx(20 * 2 * 400 * 3.7, rel=0.05)
     (target,) = json.loads((tmp_path / "sspsim-out/sweep.json").read_text())["targets"]
     assert target["provenance"]["gem5"]["version"].count(".") == 3
 
