@@ -85,7 +85,7 @@ def compare(probe: Probe, rows: list[dict[str, str]]) -> list[float]:
         ours = max(probe.figure(Point(*access, n, int(row["dimms"])), row["unit"]) for n in threads)
         errors.append(ours / float(row["value"]) - 1)
         figure = f"{ours:.0f}" if ours >= 100 else f"{ours:.3g}"
-        row.update(engine=figure, error=f"{errors[-1]:.5f}")
+        row.update(engine=figure, error=f"{errors[-1]:.7f}")
         cells = [title(row), row["dimms"], row["threads"], row["value"], figure]
         print(table_row([*cells, f"{errors[-1]:+.1%}"]), flush=True)
     return [abs(error) for error in errors]

@@ -126,6 +126,16 @@ def test_the_opening_of_recows_page():
     assert "where the paper has {}, {} and {}.".format(*papers) in page
 
 
+def test_the_opening_of_sphts_page():
+    reads, updates = (part("spht", claim, "imphash") for claim in (1, 2))
+    page = text_of("docs/results/spht.md")
+    assert (
+        f"{reads[0]:.1f} times as fast as Swap on the read-dominant mix, and {updates[0]:.1f}"
+        in page
+    )
+    assert f"tables give {reads[1]:.1f} and {updates[1]:.1f}" in page
+
+
 def test_the_opening_of_lpmos_page():
     kernels, lmdb = part("lpmo", 1, "time saved"), part("lpmo", 28, "D over O")
     plain, predicted = part("lpmo", 24, "D over O"), part("lpmo", 25, "D4 over O")
