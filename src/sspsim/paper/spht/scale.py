@@ -49,8 +49,8 @@ class Program:
 _WAREHOUSES, _ROWS = 32, {"--customers": 200, "--items": 6667}
 _AUTHORS = {"--home": "any", "--by-name": 0}
 MIXES = {
-    READ: Program("tpcc", _WAREHOUSES, 4800, 75000, 240, _ROWS, _AUTHORS | {"--mix": "read"}),
-    WRITE: Program("tpcc", _WAREHOUSES, 1920, 16000, 64, _ROWS, _AUTHORS | {"--mix": "write"}),
+    READ: Program("tpcc", _WAREHOUSES, 4800, 110000, 240, _ROWS, _AUTHORS | {"--mix": "read"}),
+    WRITE: Program("tpcc", _WAREHOUSES, 1920, 32000, 64, _ROWS, _AUTHORS | {"--mix": "write"}),
 }
 # Fewer page-ins leave a run cheaper, and it needs more transactions to see enough of them.
 LONGER = {(READ, "100%"): 4, (READ, "80%"): 2, (WRITE, "100%"): 1.5}
@@ -75,7 +75,7 @@ def _scale(tx: int, warmup: int, seeds: int, shrink: int, sketch: bool = False) 
 
 SCALES = {
     "full": _scale(MIXES[READ].tx, MIXES[READ].warmup, 3, 1),
-    "quick": _scale(500, 3750, 2, 20),
+    "quick": _scale(500, 5500, 2, 20),
     # Shows that the pipeline works. Its numbers mean nothing.
-    "tiny": _scale(24, 96, 1, 400, sketch=True),
+    "tiny": _scale(24, 110, 1, 400, sketch=True),
 }
