@@ -13,7 +13,7 @@ import sspsim
 ROOT = Path(__file__).parents[1]
 DESIGNS = ("redo-async", "ssp", "deferred-ssp", "word-log")
 WORKLOADS = ("sps", "hash-rand", "btree-rand")
-MACHINES = machines() | {"media": {}}
+MACHINES: dict[str, dict[str, object]] = machines() | {"media": {}}
 # Each has a machine, its threads, a multiple of the keys, and a pool.
 CASES = {
     "The paper's": ("media", 1, 1, "32MiB"),

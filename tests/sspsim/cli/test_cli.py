@@ -173,7 +173,7 @@ def test_a_long_run_draws_progress_on_a_terminal(guest, out):
 def test_compare_prints_and_saves_every_design(cli, out):
     done = cli("compare", "sps", *SMALL)
     said = [line.split()[0] for line in done.stderr.splitlines()]
-    assert (done.returncode, said) == (0, ["steady", "host", "wrote"])
+    assert (done.returncode, said) == (0, ["steady", "wall", "wrote"])
     rows = read_rows(out)
     assert [row["design"] for row in rows] == ["ssp", "undo", "redo", "redo-async", "none"]
     for row, line in zip(rows, done.stdout.splitlines()[2:], strict=True):

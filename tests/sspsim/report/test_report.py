@@ -42,7 +42,7 @@ def compared(tmp_path_factory):
     setting = "--set=nvram.write_latency=0.3us"
     done = run_cli("compare", ODD_NAME, setting, "--", *SMALL, cwd=folder)
     said = [line.split()[0] for line in done.stderr.splitlines()]
-    assert (done.returncode, said) == (0, ["steady", "host", "wrote"])
+    assert (done.returncode, said) == (0, ["steady", "wall", "wrote"])
     return folder / "sspsim-out"
 
 

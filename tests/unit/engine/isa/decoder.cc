@@ -160,7 +160,7 @@ TEST_CASE("a host without x86-64-v3 is named for each instruction that needs it"
     CHECK(decodeAll(bytes).forms[0].kind == Form::Kind::kOrdinary);
     const Form form = decodeAll(bytes, false).forms[0];
     REQUIRE(form.kind == Form::Kind::kUnsupported);
-    CHECK(std::string(form.refusal.reason).find("host's processor lacks") != std::string::npos);
+    CHECK(std::string(form.refusal.reason).find("computer's processor lacks") != std::string::npos);
   }
 }
 
