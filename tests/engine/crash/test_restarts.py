@@ -197,6 +197,34 @@ def test_advice_names_its_lines_and_is_no_violation(guest):
     assert report.violations == 0
 
 
+def test_a_number_or_a_text_that_equals_an_address_is_no_pointer(build):
+    source = """
+    #include <ssp_isa.h>
+    #include <stdlib.h>
+    #include <string.h>
+    #define KEEP(value) for (long i = 0; i < 8; i++) ATOMIC_STORE(&root[i], (long)(value))
+    static long cells[1 << 18], count;
+    int main(void) {
+      long *root = pm_root(64), local, text = 0;
+      char* block = malloc(64);
+      memcpy(&text, "HAZ", 3);
+      if (text < (long)cells || 5600000 < (long)cells || text > (long)&cells[1 << 18]) return 1;
+      ATOMIC_BEGIN();
+      KEEP(text);
+      KEEP(5600000);
+      KEEP(5600000 + i);
+      KEEP(&count);    /* pointer */
+      KEEP(&cells[i]); /* pointer */
+      KEEP(block);     /* pointer */
+      KEEP(&local);    /* pointer */
+      ATOMIC_END();
+    }"""
+    lines = enumerate(source.splitlines(), 1)
+    expected = [("dram_pointer", number) for number, line in lines if "pointer" in line]
+    advice = sspsim.crash(build(source, "-g"), chains=0).advice
+    assert sorted((each.kind, line_of(each.site)) for each in advice) == expected
+
+
 def test_the_number_of_jobs_changes_nothing(build):
     def search(jobs):
         table = build(GUESTS / "flushed_table.c", "-mclwb")
@@ -257,10 +285,7 @@ def test_a_program_that_writes_a_log_is_told_how_and_then_searched(cli, build, t
 def test_no_workload_raises_a_false_alarm(number, workload):
     options = {"threads": 1 + number % 2 * 3, "tx": transactions(workload, 20), "points": 8}
     report = sspsim.crash(workload, config="tiny", chains=0, **options, **small(workload, 200))
-    # A history row of TPC-C ends in a few letters and zeros, which can equal a global's address.
-    text = ("dram_pointer", "add_history")
-    advice = [each for each in report.advice if (each.kind, each.site[0].function) != text]
-    assert (report.program.checked, report.violations, advice) == (True, 0, [])
+    assert (report.program.checked, report.violations, report.advice) == (True, 0, [])
 
 
 @needs_pmdk

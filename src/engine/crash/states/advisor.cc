@@ -9,11 +9,20 @@ constexpr size_t kMostAdviceOfAKind = 200;
 
 }  // namespace
 
-void Advisor::stored(SiteId site, Line line, uint64_t value, bool pointsToDram) {
+void Advisor::Doubtful::add(uint64_t value) {
+  if (count++ == 0) first = value;
+  differ |= value != first;
+  misaligned |= value % alignof(uint32_t) != 0;
+}
+
+uint64_t Advisor::Doubtful::pointers() const { return differ && !misaligned ? count : 0; }
+
+void Advisor::stored(SiteId site, Line line, uint64_t value, PointsToDram points) {
   Counts& counts = sites_[site];
   ++counts.stores;
   counts.nonZero += value != 0 ? 1 : 0;
-  counts.pointers += pointsToDram ? 1 : 0;
+  counts.pointers += points == PointsToDram::kYes ? 1 : 0;
+  if (points == PointsToDram::kPerhaps) counts.doubtful.add(value);
   flushedBy_[line] = 0;
 }
 
@@ -50,7 +59,8 @@ std::vector<Advice> Advisor::advise(const History& history, const std::vector<Si
       add(Kind::kNeedlessFence, counts.needlessFences, counts.fences, (counts.fences + 1) / 2);
     }
     // A counter or a hash looks like an address now and then.
-    add(Kind::kDramPointer, counts.pointers, counts.stores, (counts.nonZero + 1) / 2);
+    add(Kind::kDramPointer, counts.pointers + counts.doubtful.pointers(), counts.stores,
+        (counts.nonZero + 1) / 2);
   }
   std::vector<Advice> all;
   for (const auto& [kind, advice] : kinds) {

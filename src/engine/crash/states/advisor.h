@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/crash/common/report.h"
+#include "engine/crash/states/dram_pointers.h"
 #include "engine/crash/states/history.h"
 
 namespace sspsim::engine {
@@ -11,7 +12,7 @@ namespace sspsim::engine {
 // Notes what a run does that is wasteful or suspect, though it need not be wrong.
 class Advisor {
  public:
-  void stored(SiteId site, Line line, uint64_t value, bool pointsToDram);
+  void stored(SiteId site, Line line, uint64_t value, PointsToDram points);
   void flushing(SiteId site, Line line, uint16_t agent);
   // An mfence may be there to order loads, so it counts only in a program with one thread.
   void fenced(SiteId site, bool needed, bool ordersLoads);
@@ -21,8 +22,18 @@ class Advisor {
                              bool threaded) const;
 
  private:
+  // The values of one site that perhaps point to DRAM. They are taken for pointers to an array's
+  // elements if they differ and are all aligned, as a constant, a text or a count is not.
+  struct Doubtful {
+    void add(uint64_t value);
+    uint64_t pointers() const;
+
+    uint64_t count, first;
+    bool differ, misaligned;
+  };
   struct Counts {
     uint64_t stores, nonZero, pointers, flushes, needlessFlushes, fences, needlessFences;
+    Doubtful doubtful;
     bool ordersLoads;
   };
 

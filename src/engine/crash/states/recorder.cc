@@ -16,9 +16,9 @@ HistoryRecorder::HistoryRecorder(Simulation& simulation, History& history, Advis
     : machine_(simulation.get<Machine>()),
       clock_(simulation.get<GuestClock>()),
       threads_(simulation.get<ThreadScheduler>()),
-      space_(simulation.get<AddressSpace>()),
+      program_(simulation.get<Program>()),
       heap_(simulation.get<HeapView>()),
-      library_(simulation.get<Program>()),
+      library_(program_),
       history_(history),
       advisor_(advisor),
       sectionsAreAtomic_(sectionsAreAtomic),
@@ -98,14 +98,6 @@ bool HistoryRecorder::joinsLastStore(CoreId core, Line line, StoreKind kind) {
   return std::exchange(lastStore_, origin) == origin && origin;
 }
 
-bool HistoryRecorder::pointsToDram(uint64_t value) const {
-  const auto* found = space_.areaAt(value);
-  if (found == nullptr) return false;
-  const AddressSpace::Area& area = found->second;
-  return (area.protection & PROT_WRITE) != 0 && !area.target && space_.pagerAt(value) == nullptr &&
-         !space_.persistentTargetOf(value);
-}
-
 void HistoryRecorder::stored(CoreId core, uint64_t word, uint64_t value, StoreKind kind) {
   if (!clock_.timed()) return;
   const Thread* thread = guestOn(core);
@@ -114,7 +106,7 @@ void HistoryRecorder::stored(CoreId core, uint64_t word, uint64_t value, StoreKi
       siteOn(core),       word, value};
   if (joinsLastStore(core, lineAt(word), kind)) store.flags |= History::kJoined;
   if (kind == StoreKind::kStreaming) store.flags |= History::kStreaming;
-  advisor_.stored(store.site, lineAt(word), value, pointsToDram(value));
+  advisor_.stored(store.site, lineAt(word), value, pointsToDram(program_, value));
 
   Section& section = sections_[core];
   section.recovered |= section.inHandler && word == SSP_LOG_COUNT && sectionsAreAtomic_;

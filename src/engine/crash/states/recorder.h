@@ -54,7 +54,6 @@ class HistoryRecorder : public HeapObserver {
   uint16_t agentOn(CoreId core, bool kernel) const;
   SiteId siteOn(CoreId core, uint64_t pc = 0);
   bool joinsLastStore(CoreId core, Line line, StoreKind kind);
-  bool pointsToDram(uint64_t value) const;
   void add(const History::Event& event);
   void addPoint(History::Kind kind, SiteId site);
   void addPlainStore(History::Event store);
@@ -65,7 +64,7 @@ class HistoryRecorder : public HeapObserver {
   Machine& machine_;
   const GuestClock& clock_;
   const ThreadScheduler& threads_;
-  const AddressSpace& space_;
+  const Program& program_;
   const HeapView& heap_;
   LibraryCalls library_;
   History& history_;

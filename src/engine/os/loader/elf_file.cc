@@ -129,6 +129,8 @@ void ElfFile::readSymbols() {
             {symbol.st_value + bias_, symbol.st_size, readString(names + symbol.st_name)});
       } else if (symbol.st_shndx == SHN_ABS) {
         asksForBaseline_ |= readString(names + symbol.st_name) == "sspsim_baseline";
+      } else if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT) {
+        variables_.insert(symbol.st_value + bias_);
       }
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,7 @@ class ElfFile {
   std::string describe(uint64_t address) const;
   // Null if no function's symbol covers the address.
   const Symbol* functionAt(uint64_t address) const;
+  bool startsVariable(uint64_t address) const { return variables_.count(address) != 0; }
   static std::string nameOf(const Symbol& symbol);
   // Null unless all of the range is code in the file.
   const uint8_t* code(uint64_t address, uint64_t bytes) const;
@@ -62,6 +64,7 @@ class ElfFile {
   uint64_t bias_ = 0, entry_ = 0, headersAddress_ = 0, headerCount_ = 0;
   std::vector<Segment> segments_;
   std::vector<Symbol> symbols_;
+  std::set<uint64_t> variables_;
 };
 
 }  // namespace sspsim::engine
