@@ -56,8 +56,9 @@ CoreUnit::CoreUnit(const gem5::SspCoreUnitParams& params)
       doorbell_(controller_, id_),
       dozer_(controller_.params().cpus.at(id_), timeline_),
       accesses_(this, "accesses", Count::get(), "Timed accesses from the CPU"),
-      heldAccesses_(this, "heldAccesses", Count::get(), "Those that could not pass at once"),
-      heldCycles_(this, "heldCycles", gem5::statistics::units::Cycle::get(), "Their waits, summed"),
+      heldAccesses_(this, "heldAccesses", Count::get(), "Accesses that could not pass at once"),
+      heldCycles_(this, "heldCycles", gem5::statistics::units::Cycle::get(),
+                  "Time that accesses were held, summed"),
       doorbells_(this, "doorbells", Count::get(), "Timed accesses to the doorbell page"),
       guestFlushes_(this, "flushes", Count::get(), "clwb, clflushopt, clflush and streamed lines"),
       flips_(this, "flipsReceived", Count::get(), "Broadcasts from other cores") {}

@@ -36,7 +36,7 @@ StatsExport::StatsExport(gem5::statistics::Group& owner, Regions& regions)
   add("dump.cause", "1 at ROI_END, 2 at the end of a run outside any region, else 0.")
       .functor([this] { return static_cast<double>(cause_); });
   add("dump.resets", "Resets that the guest or the script has asked for.").scalar(resets_);
-  add("dump.late_resets", "Those that came after a ROI_BEGIN.").scalar(lateResets_);
+  add("dump.late_resets", "Resets that came after a ROI_BEGIN.").scalar(lateResets_);
   for (const auto& [name, stat] : Stat::all()) add(name, stat->meaning).scalar(dumped_[name]);
   values_
       .emplace_back(&owner_, "host_seconds", gem5::statistics::units::Second::get(),

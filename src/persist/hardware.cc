@@ -22,7 +22,8 @@ const Stat kFallbacks{
 const Stat kAllocatorsOwn{
     "sections.allocator", "sections",
     "Sections that a lone pm_alloc or pm_free opened. They are no transactions."};
-const Stat kHeapFlushes{"cpu.heap_flushes", "lines", "Those of cpu.flushes that went to NVRAM."};
+const Stat kHeapFlushes{"cpu.heap_flushes", "lines",
+                        "Flushes, of those in cpu.flushes, that went to NVRAM."};
 const Stat kDramFlushes{"cpu.dram_flushes", "lines",
                         "clwb, clflushopt and clflush of DRAM, which make nothing durable."};
 const Stat kConflicts{"sections.line_conflicts", "stores",

@@ -12,7 +12,7 @@ const Stat kTlbL2Hits{"tlb.l2_hits", "accesses",
                       "First-level misses that the second level served."};
 const Stat kTlbMisses{"tlb.misses", "fills", "Data TLB fills."};
 const Stat kHeapTlbMisses{"tlb.heap_misses", "fills", "Data TLB fills for heap pages."};
-const Stat kSuperpageMisses{"tlb.superpage_misses", "fills", "Those of them for 2 MiB pages."};
+const Stat kSuperpageMisses{"tlb.superpage_misses", "fills", "Data TLB fills for 2 MiB pages."};
 
 }  // namespace
 

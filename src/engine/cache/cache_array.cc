@@ -11,7 +11,7 @@ Level::Level(const std::string& name, uint64_t bytes, uint64_t ways, Cycle laten
       mshrs(name + ".mshrs", Kind::kCount, mshrs, {1, 1024}, "Misses in progress at once."),
       replacement(replacementPolicies().declareChoice(name + ".replacement",
                                                       "Which line of a full set is evicted.")),
-      accesses(name + ".accesses", "accesses", "Look-ups."),
+      accesses(name + ".accesses", "accesses", "Look-ups in this cache, hits and misses alike."),
       misses(name + ".misses", "accesses", "Look-ups that needed the next level.") {}
 
 uint64_t Level::sets(const Settings& settings) const {

@@ -15,7 +15,7 @@ namespace {
 const Stat kSnoops{"l3.snoops", "messages", "Copies in other cores invalidated or made shared."};
 const Stat kPrefetches{"l2.prefetches", "lines", "Lines that the prefetchers fetched."};
 const Stat kUsefulPrefetches{"l2.useful_prefetches", "lines",
-                             "Those that the core then asked for."};
+                             "Prefetched lines that the core then asked for."};
 
 constexpr auto kAny = [](const auto& /*state*/) { return true; };
 

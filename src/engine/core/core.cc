@@ -56,16 +56,19 @@ const Stat kBranches{"cpu.branches", "branches", "Jumps, calls and returns."};
 const Stat kMispredicts{"cpu.mispredicts", "branches", "Branches that were mispredicted."};
 
 // A cycle in which nothing retires goes to the oldest micro-op. Each is summed over the cores.
-const Stat kLoadStalls{"stall.loads", "cycles", "Retirement waited for a load."};
-const Stat kTlbStalls{"stall.tlb", "cycles", "For a translation: a walk, and the design's fill."};
-const Stat kStoreStalls{"stall.stores", "cycles",
-                        "For stores to reach the cache, at a fence or a full store queue. Waits "
-                        "for a log entry or a line's owner show here."};
+const Stat kLoadStalls{"stall.loads", "cycles", "Time that retirement waited for a load."};
+const Stat kTlbStalls{"stall.tlb", "cycles",
+                      "Time waiting for a translation: a walk, and the design's fill."};
+const Stat kStoreStalls{
+    "stall.stores", "cycles",
+    "Time waiting for stores to reach the cache, at a fence or a full store queue. Waits "
+    "for a log entry or a line's owner show here."};
 const Stat kCommitStalls{
     "stall.commit", "cycles",
-    "For the answer to END or ABORT, or to a BEGIN that the design held back."};
-const Stat kFlushStalls{"stall.fences", "cycles",
-                        "For the program's own flushes at a fence, and for fences themselves."};
+    "Time waiting for the answer to END or ABORT, or to a BEGIN that the design held back."};
+const Stat kFlushStalls{
+    "stall.fences", "cycles",
+    "Time waiting for the program's own flushes at a fence, and for fences themselves."};
 
 constexpr Uop kUnknownLoad{Op::kLoad, Port::kLoad}, kUnknownStore{Op::kStore, Port::kStore};
 

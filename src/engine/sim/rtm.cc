@@ -32,14 +32,18 @@ const Stat kBegins{"htm.begins", "transactions", "Outermost `xbegin`s."};
 const Stat kCommits{"htm.commits", "transactions", "Hardware transactions that committed."};
 // In the order of Rtm::Abort.
 const std::array<Stat, 7> kAborts{{
-    {"htm.aborts.conflict", "aborts", "Another core asked for one of its lines."},
-    {"htm.aborts.capacity", "aborts", "A written line left L1D, or any of its lines left L3."},
-    {"htm.aborts.explicit", "aborts", "By `xabort`."},
-    {"htm.aborts.fault", "aborts", "By a page fault or another exception."},
-    {"htm.aborts.syscall", "aborts", "By a system call."},
-    {"htm.aborts.interrupt", "aborts", "By a TLB shootdown, the timer or the end of a time slice."},
+    {"htm.aborts.conflict", "aborts",
+     "Transactions aborted since another core asked for one of their lines."},
+    {"htm.aborts.capacity", "aborts",
+     "Transactions aborted since a written line left L1D, or any of their lines left L3."},
+    {"htm.aborts.explicit", "aborts", "Transactions aborted by `xabort`."},
+    {"htm.aborts.fault", "aborts", "Transactions aborted by a page fault or another exception."},
+    {"htm.aborts.syscall", "aborts", "Transactions aborted by a system call."},
+    {"htm.aborts.interrupt", "aborts",
+     "Transactions aborted by a TLB shootdown, the timer or the end of a time slice."},
     {"htm.aborts.instruction", "aborts",
-     "By `pause`, `cpuid`, a flush, a non-temporal store, an intrinsic, or nesting too deep."},
+     "Transactions aborted by `pause`, `cpuid`, a flush, a non-temporal store, an intrinsic, or "
+     "nesting too deep."},
 }};
 
 constexpr unsigned kMostNesting = 7;

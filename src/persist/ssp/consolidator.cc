@@ -23,7 +23,7 @@ const Stat kConsolidations{"ssp.consolidations", "pages", "Pages whose two frame
 const Stat kShadowWins{"ssp.shadow_wins", "pages",
                        "Consolidated pages that moved to their shadow frame."};
 const Stat kMoved{"ssp.moved_pages", "pages",
-                  "Those of them that were copied whole to put a superpage together."};
+                  "Pages that were copied whole to put a superpage together."};
 
 }  // namespace
 

@@ -18,7 +18,8 @@ const Parameter kPromoteAfter{"ssp.promote_after",
                               "it is put together again; 0 for never. An assumption."};
 const Stat kDemotions{"ssp.demotions", "superpages",
                       "2 MiB pages that an atomic store split into 4 KiB pages."};
-const Stat kPromotions{"ssp.promotions", "superpages", "Those that were put together again."};
+const Stat kPromotions{"ssp.promotions", "superpages",
+                       "Demoted 2 MiB pages that were put together again."};
 
 // A step of promotion only starts consolidations. The next looks this much later.
 constexpr Cycle kStepCycles = 20000;

@@ -22,7 +22,7 @@ const Parameter kBandwidth{"swap.bandwidth",
                            {kMiB, 1024 * kGiB},
                            "What the device moves in a second, over all requests."};
 const Stat kBytesRead{"swap.bytes_read", "bytes", "Read from `/dev/swap`."};
-const Stat kBytesWritten{"swap.bytes_written", "bytes", "Written to it."};
+const Stat kBytesWritten{"swap.bytes_written", "bytes", "Written to `/dev/swap`."};
 
 // Calls visit(page, offset in it, bytes done, bytes) for each page's part, and returns the total.
 template <typename Visit>
