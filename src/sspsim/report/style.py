@@ -24,7 +24,7 @@ class Look(NamedTuple):
 
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#CC79A7", "#D55E00", "#0072B2", "#777777")
+_COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#CC79A7", "#D55E00", "#0072B2")
 _RISING, _FALLING = "/" * 5, "\\" * 5
 _HATCHES = ["", _RISING, _FALLING, "xxxxx", ".....", "-----", "++++", "ooo", "|||||"]
 _HATCHES += ["///", "\\" * 3, "xxx", "...", "---", "**", "OO"]
@@ -32,12 +32,12 @@ _MARKERS = "oDs^vPX<>ph*d8H"
 _DASHES = ("-", "--", "-.", ":")
 
 DESIGNS = {
-    "ssp": Look(COLOURS[2], "", "o", "-"),
-    "undo": Look(COLOURS[0], _RISING, "s", "--"),
-    "redo": Look(COLOURS[1], _FALLING, "^", "-."),
-    "redo-async": Look(COLOURS[5], "xxxxx", "D", ":"),
-    "shadow": Look(COLOURS[3], ".....", "v", "--"),
-    "undo-packed": Look(COLOURS[4], "-----", "P", "-."),
+    "ssp": Look(_COLOURS[2], "", "o", "-"),
+    "undo": Look(_COLOURS[0], _RISING, "s", "--"),
+    "redo": Look(_COLOURS[1], _FALLING, "^", "-."),
+    "redo-async": Look(_COLOURS[5], "xxxxx", "D", ":"),
+    "shadow": Look(_COLOURS[3], ".....", "v", "--"),
+    "undo-packed": Look(_COLOURS[4], "-----", "P", "-."),
     "none": Look("#BBBBBB", "", "X", ":"),
     "pmdk": Look("#DDCC77", "///", "<", "--"),
     "specpmt": Look("#CC6677", "\\" * 3, ">", "-."),
@@ -67,6 +67,8 @@ PARTS = {
     "wear.lines_16_255": Look("#7D90A4", "xxxxx"),
     "wear.lines_256_up": Look("#2B3A4A"),
 }
+# For a paper's series that are neither designs nor parts, such as a design's settings.
+SERIES = ("#8C8CD9", "#D9A08C", "#8CBFA6", "#A6405F", "#CFCF99", "#40738C", "#8C8C8C")
 _SPARE_COLOURS = ("#FF5C9E", "#F0E442", "#33DDEE", "#BB88FF")
 
 
@@ -77,12 +79,10 @@ def looks(designs: Sequence[str], parts: Sequence[str] = ()) -> list[dict[str, L
 
 
 def paper_looks(names: Sequence[str]) -> dict[str, Look]:
-    """A paper's series may be anything. All but designs and causes of writes take COLOURS."""
+    """A paper's series may be anything. All but designs and causes of writes take SERIES."""
     if all(WRITES + name in PARTS for name in names):
         return {name: PARTS[WRITES + name] for name in names}
-    taken = {DESIGNS[name].colour for name in names if name in DESIGNS}
-    free = (colour for colour in COLOURS if colour not in taken)
-    return _completed(names, DESIGNS, itertools.chain(free, _spare_colours()))
+    return _completed(names, DESIGNS, itertools.chain(SERIES, _spare_colours()))
 
 
 def _completed(

@@ -250,6 +250,7 @@ def test_a_colour_has_one_meaning_and_designs_differ_in_greyscale():
     own = [f"mine{number}" for number in range(12)]
     designs, parts = style.looks([*style.DESIGNS, *own], [*style.PARTS, "nvram_writes.mine"])
     colours = [look.colour for look in (*designs.values(), *parts.values())]
+    colours += [look.colour for look in style.paper_looks(own[:7]).values()]
     assert len(set(colours)) == len(colours)
     assert set(built_in) - plugins.declared("designs") <= set(style.DESIGNS)
     durable = [look for name, look in style.DESIGNS.items() if name != "none"]

@@ -11,7 +11,7 @@ from sspsim.paper.common.charts import curves, distinct, panel_each, svg, where
 from sspsim.paper.common.rows import Row
 from sspsim.paper.spht.scale import ROOMY
 from sspsim.paper.spht.studies import ABORT_CAUSES
-from sspsim.report.style import COLOURS, panels
+from sspsim.report.style import SERIES, panels
 
 
 def draw(tables: Mapping[str, list[Row]]) -> dict[str, str]:
@@ -72,7 +72,7 @@ def _slowdowns(rows: list[Row]) -> Figure:
     for panel, (mix, threads) in zip(axes, itertools.product(mixes, counts), strict=True):
         mine = where(rows, mix=mix, threads=threads)
         curves(panel, mine, "working_copy_percent", "scheme", "slowdown")
-        for colour, scheme in zip(COLOURS, distinct(mine, "scheme"), strict=False):
+        for colour, scheme in zip(SERIES, distinct(mine, "scheme"), strict=False):
             points = where(mine, scheme=scheme)
             levels, papers = (
                 [float(row[column]) for row in points]
@@ -104,7 +104,7 @@ def _stamp_aborts(rows: list[Row]) -> Figure:
             counts.index(row["threads"]) + (names.index(row["scenario"]) - 1) * 0.28 for row in mine
         ]
         floor = [0.0] * len(mine)
-        for colour, cause in zip(COLOURS, ABORT_CAUSES, strict=True):
+        for colour, cause in zip(SERIES, ABORT_CAUSES, strict=True):
             heights = [float(row[cause]) for row in mine]
             panel.bar(places, heights, 0.25, bottom=floor, color=colour, label=cause)
             floor = [low + height for low, height in zip(floor, heights, strict=True)]
