@@ -9,8 +9,7 @@ from sspsim.paper.common.lab import Bench, Change
 from sspsim.paper.common.metrics import mean
 from sspsim.paper.common.verdicts import Cause, Part, Relation
 from sspsim.paper.lpmo import metrics as m
-from sspsim.paper.lpmo.lab import FILE_KIB, FULL_SIZE, INTERVAL, OP_CYCLES
-from sspsim.paper.lpmo.scale import FILE_CACHE_REDUCTION, caches
+from sspsim.paper.lpmo.lab import FILE_CACHES, FILE_KIB, FULL_SIZE, INTERVAL, OP_CYCLES
 
 _NOT_FOUND = "No trial finds the cause."
 
@@ -42,7 +41,7 @@ FAST_CODE = Cause(
 )
 SELDOM = Cause("our kernels may do more between psyncs", Change(flags={INTERVAL: 0.25}))
 SMALL_FILES = Cause("most files have only a few pages", Change(flags={FILE_KIB: 128}))
-CACHED_FILES = Cause("our few files fit in the caches", Change(caches(FILE_CACHE_REDUCTION)))
+CACHED_FILES = Cause("our few files fit in the caches", Change(flags={FILE_CACHES: 32}))
 MANY_RECORDS = Cause("an attach reaches few of our database's pages", Change(size=1 / 50))
 
 

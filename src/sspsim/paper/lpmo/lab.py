@@ -20,7 +20,7 @@ from sspsim.paper.common.lab import Bench, Change, Heap, Lab, Point, as_argument
 from sspsim.paper.lpmo import scale as sizes
 
 # A Change's flags. Those with dashes go to the workloads that have them.
-PSYNCS, INTERVAL = "psyncs an attach", "psync interval times"
+PSYNCS, INTERVAL, FILE_CACHES = "psyncs an attach", "psync interval times", "caches divided by"
 FILE_KIB, OP_CYCLES, CLIENT_US = "--file-kib", "--op-cycles", "--client-us"
 
 # Without either of these, kernels and YCSB run reduced.
@@ -176,7 +176,8 @@ class _ObjectBench(Bench):
         shrink = math.isqrt(self.lab.scale.shrink)
         files = max(sizes.FILES // shrink, threads)
         tx = max(round(sizes.FILE_MIXES[name] * self._length() / shrink), threads)
-        return _Run(name, name, files, shrink, tx, tx, shaping=self._given(FILE_KIB))
+        divisor = shrink * int(str(self.change.flags.get(FILE_CACHES, 1)))
+        return _Run(name, name, files, divisor, tx, tx, shaping=self._given(FILE_KIB))
 
     def _ycsb(self, name: str) -> _Run:
         divisor = self._shrink() * (1 if self.change.modes else sizes.YCSB_REDUCTION)

@@ -62,7 +62,6 @@ OP_CYCLES = 10
 LONG_SIDES, FIRST_ROWS = {"conv": 1024, "tmm": 4096}, 256
 
 FILES = 120  # a DAX folder holds no more than 128 objects
-FILE_CACHE_REDUCTION = 32  # in a check with the files past the caches
 # Transactions in the measured region, and as many in the warm-up.
 FILE_MIXES = {"fileserver": 180, "varmail": 720, "webproxy": 720, "webserver": 720}
 

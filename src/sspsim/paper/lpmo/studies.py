@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Sequence
 
-from sspsim.paper.common.lab import Bench, Change, Lab
+from sspsim.paper.common.lab import Bench, Lab
 from sspsim.paper.common.metrics import mean
 from sspsim.paper.common.rows import Row, spread
 from sspsim.paper.lpmo import lmdb_trials, scale
 from sspsim.paper.lpmo import metrics as m
+from sspsim.paper.lpmo.causes import CACHED_FILES
 from sspsim.paper.lpmo.lab import FULL_SIZE, checked, store
 
 LOCAL = ("O", "D", "D2", "D4", "D8")
@@ -54,7 +55,7 @@ def _full_size(lab: Lab) -> list[Row]:
 
 def _files_past_caches(bench: Bench) -> list[Row]:
     """The files fit in the paper's L3. This shows what that hides."""
-    small = bench.but(Change(scale.caches(bench.lab.scale.shrink * scale.FILE_CACHE_REDUCTION)))
+    small = bench.but(CACHED_FILES.off)
     return [
         {"caches": name} | {f"{d} over O": m.speedup(which, m.FILES, d) for d in ("D", "D4")}
         for name, which in (("the paper's", bench), ("smaller than the files", small))
