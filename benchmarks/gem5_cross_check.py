@@ -5,8 +5,6 @@ something else in gem5, or if a figure misses its target.
 """
 
 import argparse
-import csv
-import io
 import itertools
 import statistics
 import sys
@@ -14,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from common import MICROBENCHMARKS, table_head, table_row
+from common import MICROBENCHMARKS, save_csv, table_head, table_row
 
 import sspsim
 from sspsim import storage
@@ -116,15 +114,12 @@ def details(runs: Runs, cases: list[Case]) -> list[str]:
     return lines
 
 
-def to_csv(runs: Runs, cases: list[Case]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    columns = [f"{stat.removeprefix('nvram_writes.')}.{host}" for stat in STATS for host in HOSTS]
-    writer.writerow(["workload", "threads", "design", *columns])
-    for case, design in itertools.product(cases, DEFAULT_DESIGNS):
-        figures = [figure for stat in STATS for figure in pair(runs, case, design, stat)]
-        writer.writerow([case.workload, case.threads, design, *figures])
-    return text.getvalue()
+def counts_of(runs: Runs, case: Case, design: str) -> dict[str, object]:
+    return {"workload": case.workload, "threads": case.threads, "design": design} | {
+        f"{stat.removeprefix('nvram_writes.')}.{host}": runs[case, design, host].stats[stat]
+        for stat in STATS
+        for host in HOSTS
+    }
 
 
 def introduction(about: object, options: argparse.Namespace) -> list[str]:
@@ -170,8 +165,8 @@ def main() -> int:
         "Speed-ups as engine / gem5, then the error in each design's cycles:",
     ]
     page = "\n".join([*lines, "", *details(runs, cases), ""])
-    options.out.mkdir(parents=True, exist_ok=True)
-    storage.write(options.out / "hosts.csv", to_csv(runs, cases))
+    rows = [counts_of(runs, *run) for run in itertools.product(cases, DEFAULT_DESIGNS)]
+    save_csv(options.out / "hosts.csv", rows)
     storage.write(options.out / "README.md", page)
     print(page, end="")
     return 0 if met else 1

@@ -75,20 +75,21 @@ def title(row: Mapping[str, str]) -> str:
     return f"{what[0].upper()}{what[1:]}{how}, {row['unit']}"
 
 
-def compare(probe: Probe, rows: list[dict[str, str]]) -> list[float]:
-    """Prints the rows, adds our figure and its error to each, and returns the errors' sizes."""
-    print(table_head(["Measurement", "DIMMs", "Threads", "Optane", "Engine", "Error"]))
-    errors = []
+def measured(probe: Probe, row: dict[str, str]) -> dict[str, str]:
+    """The row, with our figure and its error."""
+    threads = PEAK_THREADS if row["threads"] == "best" else [int(row["threads"])]
+    access = (row["measure"], row["kind"], row["pattern"], int(row["bytes"]))
+    ours = max(probe.figure(Point(*access, n, int(row["dimms"])), row["unit"]) for n in threads)
+    figure = f"{ours:.0f}" if ours >= 100 else f"{ours:.3g}"
+    return row | {"engine": figure, "error": f"{ours / float(row['value']) - 1:.7f}"}
+
+
+def table(rows: list[dict[str, str]]) -> str:
+    lines = [table_head(["Measurement", "DIMMs", "Threads", "Optane", "Engine", "Error"])]
     for row in rows:
-        threads = PEAK_THREADS if row["threads"] == "best" else [int(row["threads"])]
-        access = (row["measure"], row["kind"], row["pattern"], int(row["bytes"]))
-        ours = max(probe.figure(Point(*access, n, int(row["dimms"])), row["unit"]) for n in threads)
-        errors.append(ours / float(row["value"]) - 1)
-        figure = f"{ours:.0f}" if ours >= 100 else f"{ours:.3g}"
-        row.update(engine=figure, error=f"{errors[-1]:.7f}")
-        cells = [title(row), row["dimms"], row["threads"], row["value"], figure]
-        print(table_row([*cells, f"{errors[-1]:+.1%}"]), flush=True)
-    return [abs(error) for error in errors]
+        cells = [row[column] for column in ("dimms", "threads", "value", "engine")]
+        lines.append(table_row([title(row), *cells, f"{float(row['error']):+.1%}"]))
+    return "\n".join(lines)
 
 
 def main() -> int:
@@ -105,21 +106,23 @@ def main() -> int:
     if any("=" not in setting for setting in options.settings):
         parser.error("--set needs KEY=VALUE")
     rows = list(csv.DictReader((FOLDER / "optane.csv").read_text(encoding="utf-8").splitlines()))
-    passed = True
+    passed, done = True, []
     with tempfile.TemporaryDirectory() as folder:
         binary = Path(folder, "memory_probe")
         subprocess.run([*SSPSIM, "cc", FOLDER / "guests/memory_probe.c", "-o", binary], check=True)
         probe = Probe(binary, options.bytes, dict(item.split("=", 1) for item in options.settings))
         for use in options.use or USES:
-            errors = compare(probe, [row for row in rows if row["use"] == use])
+            group = [measured(probe, row) for row in rows if row["use"] == use]
+            done += group
+            errors = [abs(float(row["error"])) for row in group]
             median, missed = statistics.median(errors), sum(error > WORST for error in errors)
             print(
-                f"\n{len(errors)} {use} rows: median error {median:.1%}, "
+                f"{table(group)}\n\n{len(errors)} {use} rows: median error {median:.1%}, "
                 f"largest {max(errors):.1%}, {missed} past {WORST:.0%}\n"
             )
             passed &= median <= MEDIAN and (missed == 0 or use in USES[2:])
     if options.csv:
-        save_csv(options.csv, [row for row in rows if "error" in row])
+        save_csv(options.csv, done)
     return 0 if passed else 1
 
 

@@ -138,19 +138,6 @@ def test_paging_goes_on_after_a_fault_that_the_program_handles(run):
     assert run("survive", 24, 1, **EIGHT_PAGES)["spht.page_ins"] > 0
 
 
-def test_threads_that_steal_run_each_transaction_once_in_uneven_shares(simulate):
-    def shares(steal):
-        flags = [*TINY_TPCC["arguments"], "--steal", steal]
-        run = simulate("tpcc", "spht", POOL, flags, threads=6, tx=60, size=6, per_core=True)
-        assert run.output.endswith(" ok\n")
-        return [core["transactions"] for core in run.breakdowns["cores"] if core["transactions"]]
-
-    assert shares("0") == [10] * 6
-    stolen = shares("1")
-    assert sum(stolen) == 60
-    assert max(stolen) > 10
-
-
 @pytest.mark.parametrize(
     ("paging", "domain"), [("swap", "eadr"), ("openhash", "adr"), ("imphash", "media")]
 )

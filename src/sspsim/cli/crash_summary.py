@@ -79,13 +79,14 @@ def _rows(report: CrashReport) -> Iterator[list[str]]:
 
 def _tried(check: Check) -> str:
     kinds = ", ".join(f"{kind} {count:,}" for kind, count in check.points_by_kind.items())
-    chains = (
-        f", and at {check.chain_points:,} more in {check.chains:,} chains" if check.chains else ""
-    )
-    return (
-        f"{check.states:,} states, at {check.points:,} of {check.points_in_run:,} points "
-        f"({kinds}){chains}"
-    )
+    points = f"{check.points:,} of {_counted(check.points_in_run, 'point')} ({kinds})"
+    if check.chains:
+        points += f", and at {check.chain_points:,} more in {_counted(check.chains, 'chain')}"
+    return f"{_counted(check.states, 'state')}, at {points}"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _violations(report: CrashReport) -> Iterator[str]:
@@ -98,7 +99,7 @@ def _violations(report: CrashReport) -> Iterator[str]:
         grouped = any(each.lost_store or each.early_store for each in found)
         shown = found[: _MOST_CAUSES if grouped else 1]
         for each in shown:
-            count = f" in {each.states:,} state{'s' * (each.states != 1)}" if grouped else ""
+            count = f" in {_counted(each.states, 'state')}" if grouped else ""
             yield "\n".join([f"{title}{count}; the first, {each.where}:", *_lines_of(each, report)])
         if grouped and len(found) > len(shown):
             yield f"crash.json has {len(found) - len(shown)} more causes."

@@ -88,13 +88,16 @@ def _limit(bench: Bench, workload: str, designs: Sequence[str]) -> str:
     """What holds ReCoW back, where the stats tell."""
     if all(_media_share(bench, workload, design) > _SATURATED for design in designs):
         return "The media is the limit, so a design gains only the media traffic that it saves. "
-    ours, other = bench.run(workload, "recow"), designs[-1]
-    if ours["recow.stalls"] > 0:
+    other = designs[-1]
+    if bench.run(workload, "recow")["recow.stalls"] > 0:
         return "ReCoW's commits wait for its collectors, which must copy sparse updates home. "
     if workload == "kmeans":
         return f"{ONE_PAGE.name[0].upper()}{ONE_PAGE.name[1:]}. "
-    if other == "recow":
-        return ""
+    return "" if other == "recow" else _use_of_media(bench, workload, other)
+
+
+def _use_of_media(bench: Bench, workload: str, other: str) -> str:
+    ours = bench.run(workload, "recow")
     busy, used = (_media_share(bench, workload, design) for design in ("recow", other))
     times = ratio(used, busy) * m.speedup(bench, workload, other)
     scatter = ratio(ours["optane.media_writes"], ours["nvram_writes.data"])
