@@ -206,16 +206,19 @@ def test_a_number_or_a_text_that_equals_an_address_is_no_pointer(build):
     static long cells[1 << 18], count;
     int main(void) {
       long *root = pm_root(64), local, text = 0;
-      char* block = malloc(64);
+      char* block = strdup("some letters");
+      memset(cells, 0, 64);
       memcpy(&text, "HAZ", 3);
       if (text < (long)cells || 5600000 < (long)cells || text > (long)&cells[1 << 18]) return 1;
       ATOMIC_BEGIN();
       KEEP(text);
       KEEP(5600000);
-      KEEP(5600000 + i);
+      KEEP(5600000 - 100 * i);
+      KEEP((long)cells + i);
       KEEP(&count);    /* pointer */
       KEEP(&cells[i]); /* pointer */
       KEEP(block);     /* pointer */
+      KEEP(block + i); /* pointer */
       KEEP(&local);    /* pointer */
       ATOMIC_END();
     }"""

@@ -9,20 +9,23 @@ constexpr size_t kMostAdviceOfAKind = 200;
 
 }  // namespace
 
-void Advisor::Doubtful::add(uint64_t value) {
+void Advisor::Doubtful::add(uint64_t value, PointsToDram points) {
   if (count++ == 0) first = value;
   differ |= value != first;
-  misaligned |= value % alignof(uint32_t) != 0;
+  anyUnlikely |= points == PointsToDram::kUnlikely;
 }
 
-uint64_t Advisor::Doubtful::pointers() const { return differ && !misaligned ? count : 0; }
+uint64_t Advisor::Doubtful::pointers() const { return differ && !anyUnlikely ? count : 0; }
 
 void Advisor::stored(SiteId site, Line line, uint64_t value, PointsToDram points) {
   Counts& counts = sites_[site];
   ++counts.stores;
   counts.nonZero += value != 0 ? 1 : 0;
-  counts.pointers += points == PointsToDram::kYes ? 1 : 0;
-  if (points == PointsToDram::kPerhaps) counts.doubtful.add(value);
+  if (points == PointsToDram::kYes) {
+    ++counts.pointers;
+  } else if (points != PointsToDram::kNo) {
+    counts.doubtful.add(value, points);
+  }
   flushedBy_[line] = 0;
 }
 

@@ -22,14 +22,14 @@ class Advisor {
                              bool threaded) const;
 
  private:
-  // The values of one site that perhaps point to DRAM. They are taken for pointers to an array's
-  // elements if they differ and are all aligned, as a constant, a text or a count is not.
+  // One site's values that may or may not be pointers. They are taken for pointers into an array
+  // if they differ, as a constant does not, and none is unlikely, as some of a count's would be.
   struct Doubtful {
-    void add(uint64_t value);
+    void add(uint64_t value, PointsToDram points);
     uint64_t pointers() const;
 
     uint64_t count, first;
-    bool differ, misaligned;
+    bool differ, anyUnlikely;
   };
   struct Counts {
     uint64_t stores, nonZero, pointers, flushes, needlessFlushes, fences, needlessFences;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <cctype>
 #include <cstring>
 
 namespace sspsim::engine {
@@ -33,9 +34,13 @@ bool startsBlock(const Program& program, uint64_t address) {
 
 PointsToDram pointsToDram(const Program& program, uint64_t value) {
   if (!isWritableDram(program.space(), value)) return PointsToDram::kNo;
-  const bool sure =
-      value > UINT32_MAX || program.elf().startsVariable(value) || startsBlock(program, value);
-  return sure ? PointsToDram::kYes : PointsToDram::kPerhaps;
+  if (value > UINT32_MAX || program.elf().startsVariable(value) || startsBlock(program, value)) {
+    return PointsToDram::kYes;
+  }
+  const std::optional<GuestAddr> used = program.space().backed(value);
+  const bool likely =
+      used && (value % alignof(uint32_t) == 0 || std::isprint(*program.space().bytes(*used)) != 0);
+  return likely ? PointsToDram::kPerhaps : PointsToDram::kUnlikely;
 }
 
 }  // namespace sspsim::engine

@@ -6,8 +6,9 @@ namespace sspsim::engine {
 
 enum class PointsToDram {
   kNo,
-  // Into a global or one of malloc's blocks, at an address so low that a number or a few letters
-  // may equal it.
+  // These two are addresses so low that a number or a few letters may equal them, at which no
+  // variable or block starts. The second is in a page in use, and is aligned or has text.
+  kUnlikely,
   kPerhaps,
   kYes,
 };
