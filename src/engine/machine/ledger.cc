@@ -9,9 +9,11 @@ uint32_t blockOf(Origin origin) { return raw(origin) / kMaxCores; }
 
 }  // namespace
 
-Ledger::Ledger(const Stats& stats, EventQueue& events, unsigned cores, Cycle interval)
+Ledger::Ledger(const Stats& stats, EventQueue& events, unsigned cores, Cycle interval,
+               ChargedFor chargedFor)
     : stats_(stats),
       events_(events),
+      chargedFor_(std::move(chargedFor)),
       width_(Stat::all().size()),
       seen_(width_),
       accounts_{std::vector<Row>(cores, seen_), {}},
@@ -48,6 +50,7 @@ void Ledger::chargeTime(CoreId core, Cycle retired) {
 
 void Ledger::enter(CoreId core, uint64_t pc, Cycle retired) {
   chargeTime(core, retired);
+  pc = chargedFor_(core, pc);
   uint32_t& block = blocks_[pc];
   if (block == 0) {
     block = addresses_.size();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "engine/base/event_queue.h"
@@ -21,7 +22,11 @@ class Ledger : private OriginWatcher {
     Cycle interval = 0;
   };
 
-  Ledger(const Stats& stats, EventQueue& events, unsigned cores, Cycle interval);
+  // Gives the block to charge for the one that a core starts on.
+  using ChargedFor = std::function<uint64_t(CoreId, uint64_t pc)>;
+
+  Ledger(const Stats& stats, EventQueue& events, unsigned cores, Cycle interval,
+         ChargedFor chargedFor);
 
   // The core starts on a block, having retired all before it at that time.
   void enter(CoreId core, uint64_t pc, Cycle retired);
@@ -64,6 +69,7 @@ class Ledger : private OriginWatcher {
 
   const Stats& stats_;
   EventQueue& events_;
+  const ChargedFor chargedFor_;
   const size_t width_;
   Row seen_;
   Accounts accounts_, kept_;

@@ -1,5 +1,6 @@
 #include "engine/sim/run.h"
 
+#include "engine/sim/intrinsic_calls.h"
 #include "engine/sim/recovery_time.h"
 #include "persist/power_cut.h"
 
@@ -30,8 +31,10 @@ Outcome runBooted(const Guest& guest, const DesignInfo& design, const Settings& 
   machine.record(options.requests);
   machine.record(options.events);
   if (options.breakdown != nullptr) {
-    machine.record(&ledger.emplace(simulation.get<Stats>(), machine.events(), settings[kCores],
-                                   options.breakdown->interval));
+    IntrinsicCalls calls(simulation.get<Program>().elf(), simulation.get<ThreadScheduler>());
+    machine.record(&ledger.emplace(
+        simulation.get<Stats>(), machine.events(), settings[kCores], options.breakdown->interval,
+        [calls](CoreId core, uint64_t pc) mutable { return calls.chargedFor(core, pc); }));
   }
   std::optional<PowerCut> cut;
   if (options.crashAt != 0) cut.emplace(nvram, options.crashAt - recoveryWrites);

@@ -9,13 +9,14 @@ KEYS = tuple(
     for part in ("buffer", "dram_array", "nvram_array")
     for key in (f"{part}_read", f"{part}_write")
 )
+TOTAL = "energy.total"
 MEANINGS = {
     "energy.dram_array": "Opening DRAM's rows, and restoring them.",
     "energy.dram_buffers": "Reads and writes of DRAM's row buffers.",
     "energy.nvram_array_reads": "Reading NVRAM's rows, or Optane's media lines, into a buffer.",
     "energy.nvram_array_writes": "Writing NVRAM's array, or Optane's media.",
     "energy.nvram_buffers": "Reads and writes of NVRAM's buffers.",
-    "energy.total": "The sum of the other energy stats. It has no refresh, leakage, bus or core.",
+    TOTAL: "The sum of the other energy stats. It has no refresh, leakage, bus or core.",
 }
 
 _LINE_BITS = 512
@@ -46,5 +47,5 @@ def joules(counts: Mapping[str, float], config: Config) -> dict[str, float]:
         "energy.nvram_array_writes": written * each["nvram_array_write"],
         "energy.nvram_buffers": buffers("nvram"),
     }
-    parts["energy.total"] = sum(parts.values())
+    parts[TOTAL] = sum(parts.values())
     return {name: amount / _FEMTOJOULES for name, amount in parts.items()}

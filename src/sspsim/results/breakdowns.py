@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sspsim.config import Config
 from sspsim.config.units import Value
-from sspsim.hosts import stats
+from sspsim.hosts import energy, stats
 from sspsim.hosts.interface import Job
 from sspsim.messages import warn
 from sspsim.results.source_lines import symbols_at
@@ -26,7 +27,7 @@ _FIRST = ("cycles", "instructions", "transactions", "stall.", stats.TOTAL_WRITES
 def tables(job: Job, found: Breakdown) -> dict[str, Table]:
     """Those that the job asks for, by name."""
     makers = {"profile": _by_function, "cores": _by_core, "intervals": _by_interval}
-    return {name: _table(list(makers[name](job, found))) for name in job.breakdowns}
+    return {name: _table(list(makers[name](job, found)), job.config) for name in job.breakdowns}
 
 
 _Row = tuple[dict[str, Value], Mapping[str, int]]  # its labels and its counts
@@ -69,7 +70,7 @@ def _by_interval(job: Job, found: Breakdown) -> Iterable[_Row]:
         yield {"start_ns": start, "end_ns": end, "tx_per_second": rate}, counts
 
 
-def _table(rows: list[_Row]) -> Table:
+def _table(rows: list[_Row], config: Config) -> Table:
     """It has a column for each leading stat, and for each other one that is not always zero."""
     counted = {name for _, counts in rows for name in counts}
     declared = [stat["name"] for stat in stats.declared()]
@@ -81,5 +82,8 @@ def _table(rows: list[_Row]) -> Table:
         row[stats.TOTAL_WRITES] = sum(
             count for name, count in counts.items() if name.startswith(stats.WRITES)
         )
+        row[energy.TOTAL] = energy.joules(dict.fromkeys(declared, 0) | dict(counts), config)[
+            energy.TOTAL
+        ]
         table.append(row)
     return table

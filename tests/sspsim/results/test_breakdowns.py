@@ -51,6 +51,28 @@ def test_time_and_writes_go_to_the_functions_that_caused_them(build, simulate):
     assert transact["stall.commit"] == result.stats["stall.commit"] > 0
 
 
+def test_a_commit_goes_to_the_function_that_asked_for_it(build, simulate):
+    source = """
+    #include <ssp_isa.h>
+    static long* root;
+    #define APART __attribute__((noinline)) void
+    APART allocates(void) { ATOMIC { root[0] = (long)pm_alloc(64); } }
+    APART stores(void) { ATOMIC_STORE(&root[8], 1); }
+    APART copies(void) { pm_memcpy(&root[16], root, 128); }
+    int main(void) {
+      root = pm_root(256);
+      ROI_BEGIN();
+      for (int i = 0; i < 10; i++) allocates(), stores(), copies();
+      ROI_END();
+    }"""
+    profile = simulate(build(source), "undo", profile=True).breakdowns["profile"]
+    commits = {row["function"]: row["transactions"] for row in profile if row["transactions"]}
+    assert commits == {"allocates": 10, "stores": 10, "copies": 10}
+    by_name = {row["function"]: row for row in profile}
+    assert by_name["copies"]["nvram_writes.data"] >= 20
+    assert by_name["pm_alloc"]["instructions"] > 0
+
+
 @pytest.mark.parametrize(("design", "threads"), [("ssp", 3), ("redo", 1), ("recow", 2)])
 def test_the_parts_add_up_and_change_nothing(design, threads):
     options = {"threads": threads, "capture": True, **SMALL}
@@ -62,6 +84,7 @@ def test_the_parts_add_up_and_change_nothing(design, threads):
         assert [sum(row[name] for row in table) for name in names] == [
             result.stats[name] for name in names
         ]
+        assert sum(row["energy.total"] for row in table) == approx(result.stats["energy.total"])
     busy = [row["transactions"] for row in result.breakdowns["cores"] if row["transactions"]]
     assert busy == [SMALL["tx"] // threads] * threads
     intervals = result.breakdowns["intervals"]

@@ -43,6 +43,7 @@ class ElfFile {
 
   // "0x401234 (main+0x14)"
   std::string describe(uint64_t address) const;
+  const std::vector<Symbol>& functions() const { return symbols_; }
   // Null if no function's symbol covers the address.
   const Symbol* functionAt(uint64_t address) const;
   bool startsVariable(uint64_t address) const { return variables_.count(address) != 0; }
