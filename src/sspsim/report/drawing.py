@@ -26,6 +26,16 @@ _CHARACTERS_PER_INCH = 15.5
 _LINE = 0.135  # inches, of a line of text
 _LONGEST_NAME = 32
 _SLANT: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+_LEGEND: dict[str, Any] = {
+    "loc": "outside upper center",
+    "frameon": False,
+    "borderpad": 0,
+    "handleheight": 1,
+    "handletextpad": 0.4,
+    "columnspacing": 1,
+    "labelspacing": 0.3,
+}
+_TINY = 0.001  # smaller figures get a prefix, such as micro
 _SETTINGS: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -199,7 +209,7 @@ class _Drawing:
         span = top - bottom or 1
         axes.set_ylim(bottom * 1.06, bottom + span * (1.2 if noted else 1.07))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
-        if span >= 10_000:
+        if not _TINY <= span < 10_000:
             axes.yaxis.set_major_formatter(EngFormatter(sep=""))
         if plot.relative:
             style.parity(axes)
@@ -216,29 +226,21 @@ class _Drawing:
         if not names:
             return 0
         labels = [_name(plot.legend.get(name, name)) for name in names]
-        room = self._width * _CHARACTERS_PER_INCH * 1.08
-        across = next(
-            count
-            for count in range(len(names), 0, -1)
-            if count == 1 or sum(max(map(len, labels[at::count])) + 6 for at in range(count)) < room
-        )
-        lines = math.ceil(len(names) / across)
-        across = math.ceil(len(names) / lines)
-        # matplotlib fills a legend column by column, and people read it row by row.
-        turned = [index for column in range(across) for index in range(column, len(names), across)]
-        figure.legend(
-            [self._entries[names[index]] for index in turned],
-            [labels[index] for index in turned],
-            loc="outside upper center",
-            ncols=across,
-            frameon=False,
-            borderpad=0,
-            handlelength=2.3 if plot.kind == "curves" else 1.7,
-            handleheight=1,
-            handletextpad=0.4,
-            columnspacing=1,
-            labelspacing=0.3,
-        )
+        handles = [self._entries[name] for name in names]
+        for lines in range(1, len(names) + 1):
+            across = math.ceil(len(names) / lines)
+            # matplotlib fills a legend column by column, and people read it row by row.
+            turned = [at for column in range(across) for at in range(column, len(names), across)]
+            legend = figure.legend(
+                [handles[index] for index in turned],
+                [labels[index] for index in turned],
+                ncols=across,
+                handlelength=2.3 if plot.kind == "curves" else 1.7,
+                **_LEGEND,
+            )
+            if across == 1 or legend.get_window_extent().width < self._width * figure.dpi * 0.98:
+                break
+            legend.remove()
         return lines
 
 
@@ -259,7 +261,7 @@ def _note(axes: Axes, x: float, y: float, text: str, *, upright: bool) -> None:
 
 
 def _brief(value: float) -> str:
-    if abs(value) >= 1000:
+    if value and not _TINY <= abs(value) < 1000:
         return EngFormatter(sep="")(float(f"{value:.3g}"))
     return f"{value:.2f}" if 0.1 <= abs(value) < 10 else f"{value:.3g}"
 

@@ -16,7 +16,7 @@ from sspsim.report.intervals import CONFIDENCE, Spread
 from sspsim.report.measures import Measure, Measures, distinct
 from sspsim.report.plots import Plan
 from sspsim.report.study import Study
-from sspsim.results import diagnostics
+from sspsim.results import diagnostics, steady_state
 
 _MOST_ROWS = 1000  # of a table; a browser is slow to lay out many more
 _MOST_NAMED = 12
@@ -31,7 +31,6 @@ class Table(NamedTuple):
 
 def render(measures: Measures, plan: Plan, pictures: Sequence[Picture], plots_folder: str) -> str:
     study = measures.study
-    finished = ((run.target, run.design, run.stats) for run in study.finished)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -41,9 +40,7 @@ def render(measures: Measures, plan: Plan, pictures: Sequence[Picture], plots_fo
         study=study,
         title=_some(distinct(run.target for run in study.runs)),
         scope=_scope(study),
-        warnings=[]
-        if "power_cut_at" in study.origin
-        else diagnostics.persistence_warnings(finished),
+        warnings=[] if "power_cut_at" in study.origin else _warnings(study),
         seeds=_about_seeds(measures),
         results=_results(study, measures),
         means=_means(measures),
@@ -54,6 +51,17 @@ def render(measures: Measures, plan: Plan, pictures: Sequence[Picture], plots_fo
         pictures={picture.plot.name: picture for picture in pictures},
         plots_folder=plots_folder,
     )
+
+
+def _warnings(study: Study) -> list[str]:
+    runs = study.finished
+    found = diagnostics.persistence_warnings((run.target, run.design, run.stats) for run in runs)
+    if drifting := [run for run in runs if steady_state.drifts(run.stats)]:
+        found.append(
+            f"{len(drifting):,} run(s), such as {drifting[0].target} under {drifting[0].design}, "
+            "did not reach a steady state; run longer, or warm up for longer"
+        )
+    return found
 
 
 def _scope(study: Study) -> dict[str, str]:

@@ -21,6 +21,7 @@ _STATS = {
     "commit_latency.p50": ("median commit latency", "cycles"),
     "commit_latency.p99": ("99th-percentile commit latency", "cycles"),
     "commit_latency.max": ("longest commit latency", "cycles"),
+    "energy.total": ("memory energy", "J"),
     "wear.max_line": ("most writes to one line", ""),
     "wear.max_data_line": ("most writes to one heap line", ""),
 }

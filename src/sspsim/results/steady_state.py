@@ -14,11 +14,13 @@ def drifts(stats: Mapping[str, float]) -> list[str]:
     found = []
     for name, unit in (("throughput", "cycles"), ("writes", "writes")):
         drift = stats.get(f"drift.{name}", 0)
-        if abs(drift) <= MOST_DRIFT:
-            continue
-        change = abs(stats[f"halves.second_{unit}"] - stats[f"halves.first_{unit}"])
-        least = max(_ERRORS * stats[f"halves.{unit}_noise"], _LEAST_WRITES * stats["transactions"])
-        if change > least:
+        # A report's table may have lost columns in a spreadsheet.
+        first, second, noise = (
+            stats.get(f"halves.{part}", 0)
+            for part in (f"first_{unit}", f"second_{unit}", f"{unit}_noise")
+        )
+        least = max(_ERRORS * noise, _LEAST_WRITES * stats.get("transactions", 0))
+        if abs(drift) > MOST_DRIFT and abs(second - first) > least:
             found.append(f"{name} {drift:+.0%}")
     return found
 

@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -243,6 +244,31 @@ def test_values_are_placed_by_their_size(key, values, order, log):
 )
 def test_keys_are_put_in_words(key, said):
     assert words.of_key(key) == said
+
+
+def test_a_legend_of_curves_fits_its_figure(tmp_path):
+    designs = ["undo", "redo", "ssp", "my-undo", "my-ssp"]
+    rows = [row(design, {"threads": threads}) for design in designs for threads in (1, 2, 4)]
+    plot = next(
+        each for each in planned(write_table(tmp_path, rows)).values() if each.kind == "curves"
+    )
+    texts = ElementTree.fromstring(drawing.draw([plot])[0].svg).iterfind(".//{*}text")
+    assert len({text.get("y") for text in texts if text.text in designs}) == 2
+
+
+def test_small_figures_get_a_prefix(tmp_path):
+    rows = [row("undo", **{"energy.total": 1.25e-4}), row("ssp", **{"energy.total": 7.09e-5})]
+    plots = planned(write_table(tmp_path, rows), stats=["energy.total"]).values()
+    shown = drawn(next(plot for plot in plots if plot.y_label == "Memory energy (J)"))
+    assert {"70.9\N{MICRO SIGN}", "100\N{MICRO SIGN}"} <= set(shown)
+
+
+@pytest.mark.parametrize("second", [500, 600])
+def test_the_page_says_when_runs_had_not_settled(tmp_path, second):
+    halves = {"halves.first_cycles": 500, "halves.second_cycles": second}
+    rows = [row("ssp", **halves, **{"drift.throughput": 500 / second - 1})]
+    said = page_without_plots(write_table(tmp_path, rows)).texts["p"]
+    assert ("did not reach a steady state" in said) == (second == 600)
 
 
 def test_a_colour_has_one_meaning_and_designs_differ_in_greyscale():
