@@ -16,6 +16,12 @@ std::map<std::string, const DesignInfo*>& designRegistry() {
 
 }  // namespace
 
+Cycle requireDelay(const char* hook, Cycle delay) {
+  if (static_cast<int64_t>(delay) >= 0) return delay;
+  throw RunFailed(std::string("the design's ") + hook + " gave a negative delay, of " +
+                  std::to_string(static_cast<int64_t>(delay)) + " cycles");
+}
+
 void Context::flush(CoreId core, Line line, Copies copies, Done durable) const {
   host.writeBack(core, line, copies, [this, line, durable = std::move(durable)]() mutable {
     nvram.whenDurable(line, std::move(durable));

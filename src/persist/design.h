@@ -32,6 +32,9 @@ struct Gate {
   Cycle delay;
 };
 
+// A delay that a design has worked out. Throws RunFailed if a subtraction took it below zero.
+Cycle requireDelay(const char* hook, Cycle delay);
+
 enum class Admission : uint8_t { kAdmitted, kWait, kOverflow };
 
 // The parts of the machine that a design works with.

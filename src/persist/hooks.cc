@@ -20,6 +20,7 @@ void Hooks::noteRefusal(CoreId core, const char* hook, Line line, bool refused) 
 }
 
 Gate Hooks::answered(CoreId core, const char* hook, Line line, Gate gate) {
+  requireDelay(hook, gate.delay);
   noteRefusal(core, hook, line, !gate.open);
   context_.host.trace(Topic::kHook, core, [&] {
     return callOf(hook, line) + (gate.open ? ": pass" + delayOf(gate.delay) : ": wait");
@@ -98,7 +99,7 @@ void Hooks::ended(CoreId core) {
 }
 
 Cycle Hooks::chargeFill(Line line) {
-  const Cycle delay = design_.chargeFill(line);
+  const Cycle delay = requireDelay("chargeFill", design_.chargeFill(line));
   context_.host.trace(Topic::kHook, kController,
                       [&] { return callOf("chargeFill", line) + ": read" + delayOf(delay); });
   return delay;

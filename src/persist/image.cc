@@ -24,6 +24,12 @@ std::map<std::string, uint64_t> geometryOf(const DesignInfo& design, const Setti
   for (const Parameter* parameter : design.parts.geometry) {
     geometry[parameter->name] = settings[*parameter];
   }
+  // A plug-in may not have listed all that its recovery depends on.
+  const Settings watched = settings.unread();
+  design.parts.createRecovery(watched);
+  for (const std::string& name : watched.read()) {
+    geometry[name] = settings[*Parameter::all().at(name)];
+  }
   return geometry;
 }
 

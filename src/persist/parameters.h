@@ -51,6 +51,8 @@ class Settings {
   // A time, to the nearest cycle of the cores' clock.
   uint64_t cycles(const Parameter& time) const;
 
+  // The same values, of which none has been asked for.
+  Settings unread() const { return Settings(values_); }
   // The names of the parameters that something has asked for.
   const std::set<std::string>& read() const { return use_->read; }
   // Where the design's part of NVRAM ends, as it told Layout::requireRoom.

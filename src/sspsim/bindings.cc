@@ -170,6 +170,14 @@ Streams streamsOf(int in, int out, int error, const py::object& locate) {
   return streams;
 }
 
+// Whether it means something of its own in Python.
+bool isExpected(const std::exception& error) {
+  return dynamic_cast<const BadInput*>(&error) != nullptr ||
+         dynamic_cast<const SetupDiffers*>(&error) != nullptr ||
+         dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
+         dynamic_cast<const py::error_already_set*>(&error) != nullptr;
+}
+
 // Without the interpreter's lock. A failure's message ends with the remarks, which may explain it.
 template <typename Work>
 auto simulate(const Remarks& remarks, Work work) {
@@ -181,6 +189,10 @@ auto simulate(const Remarks& remarks, Work work) {
     std::string message = error.what();
     for (const std::string& remark : remarks.all()) message += "; before that, " + remark;
     throw RunFailed(message);
+  } catch (const std::exception& error) {
+    if (isExpected(error)) throw;
+    throw RunFailed(std::string("the simulation threw an exception: ") + error.what() +
+                    "; if a plug-in threw it, `run --debug` and gdb's `catch throw` show where");
   }
 }
 

@@ -13,6 +13,9 @@ def choose(what: str, typed: str, known: Collection[str], lister: str | None = N
     name = typed.strip().lower()
     if name in known:
         return name
+    for each in known:
+        if each.lower() == name:
+            return each
     raise BadInput(f"unknown {what} {typed!r}; {advice(name, known, lister)}")
 
 

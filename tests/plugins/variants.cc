@@ -1,4 +1,6 @@
 // Designs that derive from the built-in ones, some of them with the mistakes that a newcomer makes.
+#include <stdexcept>
+
 #include "persist/redo/variant.h"
 #include "persist/ssp/variant.h"
 #include "persist/undo/variant.h"
@@ -43,8 +45,21 @@ struct DoneTwice : Undo {
   }
 };
 
+struct Throws : Undo {
+  using Undo::Undo;
+  Gate beginSection(CoreId /*core*/) override { throw std::out_of_range("no such entry"); }
+};
+
+struct TooEarly : Undo {
+  using Undo::Undo;
+  Gate beginSection(CoreId core) override { return Gate::pass(Cycle{core} - 5); }
+};
+
+const Parameter kPool{"at_hand.pool", Kind::kCount, 0, {0, 100}, "Extra slots."};
+
 struct AtHand : ssp::Ssp {
   using Ssp::Ssp;
+  static uint64_t extraSlots(const Settings& settings) { return settings[kPool]; }
   bool lookUp(const ssp::Slot& /*slot*/, Done loaded) override {
     loaded();
     return false;
@@ -58,5 +73,7 @@ const UndoVariant<Watched> kWatched{"watched", "Undo, which counts its stores."}
 const RedoVariant<NeverDone> kNeverDone{"never-done", "It forgets to finish a commit."};
 const UndoVariant<NeverWakes> kNeverWakes{"never-wakes", "It forgets to wake a core."};
 const UndoVariant<DoneTwice> kDoneTwice{"done-twice", "It finishes a commit twice."};
+const UndoVariant<Throws> kThrows{"throws", "It throws an exception."};
+const UndoVariant<TooEarly> kTooEarly{"too-early", "Its delay goes below zero."};
 
 }  // namespace

@@ -85,7 +85,8 @@ Gate Ssp::enterTlb(CoreId core, Page page, TlbEntry& entry) {
   entry.frames = {slot->home, slot->shadow};
   entry.current = slot->current;
   entry.flipping = slot->flipping;
-  return Gate::pass(fillLatency(core, *slot) + shootdown_.takeDebt(core));
+  return Gate::pass(requireDelay("fillLatency", fillLatency(core, *slot)) +
+                    shootdown_.takeDebt(core));
 }
 
 Gate Ssp::awaitSlot(CoreId core) {
@@ -154,7 +155,7 @@ void Ssp::commit(CoreId core, const std::vector<Line>& lines, Done done) {
       const Done loaded = cores_[core].join.add();
       if (lookUp(*entry.slot, loaded)) loaded();
     }
-    context_.host.after(commitLatency(core), arrived);
+    context_.host.after(requireDelay("commitLatency", commitLatency(core)), arrived);
   });
   state.join.then([this, core] {
     journal_.whenRoom(cores_[core].writeSet.entries().size(), [this, core] { appendGroup(core); });

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from sspsim import config, paths
 from sspsim.build import toolchain
+from sspsim.config import dotted
+from sspsim.hosts import stats
 from sspsim.native import BadInput, engine
 
 DEBUGGING = "SSPSIM_UNDER_GDB"  # set in the environment by --debug
@@ -38,10 +40,13 @@ def load(path: str | os.PathLike[str]) -> None:
         engine.load_plugin(os.fsencode(library))
     except BadInput as error:
         raise BadInput(f"cannot load the plug-in {source}: {error}") from None
+    config.parameters.cache_clear()
+    for known in ([stat["name"] for stat in stats.declared()], list(config.parameters())):
+        if clash := dotted.clash(known):
+            raise BadInput(f"cannot load the plug-in {source}: {clash}; rename one of them")
     _loaded[library] = source
     for kind, names in _declared.items():
         names |= _names(kind) - before[kind]
-    config.parameters.cache_clear()
 
 
 def declared(kind: str) -> set[str]:

@@ -1,6 +1,7 @@
 """Converts between flat dotted names and nested tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 
@@ -11,6 +12,14 @@ def flatten(tree: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str,
             yield from flatten(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", value
+
+
+def clash(names: Iterable[str]) -> str | None:
+    """Why `nest` could not hold all of these names, if it could not."""
+    for name, other in pairwise(sorted(names, key=lambda name: name.split("."))):
+        if f"{other}.".startswith(f"{name}."):
+            return f"the name {name} clashes with {other}"
+    return None
 
 
 def nest(flat: Mapping[str, object]) -> dict[str, Any]:

@@ -40,8 +40,7 @@ class EventTrace:
             if not values:
                 raise BadInput(f"--event-filter {typed!r} has no value; write {key}=VALUE")
             if key == "event":
-                names = {name.lower(): name for name in EVENTS}
-                self.events |= {names[spelling.choose("event", name, names)] for name in values}
+                self.events |= {spelling.choose("event", name, EVENTS) for name in values}
             elif key == "core":
                 self.cores |= {_core(value, cores) for value in values}
             elif key == "address":

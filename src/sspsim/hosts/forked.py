@@ -12,12 +12,14 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any, Generic, NoReturn, TypeVar, cast
 
+from sspsim.build import plugins
 from sspsim.native import BadInput, RunFailed
 
 T = TypeVar("T")
 
 _GRACE_SECONDS = 5  # for a child to end a gem5 that it started
 _PR_SET_PDEATHSIG = 1
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT)
 
 
 class Child(Generic[T]):
@@ -44,8 +46,11 @@ class Child(Generic[T]):
         try:
             value, error = self.connection.recv()
         except (EOFError, OSError):
+            status = self.reap()
+            suspect = -status in _CRASHES and plugins.loaded()
+            advice = "; if a plug-in crashed it, `run --debug` shows where" if suspect else ""
             raise RunFailed(
-                f"the simulator's process ended with {describe_exit(self.reap())}"
+                f"the simulator's process ended with {describe_exit(status)}{advice}"
             ) from None
         self.reap()
         if error is not None:

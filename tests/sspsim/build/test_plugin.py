@@ -62,7 +62,16 @@ def test_an_edit_is_compiled_and_a_taken_name_is_refused(plugged, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
-    [("gone.cc", None, "no plug-in"), ("a.cc", "int x = ;", "not compile"), ("a.so", "x", "load")],
+    [
+        ("gone.cc", None, "no plug-in"),
+        ("a.cc", "int x = ;", "not compile"),
+        ("a.so", "x", "load"),
+        (
+            "a.cc",
+            '#include "persist/stats.h"\nconst sspsim::Stat k{"energy", "J", "Mine."};',
+            "energy clashes with energy.",
+        ),
+    ],
 )
 def test_a_bad_plug_in_is_named(plugged, tmp_path, name, text, cause):
     if text is not None:

@@ -132,6 +132,50 @@ def test_a_hook_that_is_answered_wrongly_is_named(plugged, build, tmp_path, desi
     assert "firstStore" in (tmp_path / "events.txt").read_text()
 
 
+@pytest.mark.parametrize(
+    ("design", "says"),
+    [
+        ("throws", "threw an exception: no such entry"),
+        ("too-early", "beginSection gave a negative delay, of -5 cycles"),
+    ],
+)
+def test_a_mistake_in_a_hook_fails_the_run_with_its_cause(plugged, design, says):
+    done = plugged("run", "sps", *SMALL, "--design", design, plugin=VARIANTS)
+    assert (done.returncode, says in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
+def test_a_deadlock_starts_with_the_hook_and_names_every_core(plugged, build):
+    source = """
+    #include <pthread.h>
+    #include <ssp_isa.h>
+    static volatile int over;
+    static void* work(void* root) {
+      ATOMIC_STORE((long*)root, 1);
+      over = 1;
+      return 0;
+    }
+    int main(void) {
+      pthread_t thread;
+      void* root = pm_root(8);
+      ROI_BEGIN();
+      pthread_create(&thread, 0, work, root);
+      while (!over) continue;
+    }"""
+    done = plugged("run", build(source), "--design", "never-done", plugin=VARIANTS)
+    assert re.search(r"deadlock: core 1 .* never called .*; spinning .*, on core 0", done.stderr)
+
+
+def test_a_crashed_image_needs_the_pool_that_it_had(plugged):
+    def run(pool, *flags):
+        own = ["--design", "at-hand", "--set", f"at_hand.pool={pool}", "--image", "heap.img"]
+        return plugged("run", "sps", *SMALL, *own, *flags, plugin=VARIANTS)
+
+    run(64, "--crash-at", 50)
+    refused = run(0)
+    assert (refused.returncode, "--set at_hand.pool=64" in refused.stderr) == (2, True)
+    assert run(64).returncode == 0
+
+
 @pytest.mark.skipif(not shutil.which("gdb"), reason="gdb is not installed")
 def test_gdb_stops_in_a_hook_and_sees_its_arguments(plugged, build):
     commands = "break Watched::storing\nrun\nprint size\nkill\nquit\n"

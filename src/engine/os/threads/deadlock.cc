@@ -7,10 +7,14 @@ namespace {
 
 using State = Thread::State;
 
+bool loops(const Thread& thread) { return thread.user().spinning() || thread.user().parked(); }
+
 std::string describeWait(const Thread& thread, Machine& machine) {
   if (thread.state() == State::kSleeping) return thread.sleepReason();
-  if (thread.user().spinning() || thread.user().parked()) {
-    return "spinning in a loop that nothing can end";
+  if (loops(thread)) {
+    const std::string core = std::to_string(thread.core().id());
+    return "spinning in a loop that nothing can end" +
+           (thread.state() == State::kRunning ? ", on core " + core : "");
   }
   if (thread.state() == State::kWantsCore) return "waiting for a core";
   const std::string line = machine.hardware().describeWait(thread.core().id());
@@ -49,8 +53,15 @@ bool isDeadlocked(const ThreadScheduler& threads, Machine& machine) {
 RunFailed describeDeadlock(const ThreadScheduler& threads, Machine& machine) {
   std::string report = "deadlock: ";
   const char* separator = "";
+  std::vector<const Thread*> waiting;
   for (const auto& thread : threads.threads()) {
-    if (!thread->isGuests() || thread->state() == State::kExited) continue;
+    if (thread->isGuests() && thread->state() != State::kExited) waiting.push_back(thread.get());
+  }
+  // What the hardware holds up is the likely cause of the other waits.
+  std::stable_partition(waiting.begin(), waiting.end(), [](const Thread* thread) {
+    return thread->state() == State::kRunning && !loops(*thread);
+  });
+  for (const Thread* thread : waiting) {
     report +=
         std::exchange(separator, "; ") + describeWait(*thread, machine) + ", at " + thread->where();
   }
