@@ -71,6 +71,10 @@ def findings():
     reads, updates = (part("spht", claim, "imphash") for claim in (1, 2))
     files, lmdb = part("lpmo", 25, "D4 over O"), part("lpmo", 28, "D over O")
     blind = optane_errors("blind")
+    hardware, software = (
+        cell(f"crashes/{name}.csv", "states", design="all", violations=0)
+        for name in ("hardware", "software")
+    )
     return [
         f"is {one[0]:.2f} times as fast as its paper's redo log on one thread and {four[0]:.2f} "
         f"times on four, where the paper has {one[1]} and {four[1]}",
@@ -85,7 +89,8 @@ def findings():
         f"predicts {len(blind)} measurements",
         f"a median error of {statistics.median(blind):.0%}; {sum(error > 0.3 for error in blind)} "
         "of them are off by more than 30%",
-        f"nor in {cell('crashes/software.csv', 'states', design='all', violations=0):,.0f} crashed",
+        f"no violation in {hardware:,.0f} crashed states of the hardware",
+        f"nor in {software:,.0f} of the software",
     ]
 
 
