@@ -1,9 +1,9 @@
 """A cycle-level simulator for failure-atomic persistent memory."""
 
 from sspsim.api.crashes import crash
+from sspsim.api.plugins import load_plugin
 from sspsim.api.runs import compare, run
 from sspsim.api.sweeps import sweep
-from sspsim.build.plugins import load as load_plugin
 from sspsim.config import runtimes
 from sspsim.execution.sweeps.clusters import Cluster
 from sspsim.native import BadInput, RunFailed

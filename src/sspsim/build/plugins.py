@@ -8,8 +8,6 @@ from pathlib import Path
 
 from sspsim import config, paths
 from sspsim.build import toolchain
-from sspsim.config import dotted
-from sspsim.hosts import stats
 from sspsim.native import BadInput, engine
 
 DEBUGGING = "SSPSIM_UNDER_GDB"  # set in the environment by --debug
@@ -23,10 +21,7 @@ _declared: dict[str, set[str]] = {"designs": set(), "parameters": set(), "stats"
 
 
 def load(path: str | os.PathLike[str]) -> None:
-    """Add the designs of a C++ file, of a folder of them, or of a library built by this function.
-
-    They last as long as this process, so an edited design needs a new one.
-    """
+    """Compiles it, unless it is a library already, and loads it once."""
     source = Path(path)
     if not source.exists():
         raise BadInput(f"there is no plug-in {os.fspath(path)!r}; name a C++ file or its folder")
@@ -40,13 +35,10 @@ def load(path: str | os.PathLike[str]) -> None:
         engine.load_plugin(os.fsencode(library))
     except BadInput as error:
         raise BadInput(f"cannot load the plug-in {source}: {error}") from None
-    config.parameters.cache_clear()
-    for known in ([stat["name"] for stat in stats.declared()], list(config.parameters())):
-        if clash := dotted.clash(known):
-            raise BadInput(f"cannot load the plug-in {source}: {clash}; rename one of them")
     _loaded[library] = source
     for kind, names in _declared.items():
         names |= _names(kind) - before[kind]
+    config.parameters.cache_clear()
 
 
 def declared(kind: str) -> set[str]:

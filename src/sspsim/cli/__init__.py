@@ -10,7 +10,8 @@ import sys
 from collections.abc import Sequence
 
 from sspsim import spelling, storage
-from sspsim.build import cc, plugins, toolchain
+from sspsim.api.plugins import load_plugin
+from sspsim.build import cc, toolchain
 from sspsim.cli import crash, debug, lookup, paper, report, run, sweep
 from sspsim.cli.parser import Parser
 from sspsim.cli.status import BAD_INPUT, FAILED, OK, discard
@@ -63,7 +64,7 @@ def _dispatch(words: list[str]) -> int:
     if getattr(options, "debug", False):
         debug.enter_gdb(options, [name, *words])
     for plugin in getattr(options, "plugin", []):
-        plugins.load(plugin)
+        load_plugin(plugin)
     status: int = options.action(options)
     return status
 

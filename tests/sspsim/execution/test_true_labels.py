@@ -200,7 +200,8 @@ def test_a_design_that_crashes_is_a_failed_row(cli, tmp_path):
         assert cli(command, *words, *flags, **options).returncode == 1
         crashed, fine = (row["status"] for row in rows(tmp_path / "sspsim-out"))
         assert (crashed, fine) == (
-            "failed: the simulator's process ended with signal SIGSEGV",
+            "failed: the simulator's process ended with signal SIGSEGV; "
+            "if a plug-in crashed it, `run --debug` shows where",
             "ok",
         )
 

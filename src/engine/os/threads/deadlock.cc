@@ -53,14 +53,14 @@ bool isDeadlocked(const ThreadScheduler& threads, Machine& machine) {
 RunFailed describeDeadlock(const ThreadScheduler& threads, Machine& machine) {
   std::string report = "deadlock: ";
   const char* separator = "";
-  std::vector<const Thread*> waiting;
+  // What the hardware holds up is the likely cause of the other waits, so it comes first.
+  std::vector<const Thread*> waiting, others;
   for (const auto& thread : threads.threads()) {
-    if (thread->isGuests() && thread->state() != State::kExited) waiting.push_back(thread.get());
+    if (!thread->isGuests() || thread->state() == State::kExited) continue;
+    const bool heldUp = thread->state() == State::kRunning && !loops(*thread);
+    (heldUp ? waiting : others).push_back(thread.get());
   }
-  // What the hardware holds up is the likely cause of the other waits.
-  std::stable_partition(waiting.begin(), waiting.end(), [](const Thread* thread) {
-    return thread->state() == State::kRunning && !loops(*thread);
-  });
+  waiting.insert(waiting.end(), others.begin(), others.end());
   for (const Thread* thread : waiting) {
     report +=
         std::exchange(separator, "; ") + describeWait(*thread, machine) + ", at " + thread->where();
