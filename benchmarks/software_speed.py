@@ -19,12 +19,13 @@ LEAST_RATIO = 0.5
 
 def speed(workload: str, design: str, threads: int, options: argparse.Namespace) -> float:
     """Instructions for each second of this process's own time, which a busy machine spares."""
+    has_objects = design in runtimes.with_objects()
     started, used = time.perf_counter(), time.process_time()
     stats = sspsim.run(
         workload,
         design,
         arguments=["--warmup", str(options.tx // 4), "--check", "0"],
-        settings={"pmo.psync_every": options.psync_every},
+        settings={"pmo.psync_every": options.psync_every} if has_objects else {},
         threads=threads,
         tx=options.tx,
         size=options.size,
